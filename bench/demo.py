@@ -8,7 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from pawnbridge.game import Outcome
-from pawnbridge.store.pgn import pgn_text
+from pawnbridge.pgn import pgn_text
 from tests.rig.games import game_of, generated_game
 from tests.rig.tools import PAWNBRIDGE
 

@@ -12,7 +12,7 @@ import chess
 
 from pawnbridge.game import Action, Game
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.opponent import Invite, Presence
+from pawnbridge.opponents.base import Invite, Presence
 from pawnbridge.store.signed import export_signed
 from tests.rig.brokers import Mosquitto, make_certificate
 from tests.rig.friends import home_of

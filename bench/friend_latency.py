@@ -18,10 +18,10 @@ from pathlib import Path
 import chess
 
 from pawnboard import framing, protocol
-from pawnbridge.boards.virtual.board import VirtualBoard
 from pawnbridge.game import Action, TimeControl, forced_outcome
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.opponent import Invite
+from pawnbridge.opponents.base import Invite
+from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames
 from pawnbridge.table.table import Table

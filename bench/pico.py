@@ -13,9 +13,9 @@ from pathlib import Path
 
 import chess
 
-from pawnbridge.boards.board import Disconnected
+from pawnbridge.boards.base import Disconnected
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.own.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import OwnBoard
 from pawnbridge.lights import move_picture
 from pawnbridge.workshop.flash.prompt import open_prompt
 from tests.firmware.playing import extended, new_game, running

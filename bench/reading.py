@@ -14,10 +14,10 @@ from pathlib import Path
 
 import chess
 
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.cli.commands.replay import read_lines
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.sensing.replay import replay
-from pawnbridge.ui.commands.replay import read_lines
 from tests.rig.desk import Desk
 from tests.rig.games import generated_game
 from tests.rig.hands import Misread, play_game
@@ -61,7 +61,9 @@ def generated():
         delays, counts = [], Counter(wrong=0)
         for seed in range(GAMES):
             local = SIDES[seed % len(SIDES)]
-            desk = Desk(senses, local, scan_ms=scan_ms, habits=Habits(turned=False), rewinds=local is None)
+            desk = Desk(
+                senses, local, scan_ms=scan_ms, habits=ReaderOptions(turned=False), rewinds=local is None
+            )
             timed(desk.reader, costs)
             try:
                 outcomes = play_game(desk.do("1000"), generated_game(seed, 100), local, seed)

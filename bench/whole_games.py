@@ -8,8 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from pawnbridge.store.pgn import read_pgn
-from pawnbridge.table.demo import Script
+from pawnbridge.pgn import read_pgn
+from pawnbridge.simulation.demo import Script
 from tests.rig.games import generated_game
 from tests.rig.whole_game import play_and_check
 

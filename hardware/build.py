@@ -20,7 +20,7 @@ from hardware import (
 )
 from hardware.netlist import Netlist
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.own.wiring import load_wiring
+from pawnbridge.boards.pawnboard.wiring import load_wiring
 
 _PICTURES = GENERATED / "pictures"
 

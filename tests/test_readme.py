@@ -10,7 +10,7 @@ import zipfile
 import pytest
 from typer.main import get_command
 
-from pawnbridge.ui.main import build_app
+from pawnbridge.cli.main import build_app
 from tests.rig.bridges import Bridges
 from tests.rig.tools import PAWNBRIDGE, ROOT, need
 from tests.web.daemons import new_home

@@ -1,3 +1,3 @@
-from pawnbridge.ui.main import main
+from pawnbridge.cli.main import main
 
 main()

@@ -6,7 +6,7 @@ from contextlib import suppress
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.text import printable
+from pawnbridge.support.text import printable
 
 MAX_MOVE_CHARS = 20
 MAX_FEN_CHARS = 200

@@ -5,13 +5,13 @@ import json
 import chess
 import pytest
 
-from pawnbridge.boards.board import Battery, ButtonPressed
+from pawnbridge.boards.base import Battery, ButtonPressed
 from pawnbridge.boards.chips import SPARE_QUEENS, chip_table
-from pawnbridge.boards.drivers import chessnut, millennium
-from pawnbridge.boards.drivers.catalogue import DRIVERS
-from pawnbridge.boards.drivers.dgt_clock import Times, parse_clock
-from pawnbridge.boards.drivers.driver import Answered, Context, Seen, Send, Unusable
 from pawnbridge.boards.reach import Medium
+from pawnbridge.boards.vendors import chessnut, millennium
+from pawnbridge.boards.vendors.catalogue import DRIVERS
+from pawnbridge.boards.vendors.dgt_clock import Times, parse_clock
+from pawnbridge.boards.vendors.driver import Answered, Context, Seen, Send, Unusable
 from pawnbridge.lights import Light
 from tests.rig import devices
 

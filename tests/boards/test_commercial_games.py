@@ -10,11 +10,11 @@ from itertools import pairwise
 import chess
 
 from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.finding.kinds import learnt_key
-from pawnbridge.boards.virtual.hands import carry_out
+from pawnbridge.boards.discovery.kinds import learnt_key
 from pawnbridge.game import Game, Outcome
-from pawnbridge.opponents.opponent import Opponent
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.scoresheet import Scoresheet
+from pawnbridge.simulation.hands import carry_out
 from pawnbridge.store.games import new_game_id
 from pawnbridge.table.table import Table
 from tests.rig import devices

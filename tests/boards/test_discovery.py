@@ -11,21 +11,20 @@ from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
 from pawnbridge.boards import chips
-from pawnbridge.boards.board import Connected, Disconnected
-from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.finding import probing
-from pawnbridge.boards.finding.choosing import forget_choice
-from pawnbridge.boards.finding.kinds import HID_IDS, learnt_key
-from pawnbridge.boards.finding.survey import State, survey
+from pawnbridge.boards.base import Connected, Disconnected
+from pawnbridge.boards.discovery import open_board, probing
+from pawnbridge.boards.discovery.choosing import forget_choice
+from pawnbridge.boards.discovery.kinds import HID_IDS, learnt_key
+from pawnbridge.boards.discovery.survey import State, survey
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.hid import HidLink
 from pawnbridge.boards.links.link import BoardAbsent, LinkError
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.own.board import OwnBoard
-from pawnbridge.boards.virtual.board import VirtualBoard
+from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.cli.commands.boards import boards as boards_command
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
-from pawnbridge.ui.commands.boards import boards as boards_command
+from pawnbridge.simulation.board import VirtualBoard
 from tests.rig import devices
 from tests.rig.bluez import Peripheral, private_bluez
 from tests.rig.radio import RadioBoard

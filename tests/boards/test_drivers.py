@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.boards.board import Battery, ButtonPressed
-from pawnbridge.boards.drivers.catalogue import DRIVERS
-from pawnbridge.boards.drivers.driver import Context, Leds, Seen, Send, Unusable
+from pawnbridge.boards.base import Battery, ButtonPressed
 from pawnbridge.boards.reach import Medium
+from pawnbridge.boards.vendors.catalogue import DRIVERS
+from pawnbridge.boards.vendors.driver import Context, Leds, Seen, Send, Unusable
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.store.settings import Settings

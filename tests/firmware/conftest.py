@@ -1,7 +1,7 @@
 import pytest
 
 from pawnbridge.boards import redial
-from pawnbridge.boards.own import connection
+from pawnbridge.boards.pawnboard import connection
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from dataclasses import replace
 import chess
 from nacl.signing import SigningKey
 
-from pawnbridge.boards.board import MoveRejected, MovesChecked
+from pawnbridge.boards.base import MoveRejected, MovesChecked
 from pawnbridge.game import Game, Proof, Signing
 from pawnbridge.lights import move_picture
 from pawnbridge.pawnshake.encoding import digest

@@ -7,15 +7,15 @@ import chess
 import pytest
 
 from pawnboard import channel, framing, protocol
-from pawnbridge.boards.board import Connected, Disconnected, MovesChecked
+from pawnbridge.boards.base import Connected, Disconnected, MovesChecked
 from pawnbridge.boards.discovery import open_board
 from pawnbridge.boards.links.ble import BleLink
 from pawnbridge.boards.links.link import LinkError
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.own.board import OwnBoard
-from pawnbridge.boards.own.client import connect
-from pawnbridge.boards.own.connection import BoardRefusal
-from pawnbridge.boards.own.pairing import GATT, pair, secret_for
+from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.client import connect
+from pawnbridge.boards.pawnboard.connection import BoardRefusal
+from pawnbridge.boards.pawnboard.pairing import GATT, pair, secret_for
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses

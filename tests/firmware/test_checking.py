@@ -12,12 +12,12 @@ from nacl.signing import SigningKey
 from pawnboard import protocol
 from pawnboard.referee import ERROR_PATTERN
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.own.client import connect
-from pawnbridge.boards.own.connection import BoardRefusal
-from pawnbridge.boards.own.follower import spelt_out
-from pawnbridge.boards.virtual.board import VirtualBoard
+from pawnbridge.boards.pawnboard.client import connect
+from pawnbridge.boards.pawnboard.connection import BoardRefusal
+from pawnbridge.boards.pawnboard.follower import spelt_out
 from pawnbridge.game import Proof, Signing
 from pawnbridge.lights import Light
+from pawnbridge.simulation.board import VirtualBoard
 from tests.firmware.playing import SIGNING, extended, new_game
 from tests.rig.games import moves_of
 from tests.rig.micropython import WIDTHS, PtyBoard

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from pawnboard import framing, protocol, rules
 from pawnboard.referee import ERROR_PATTERN
-from pawnbridge.boards.board import Connected, MoveRejected, MovesChecked
-from pawnbridge.boards.virtual.board import VirtualBoard
+from pawnbridge.boards.base import Connected, MoveRejected, MovesChecked
 from pawnbridge.lights import Light, turned_round
 from pawnbridge.pawnshake.movecode import legal_moves
+from pawnbridge.simulation.board import VirtualBoard
 from tests.firmware.playing import extended, last_picture, new_game, running
 from tests.rig.games import EVERY_KIND, generated_game, moves_of
 

@@ -15,16 +15,16 @@ from pawnboard.device import Device
 from pawnboard.referee import Referee
 from pawnboard.rules import Position
 from pawnboard.sensors import Sensors
-from pawnbridge.boards.board import BoardNotice, Connected, Disconnected
+from pawnbridge.boards.base import BoardNotice, Connected, Disconnected
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.own import connection
-from pawnbridge.boards.own.board import OwnBoard
-from pawnbridge.boards.own.client import Identity, connect, probe
-from pawnbridge.boards.virtual.board import VirtualBoard
-from pawnbridge.boards.virtual.hands import carry_out
+from pawnbridge.boards.pawnboard import connection
+from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.client import Identity, connect, probe
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.hands import carry_out
 from tests.firmware.playing import extended, last_picture, new_game, running
 from tests.rig.games import EVERY_KIND
 from tests.rig.micropython import WIDTHS, PtyBoard, until

@@ -7,8 +7,8 @@ from contextlib import asynccontextmanager
 
 import chess
 
-from pawnbridge.boards.virtual.hands import carry_out
 from pawnbridge.lights import Light, move_picture
+from pawnbridge.simulation.hands import carry_out
 from tests.rig.games import moves_of
 from tests.rig.micropython import PATIENCE_S, PtyBoard, until
 from tests.rig.tools import PAWNBRIDGE

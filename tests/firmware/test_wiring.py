@@ -11,14 +11,14 @@ from hypothesis import strategies as st
 from pawnboard import protocol
 from pawnboard.leds import BEAT_MS, CHANNEL_MA
 from pawnboard.wiring import Wiring, chip_of
-from pawnbridge.boards.board import BoardNotice
-from pawnbridge.boards.own.connection import BoardRefusal
-from pawnbridge.boards.own.wiring import load_wiring, profiles
-from pawnbridge.boards.virtual.board import VirtualBoard
-from pawnbridge.boards.virtual.circuit import circuit_for
+from pawnbridge.boards.base import BoardNotice
+from pawnbridge.boards.pawnboard.connection import BoardRefusal
+from pawnbridge.boards.pawnboard.wiring import load_wiring, profiles
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.circuit import circuit_for
 from tests.firmware.playing import running
 from tests.rig.tools import ROOT
 

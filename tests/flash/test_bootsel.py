@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawnbridge.boards.own.wiring import load_wiring
+from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.flash import images, prompt, steps, targets
 from pawnbridge.workshop.flash.bootsel import Drive

@@ -1,7 +1,7 @@
 import pytest
 
-from pawnbridge import network
 from pawnbridge.opponents import friend
+from pawnbridge.support import addresses
 from tests.rig.brokers import Mosquitto, make_certificate
 from tests.rig.friends import LOOPBACK, home_of
 
@@ -46,4 +46,4 @@ def _only_loopback(monkeypatch):
     """Even a test of the defaults stays on this computer."""
     monkeypatch.setattr(friend, "ANY_PORT", LOOPBACK)
     monkeypatch.setattr(friend, "PUBLIC_RELAYS", ("mqtt://127.0.0.1:1",))
-    monkeypatch.setattr(network, "lan_address", lambda: "127.0.0.1")
+    monkeypatch.setattr(addresses, "lan_address", lambda: "127.0.0.1")

@@ -137,7 +137,7 @@ def test_mistakes_are_named(bridges, arguments, status, words):
 def converse(folder, *answers):
     """Runs a plain `host`, kept to loopback, at a terminal. Returns what it wrote before the invitation."""
     script = (
-        "from pawnbridge.opponents import friend; from pawnbridge.ui.main import main;"
+        "from pawnbridge.opponents import friend; from pawnbridge.cli.main import main;"
         "friend.ANY_PORT = '127.0.0.1:0';"
         f"friend.PUBLIC_RELAYS = ['mqtt://127.0.0.1:{free_ports(1)[0]}']; main()"
     )

@@ -6,7 +6,7 @@ from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents.friend.messages import Kind
 from pawnbridge.opponents.friend.session import Session
 from pawnbridge.pawnshake import compact
-from pawnbridge.pawnshake.ledger import MAX_CROSSING, Ledger
+from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
 from pawnbridge.pawnshake.records import Op, signer_byte
 from tests.rig.friends import KEYS, genesis_of
 
@@ -18,7 +18,7 @@ class Duel:
 
     def __init__(self):
         genesis = genesis_of(TimeControl(60_000, 0))
-        self.white, self.black = (Session(Ledger(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
+        self.white, self.black = (Session(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
         self.talk(0)
         for session, san in ((self.white, "e4"), (self.black, "e5"), (self.white, "Nf3")):
             self.move(session, san, 0)

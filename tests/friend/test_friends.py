@@ -9,10 +9,10 @@ import pytest
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Action, TimeControl
 from pawnbridge.opponents import friend
+from pawnbridge.opponents.base import Invite, Notice
 from pawnbridge.opponents.friend import lobby as lobby_module
 from pawnbridge.opponents.friend import opponent
 from pawnbridge.opponents.friend.lobby import Lobby
-from pawnbridge.opponents.opponent import Invite, Notice
 from pawnbridge.store.friends import Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawnbridge.game import Action, TimeControl
+from pawnbridge.opponents.base import Notice
 from pawnbridge.opponents.friend.link import MAX_PACKET_BYTES, SILENCE_S, Link
 from pawnbridge.opponents.friend.messages import Kind
 from pawnbridge.opponents.friend.session import BATCH, MAX_HELD, MAX_STRIKES, Session
-from pawnbridge.opponents.opponent import Notice
 from pawnbridge.pawnshake.keys import public_key
-from pawnbridge.pawnshake.ledger import Ledger
+from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.records import LEAVING, OPPONENT_GONE, Op, Record, signer_byte
 from tests.rig.friends import KEYS, genesis_of, is_here, key_of, met, play_moves, playing
 from tests.rig.games import generated_game
@@ -97,7 +97,7 @@ def test_invented_packets_do_nothing(kind, noise):
 
 def sessions(time_control=None):
     genesis = genesis_of(time_control)
-    white, black = (Session(Ledger(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
+    white, black = (Session(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
     white.beat()
     settle(white, black)
     return white, black
@@ -141,7 +141,7 @@ def test_records_that_wait_for_missing_ones_are_bounded_and_ask_for_them():
 def test_a_long_game_is_handed_back_in_messages_within_the_limit():
     white, black = sessions()
     play(white, black, generated_game(3, 3 * BATCH))
-    blank = Session(Ledger(white.ledger.genesis), WHITE, KEYS[WHITE])
+    blank = Session(RecordLog(white.ledger.genesis), WHITE, KEYS[WHITE])
     black.reset_channel()
     blank.beat()
     assert max(settle(blank, black)) < MAX_PACKET_BYTES - 100
@@ -180,7 +180,7 @@ def test_at_saturates_in_a_game_that_rests_for_months():
 async def test_three_bad_signatures_close_the_link_and_play_nothing(ann, ben):
     async with playing(ann, ben) as (white, black):
         match = white.opponent._match
-        record = Ledger(match.genesis).sign(WHITE, key_of("Eve"), 0, 13).record
+        record = RecordLog(match.genesis).sign(WHITE, key_of("Eve"), 0, 13).record
         for op in range(MAX_STRIKES):
             match.room.link.send(Kind.RECORDS.message(signer_byte(WHITE) + replace(record, op=op).encode()))
         await black.until(lambda: not is_here(black))

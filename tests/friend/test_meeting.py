@@ -10,16 +10,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawnbridge import network
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents import friend
+from pawnbridge.opponents.base import Invite, Notice
 from pawnbridge.opponents.friend import beginnings, opening, tcp, venue
 from pawnbridge.opponents.friend.beginnings import Hosted
 from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.place import Place, Relay
-from pawnbridge.opponents.opponent import Invite, Notice
 from pawnbridge.pawnshake.genesis import Terms
+from pawnbridge.support import addresses
+from pawnbridge.support.addresses import Address
 from tests.rig.friends import LOOPBACK, invitation_of, met, play_moves, playing, resumed
 from tests.rig.games import FOOLS_MATE
 from tests.rig.seat import seated, until
@@ -74,11 +74,11 @@ def test_any_text_is_a_relay_or_an_invitation_or_gets_one_line(start, rest):
 
 
 async def test_a_plain_host_invites_to_its_lan_address_and_says_how_far_that_reaches(ann, monkeypatch):
-    asked, bound = [], network.listening_socket
+    asked, bound = [], addresses.listening_socket
     monkeypatch.setattr(friend, "ANY_PORT", "0.0.0.0:0")
-    monkeypatch.setattr(network, "lan_address", lambda: "192.168.1.20")
+    monkeypatch.setattr(addresses, "lan_address", lambda: "192.168.1.20")
     monkeypatch.setattr(
-        network, "listening_socket", lambda at: asked.append(at) or bound(Address("127.0.0.1", 0))
+        addresses, "listening_socket", lambda at: asked.append(at) or bound(Address("127.0.0.1", 0))
     )
     async with seated(friend.host(ann)) as seat:
         address = Invitation.parse(await invitation_of(seat)).place.address
@@ -176,9 +176,9 @@ async def test_strangers_on_the_port_are_bounded_and_block_nobody(ann, ben):
 
 
 async def test_a_game_survives_the_hosts_new_address(ann, ben, monkeypatch):
-    listening_at, bound = ["127.0.0.1"], network.listening_socket
-    monkeypatch.setattr(network, "lan_address", lambda: listening_at[0])
-    monkeypatch.setattr(network, "listening_socket", lambda at: bound(Address(listening_at[0], at.port)))
+    listening_at, bound = ["127.0.0.1"], addresses.listening_socket
+    monkeypatch.setattr(addresses, "lan_address", lambda: listening_at[0])
+    monkeypatch.setattr(addresses, "listening_socket", lambda at: bound(Address(listening_at[0], at.port)))
     async with playing(ann, ben, listen="0.0.0.0:0") as (white, black):
         await play_moves(white, black, FOOLS_MATE[:1])
     listening_at[0] = "127.0.0.2"

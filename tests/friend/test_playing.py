@@ -11,9 +11,9 @@ import pytest
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Action, Game, Outcome, TimeControl
 from pawnbridge.opponents import friend
+from pawnbridge.opponents.base import Chat, MoveFailed, Notice
 from pawnbridge.opponents.friend import opponent
 from pawnbridge.opponents.friend.match import Match
-from pawnbridge.opponents.opponent import Chat, MoveFailed, Notice
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import digest
 from pawnbridge.pawnshake.records import Head, Record

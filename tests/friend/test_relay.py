@@ -11,10 +11,10 @@ import pytest
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Outcome
 from pawnbridge.opponents import friend
+from pawnbridge.opponents.base import Invite, Notice, Presence
 from pawnbridge.opponents.friend import mqtt
 from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.place import Relay
-from pawnbridge.opponents.opponent import Invite, Notice, Presence
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames

@@ -7,7 +7,7 @@ import pytest
 
 from hardware import kicad
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.own.wiring import load_wiring
+from pawnbridge.boards.pawnboard.wiring import load_wiring
 from tests.rig.tools import missing, need
 
 EXTRA = ("gerbonara", "magpylib", "matplotlib", "schemdraw", "sexpdata", "skidl", "trimesh")

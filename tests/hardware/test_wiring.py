@@ -6,7 +6,7 @@ import pytest
 
 from hardware import GENERATED, parts, tracing
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.own.wiring import load_wiring
+from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.workshop.parts import parts_of
 
 

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Action, Outcome
+from pawnbridge.opponents.base import Listening, MoveFailed, Notice, Presence
 from pawnbridge.opponents.chessserver import ChessServerOpponent, resume
 from pawnbridge.opponents.chessserver.pairs import Signal, decode, encode
-from pawnbridge.opponents.opponent import Listening, MoveFailed, Notice, Presence
 from pawnbridge.store.home import Home
+from pawnbridge.support.addresses import Address
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, generated_game
 from tests.rig.seat import seated
 

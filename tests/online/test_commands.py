@@ -9,8 +9,8 @@ import chess
 import pytest
 from typer.testing import CliRunner
 
-from pawnbridge.address import Address
-from pawnbridge.ui.main import build_app
+from pawnbridge.cli.main import build_app
+from pawnbridge.support.addresses import Address
 from tests.rig.seat import until
 from tests.rig.tools import PAWNBRIDGE
 

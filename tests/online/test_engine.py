@@ -9,9 +9,9 @@ import pytest
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import lichess
+from pawnbridge.opponents.base import Notice
 from pawnbridge.opponents.engine import EngineOpponent, program, resume
 from pawnbridge.opponents.engine import opponent as engine
-from pawnbridge.opponents.opponent import Notice
 from tests.rig.seat import seated, until
 from tests.rig.tools import PAWNBRIDGE
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import lichess
+from pawnbridge.opponents.base import Chat, MoveFailed, Presence
 from pawnbridge.opponents.lichess import api, sender
-from pawnbridge.opponents.opponent import Chat, MoveFailed, Presence
 from tests.rig.games import EVERY_KIND
 from tests.rig.seat import seated
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game, Outcome, TimeControl
 from pawnbridge.opponents import lichess
+from pawnbridge.opponents.base import Chat, Invite, Presence
 from pawnbridge.opponents.lichess.messages import read_challenge, read_heading, read_running_game, read_state
-from pawnbridge.opponents.opponent import Chat, Invite, Presence
 from tests.rig import lichess_game
 from tests.rig.seat import seated, until
 

@@ -6,8 +6,8 @@ import pytest
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import TimeControl
 from pawnbridge.opponents import lichess
+from pawnbridge.opponents.base import Invite, Presence
 from pawnbridge.opponents.lichess import Terms
-from pawnbridge.opponents.opponent import Invite, Presence
 from tests.rig.lichess_game import Game
 from tests.rig.seat import seated
 

@@ -11,12 +11,12 @@ import pytest
 from aiohttp import web
 
 from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.virtual.hands import carry_out
+from pawnbridge.events import Ended, Moved, TookBack
 from pawnbridge.game import Action, forced_outcome
 from pawnbridge.opponents import lichess
 from pawnbridge.opponents.engine import EngineOpponent
+from pawnbridge.simulation.hands import carry_out
 from pawnbridge.store.home import Home
-from pawnbridge.table.events import Ended, Moved, TookBack
 from pawnbridge.table.table import Table
 from tests.rig.bluez import private_bluez
 from tests.rig.devices import Chessnut

@@ -10,11 +10,11 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Outcome, TimeControl
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, digest, parse
-from pawnbridge.pawnshake.ledger import MAX_CROSSING, Ledger
 from pawnbridge.pawnshake.order import canonical
+from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
 from pawnbridge.pawnshake.records import Fork, Op, Record
 from pawnbridge.pawnshake.verdicts import FLAG, Verdict, with_verdicts
-from pawnbridge.store.pgn import parse_pgn
+from pawnbridge.pgn import parse_pgn
 from pawnbridge.store.signed import verify_file
 from tests.rig.friends import KEYS, genesis_of
 from tests.rig.ledgers import Pair
@@ -32,7 +32,7 @@ def mated():
 def forked(pair):
     """White signs a second first record."""
     pair.exchange()
-    other = Ledger(pair.ledgers[WHITE].genesis).sign(WHITE, KEYS[WHITE], 0, 1)
+    other = RecordLog(pair.ledgers[WHITE].genesis).sign(WHITE, KEYS[WHITE], 0, 1)
     assert pair.ledgers[BLACK].add(WHITE, other.record) is None
     return pair
 
@@ -40,7 +40,7 @@ def forked(pair):
 def test_an_altered_forged_or_transplanted_record_is_refused():
     pair = Pair()
     record, receiver = pair.sign(WHITE, "e4").record, pair.ledgers[BLACK]
-    forged = Ledger(receiver.genesis).sign(WHITE, KEYS[BLACK], 0, 13).record
+    forged = RecordLog(receiver.genesis).sign(WHITE, KEYS[BLACK], 0, 13).record
     transplanted = Pair(TimeControl(1000, 0)).sign(WHITE, "e4").record
     for bad in (replace(record, op=12), replace(record, at=1), forged, transplanted):
         with pytest.raises(Invalid):
@@ -94,7 +94,7 @@ def test_nobody_can_be_framed_for_a_fork():
     invented = replace(first, body_hash=bytes(32))
     for evidence in ((first, first), (first, second), (first, invented)):
         with pytest.raises(Invalid):
-            Ledger(genesis_of()).add_fork(Fork.between(*evidence))
+            RecordLog(genesis_of()).add_fork(Fork.between(*evidence))
 
 
 @pytest.mark.parametrize("make", [lambda: mated().end(), lambda: forked(Pair().play("e4"))])

@@ -11,9 +11,9 @@ from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.encoding import Invalid, Reader, digest, parse, varint
 from pawnbridge.pawnshake.genesis import Challenge, Genesis, Terms
-from pawnbridge.pawnshake.ledger import Ledger
 from pawnbridge.pawnshake.order import canonical
 from pawnbridge.pawnshake.profile import whitepawn
+from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.records import NOTHING_SEEN, Head, Record, head_bytes, header_bytes
 from pawnbridge.pawnshake.verdicts import SERVER, Verdict, with_verdicts
 
@@ -74,7 +74,7 @@ def test_certificate_profile_and_genesis(core):
 
 
 def test_a_ledger_signs_the_published_chain(core):
-    ledger = Ledger(genesis(core, chess.WHITE))
+    ledger = RecordLog(genesis(core, chess.WHITE))
     assert ledger.genesis.hash.hex() == core["chain"]["genesis_hash"]
     for case in players_records(core["chain"]):
         color = case["signer"] == 0

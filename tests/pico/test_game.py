@@ -8,8 +8,8 @@ import pytest
 
 from pawnboard.referee import ERROR_PATTERN
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.own.board import OwnBoard
-from pawnbridge.boards.virtual.hands import carry_out
+from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.simulation.hands import carry_out
 from tests.firmware.playing import extended, new_game, running
 from tests.firmware.test_two_processes import bridge
 from tests.rig.bridges import run

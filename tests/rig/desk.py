@@ -5,7 +5,7 @@ import copy
 import chess
 
 from pawnbridge.sensing.findings import Made, Rewound
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reader import MoveReader
 from pawnbridge.sensing.reading import EMPTY, Reading, Senses
 
@@ -43,7 +43,7 @@ class Desk:
         self.findings, self.trace = [], []
         self.linked = True
         self.reader = MoveReader(
-            position, local, senses, scan_ms, habits or Habits(), log=self.trace.append, **options
+            position, local, senses, scan_ms, habits or ReaderOptions(), log=self.trace.append, **options
         )
         self._turned, self._in_scan_order = turned, in_scan_order
         self._sensed = [self._symbol(self.pieces.get(square)) for square in chess.SQUARES]

@@ -3,11 +3,11 @@
 import random
 
 from pawnboard.wiring import TILES, Wiring
-from pawnbridge.boards.own.wiring import load_wiring
-from pawnbridge.boards.virtual.board import VirtualBoard
-from pawnbridge.boards.virtual.faulty.grid import FaultyGrid, grid_netlist
-from pawnbridge.boards.virtual.faulty.netlist import Bridge, Open
-from pawnbridge.boards.virtual.faulty.tiles import FaultyTiles, tile_netlist
+from pawnbridge.boards.pawnboard.wiring import load_wiring
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.faulty.grid import FaultyGrid, grid_netlist
+from pawnbridge.simulation.faulty.netlist import Bridge, Open
+from pawnbridge.simulation.faulty.tiles import FaultyTiles, tile_netlist
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import Verdict
 from pawnbridge.workshop.probe import probing

@@ -7,7 +7,7 @@ import chess
 from nacl.signing import SigningKey
 
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.opponent import Invite, Presence
+from pawnbridge.opponents.base import Invite, Presence
 from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.genesis import Challenge, Terms
 from pawnbridge.store.home import Home

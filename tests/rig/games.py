@@ -6,8 +6,8 @@ import chess
 
 from pawnbridge.game import Game, forced_outcome
 from pawnbridge.pawnshake.movecode import make_ply
+from pawnbridge.pgn import read_pgn
 from pawnbridge.store.games import new_game_id
-from pawnbridge.store.pgn import read_pgn
 
 FOOLS_MATE = [chess.Move.from_uci(uci) for uci in ("f2f3", "e7e5", "g2g4", "d8h4")]
 

@@ -2,8 +2,8 @@
 
 import chess
 
-from pawnbridge.pawnshake.ledger import MAX_RECORDS, Ledger
 from pawnbridge.pawnshake.line import changes
+from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog
 from pawnbridge.pawnshake.records import Op
 from pawnbridge.pawnshake.rules import end_args
 from tests.rig.friends import KEYS, genesis_of
@@ -14,7 +14,7 @@ BLACKS_LEAD_MS = 70_000  # no two clocks start together
 class Pair:
     def __init__(self, time_control=None, **terms):
         genesis = genesis_of(time_control, **terms)
-        self.ledgers = {color: Ledger(genesis) for color in chess.COLORS}
+        self.ledgers = {color: RecordLog(genesis) for color in chess.COLORS}
         self.now = 0
 
     def sign(self, color, what, args=b""):

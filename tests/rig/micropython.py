@@ -17,8 +17,8 @@ import chess
 
 from pawnboard import protocol
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.own.wiring import load_wiring, stored_form
-from pawnbridge.boards.virtual.circuit import circuit_for
+from pawnbridge.boards.pawnboard.wiring import load_wiring, stored_form
+from pawnbridge.simulation.circuit import circuit_for
 from tests.rig.tools import RIG, ROOT, missing
 
 WIDTHS = (64, 32)

@@ -11,7 +11,7 @@ import uuid
 from pawnboard import protocol
 from pawnboard.ble import BlePort
 from pawnboard.fittings import board_name
-from pawnbridge.boards.virtual.board import VirtualBoard
+from pawnbridge.simulation.board import VirtualBoard
 from tests.rig.bluez import Peripheral
 
 FLAGS = {0x04: "write-without-response", 0x08: "write", 0x10: "notify"}

@@ -14,10 +14,10 @@ from pawnbridge.opponents.friend.session import Session
 from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import parse
-from pawnbridge.pawnshake.ledger import MAX_RECORDS, Ledger
 from pawnbridge.pawnshake.line import changes
 from pawnbridge.pawnshake.order import canonical
 from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile
+from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog
 from pawnbridge.pawnshake.records import Op, Record
 from pawnbridge.pawnshake.rules import State, apply
 from tests.rig.friends import KEYS, genesis_of
@@ -87,7 +87,7 @@ class Computer:
             [parse(linked.record.encode(), Record.read) for linked in self.disk if linked.color == color]
             for color in (chess.WHITE, chess.BLACK)
         )
-        self.session = Session(Ledger.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
+        self.session = Session(RecordLog.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
         self.timeline, self.booted_at = Timeline(0), world.now
         peer = world.genesis.key(not self.color)
         self.link = Link(b"s" * 16, self.color, KEYS[self.color], peer, self.transmit, self)

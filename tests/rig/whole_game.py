@@ -2,10 +2,10 @@
 
 import chess
 
+from pawnbridge.events import Changed, Moved
 from pawnbridge.game import forced_outcome
 from pawnbridge.lights import Light
-from pawnbridge.table.demo import Demo
-from pawnbridge.table.events import Changed, Moved
+from pawnbridge.simulation.demo import Demo
 
 
 def expected_lights(before, move):

@@ -3,7 +3,7 @@
 import chess
 import pytest
 
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from tests.rig.desk import Desk, after
 
@@ -14,7 +14,7 @@ CASTLES = "r3k2r/pppppppp/8/8/8/8/PPPPPPPP/R3K2R w KQkq - 0 1"
 def faulty(request, senses):
     def desk(names, position=None, local=chess.WHITE):
         dead = frozenset(map(chess.parse_square, names.split()))
-        habits = Habits(turned=False, dead_squares=dead if request.param == "known" else frozenset())
+        habits = ReaderOptions(turned=False, dead_squares=dead if request.param == "known" else frozenset())
         return Desk(senses, local, position, dead=dead, habits=habits, rewinds=local is None).do("2000")
 
     return desk
@@ -129,5 +129,5 @@ def test_a_sensor_that_is_stuck_from_the_start(senses):
 
 
 def test_noise_on_a_known_dead_square_holds_nothing_up():
-    desk = Desk(Senses.OCCUPANCY, habits=Habits(dead_squares=frozenset({chess.H5})))
+    desk = Desk(Senses.OCCUPANCY, habits=ReaderOptions(dead_squares=frozenset({chess.H5})))
     assert desk.do("1000 -g1 400 +f3 40 +h5=P 100").moves == ["g1f3"]

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pawnbridge.lights import Light, move_picture
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from tests.rig.desk import Desk, after
 from tests.rig.games import EVERY_KIND, generated_game
@@ -45,7 +45,7 @@ def test_guidance_leads_from_any_reading_to_the_game_and_sends_nothing(senses, s
     pieces = chess.BaseBoard.empty()
     for square in chance.sample(chess.SQUARES, chance.randint(0, 32)):
         pieces.set_piece_at(square, chess.Piece.from_symbol(chance.choice("PNBRQKpnbrqk")))
-    desk = Desk(senses, None, position, pieces=pieces, habits=Habits(turned=False), rewinds=True)
+    desk = Desk(senses, None, position, pieces=pieces, habits=ReaderOptions(turned=False), rewinds=True)
     obey(desk)
     assert desk.reader.in_sync and desk.findings == []
 
@@ -112,7 +112,7 @@ def test_an_ordinary_move_gets_no_guidance(senses):
 
 
 def test_a_wrongly_carried_out_move(senses):
-    desk = Desk(senses, chess.BLACK, habits=Habits(turned=False)).do("1000 !e2e3 500 e2e4")
+    desk = Desk(senses, chess.BLACK, habits=ReaderOptions(turned=False)).do("1000 !e2e3 500 e2e4")
     assert desk.reader.guidance.words == "Move the pawn on e4 to e3."
     assert desk.reader.guidance.picture == {chess.E4: Light.FROM, chess.E3: Light.TO}
     assert desk.do("-e4 100").reader.guidance.words == "Put the white pawn on e3."
@@ -158,7 +158,7 @@ def test_half_a_move_is_led_to_its_end(senses, fen, script, words):
 
 
 def test_a_lifted_piece_shows_its_legal_squares_if_wanted(senses):
-    desk = Desk(senses, habits=Habits(show_legal_squares=True)).do("1000")
+    desk = Desk(senses, habits=ReaderOptions(show_legal_squares=True)).do("1000")
     for step in ("-g1 20", "9000"):
         assert desk.do(step).reader.guidance.picture == {chess.F3: Light.HINT, chess.H3: Light.HINT}
     assert desk.do("+g1 200").reader.guidance.picture == {}
@@ -168,7 +168,7 @@ def test_a_lifted_piece_shows_its_legal_squares_if_wanted(senses):
 @pytest.mark.parametrize("turned", [True, False])
 @pytest.mark.parametrize("setting", [None, True, False])
 def test_the_pieces_say_which_way_the_board_lies(senses, turned, setting):
-    desk = Desk(senses, turned=turned, habits=Habits(turned=setting))
+    desk = Desk(senses, turned=turned, habits=ReaderOptions(turned=setting))
     assert desk.reader.turned == turned and desk.reader.in_sync
     assert desk.do("1000 e2e4").moves == ["e2e4"]
 
@@ -209,14 +209,14 @@ def test_a_resumed_game_says_which_way_an_occupancy_board_lies():
 
 
 def test_the_setting_decides_where_the_board_cannot():
-    desk = Desk(local=chess.BLACK, turned=True, habits=Habits(turned=True)).do("1000 !e2e4")
+    desk = Desk(local=chess.BLACK, turned=True, habits=ReaderOptions(turned=True)).do("1000 !e2e4")
     assert desk.reader.turned and desk.reader.guidance.picture == {chess.E2: Light.FROM, chess.E4: Light.TO}
-    assert Desk(turned=True, habits=Habits(turned=True)).do("1000 e7e5 9000").findings == []
+    assert Desk(turned=True, habits=ReaderOptions(turned=True)).do("1000 e7e5 9000").findings == []
 
 
 @pytest.mark.parametrize("setting", [None, True])
 def test_dead_squares_are_named_as_the_board_is_built(senses, setting):
-    habits = Habits(turned=setting, dead_squares=frozenset({chess.H7}))
+    habits = ReaderOptions(turned=setting, dead_squares=frozenset({chess.H7}))
     desk = Desk(senses, turned=True, dead=[chess.A2], habits=habits).do("1000 e2e4")
     assert desk.moves == ["e2e4"] and desk.reader.in_sync
 

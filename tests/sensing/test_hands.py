@@ -6,7 +6,7 @@ import chess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.sensing.replay import replay
 from tests.rig.desk import Desk
@@ -35,7 +35,13 @@ def test_a_sound_board_reads_every_move_that_its_sensors_can_show(
     seed, senses, local, scan_ms, ordered, turned
 ):
     played = play(
-        seed, senses, local, Habits(turned=turned), scan_ms=scan_ms, in_scan_order=ordered, turned=turned
+        seed,
+        senses,
+        local,
+        ReaderOptions(turned=turned),
+        scan_ms=scan_ms,
+        in_scan_order=ordered,
+        turned=turned,
     )
     for move, outcome in played:
         needs_a_word = move.promotion and senses is not Senses.IDENTITY
@@ -46,7 +52,7 @@ def test_a_sound_board_reads_every_move_that_its_sensors_can_show(
 @settings(max_examples=60)
 @given(SEEDS, SENSES, SIDES, st.sampled_from([100, 200, 250]))
 def test_a_slow_board_never_misreads(seed, senses, local, scan_ms):
-    played = play(seed, senses, local, Habits(turned=False), scan_ms=scan_ms, in_scan_order=True)
+    played = play(seed, senses, local, ReaderOptions(turned=False), scan_ms=scan_ms, in_scan_order=True)
     assert all(outcome != "entered" for _, outcome in played)
 
 
@@ -55,7 +61,7 @@ def test_a_slow_board_never_misreads(seed, senses, local, scan_ms):
     SEEDS, SENSES, SIDES, st.frozensets(st.sampled_from(chess.SQUARES), min_size=1, max_size=3), st.booleans()
 )
 def test_dead_squares_never_cause_a_misreading_or_a_stall(seed, senses, local, dead, known):
-    habits = Habits(turned=False, dead_squares=dead if known else frozenset())
+    habits = ReaderOptions(turned=False, dead_squares=dead if known else frozenset())
     for move, outcome in play(seed, senses, local, habits, dead=dead):
         assert outcome != "entered" or {move.from_square, move.to_square} <= dead, move
 
@@ -63,7 +69,7 @@ def test_dead_squares_never_cause_a_misreading_or_a_stall(seed, senses, local, d
 @settings(max_examples=60)
 @given(SEEDS, SENSES, st.sampled_from([10, 20]))
 def test_a_brisk_game_with_slips_and_takebacks_is_recorded_as_it_stands(seed, senses, scan_ms):
-    desk = Desk(senses, None, scan_ms=scan_ms, habits=Habits(turned=False), rewinds=True).do("1000")
+    desk = Desk(senses, None, scan_ms=scan_ms, habits=ReaderOptions(turned=False), rewinds=True).do("1000")
     moves = generated_game(seed, 60)
     record_game(desk, moves, seed)
     assert desk.moves == [move.uci() for move in moves]
@@ -72,5 +78,5 @@ def test_a_brisk_game_with_slips_and_takebacks_is_recorded_as_it_stands(seed, se
 @settings(max_examples=40)
 @given(SEEDS, SENSES, SIDES, st.sampled_from(sorted(chess.Board().piece_map())))
 def test_a_piece_that_cannot_be_seen_never_causes_a_misreading(seed, senses, local, start):
-    played = play(seed, senses, local, Habits(turned=False), unseen_piece=start)
+    played = play(seed, senses, local, ReaderOptions(turned=False), unseen_piece=start)
     assert any(isinstance(outcome, int) for _, outcome in played)

@@ -3,7 +3,7 @@
 import chess
 import pytest
 
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from tests.rig.desk import Desk, after
 
@@ -11,7 +11,7 @@ CASTLINGS = "r3k2r/pppppppp/8/8/8/8/PPPPPPPP/R3K2R w KQkq - 0 1"
 
 
 def recording(senses, position=None, *, scan_ms=20, known_dead=(), dead=()):
-    habits = Habits(turned=False, dead_squares=frozenset(known_dead))
+    habits = ReaderOptions(turned=False, dead_squares=frozenset(known_dead))
     desk = Desk(
         senses, None, position, scan_ms=scan_ms, dead=[*dead, *known_dead], habits=habits, rewinds=True
     )

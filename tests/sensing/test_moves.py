@@ -5,7 +5,7 @@ import pytest
 
 from pawnbridge.errors import Refused
 from pawnbridge.lights import Light
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Reading, Senses
 from tests.rig.desk import Desk
 
@@ -62,7 +62,7 @@ NO_MOVES = {
 @pytest.mark.parametrize("name", MOVES)
 def test_the_move_is_read_once_it_is_made(senses, name):
     fen, script, uci = MOVES[name]
-    desk = Desk(senses, position=chess.Board(fen), habits=Habits(turned=False)).do("1000 " + script)
+    desk = Desk(senses, position=chess.Board(fen), habits=ReaderOptions(turned=False)).do("1000 " + script)
     assert desk.moves == [] or "flickers" in name
     assert desk.do("1300").moves == [uci]
     assert desk.reader.in_sync and desk.reader.deadline is None
@@ -71,7 +71,7 @@ def test_the_move_is_read_once_it_is_made(senses, name):
 @pytest.mark.parametrize("name", NO_MOVES)
 def test_nothing_is_sent(senses, name):
     fen, script = NO_MOVES[name]
-    desk = Desk(senses, position=chess.Board(fen), habits=Habits(turned=False))
+    desk = Desk(senses, position=chess.Board(fen), habits=ReaderOptions(turned=False))
     assert desk.do(f"1000 {script} 60000").findings == []
 
 
@@ -82,7 +82,7 @@ def test_nothing_is_sent(senses, name):
 @pytest.mark.parametrize("patience", [1, 3])
 def test_a_move_waits_only_while_it_is_in_doubt(senses, script, wait_ms, patience):
     position = chess.Board(CASTLES if "h1" in script else START)
-    desk = Desk(senses, position=position, habits=Habits(patience)).do(f"999 {script} 9000")
+    desk = Desk(senses, position=position, habits=ReaderOptions(patience)).do(f"999 {script} 9000")
     assert desk.findings[0].t_ms - 1400 == wait_ms * patience
 
 
@@ -96,9 +96,9 @@ def test_a_victim_adjusted_one_slow_scan_before_the_lift_is_not_captured():
 
 
 def test_patience_allows_for_slow_slides_and_still_sees_knocks(senses):
-    assert Desk(senses, habits=Habits(3)).do("1000 -e2 60 +e3 1200 -e3 60 +e4 2000").moves == ["e2e4"]
+    assert Desk(senses, habits=ReaderOptions(3)).do("1000 -e2 60 +e3 1200 -e3 60 +e4 2000").moves == ["e2e4"]
     knock = NO_MOVES["a knock that leaves a legal move"][1]
-    assert Desk(senses, habits=Habits(10)).do(f"1000 {knock} 90000").moves == []
+    assert Desk(senses, habits=ReaderOptions(10)).do(f"1000 {knock} 90000").moves == []
 
 
 def test_only_a_reading_proves_that_a_piece_stayed(senses):

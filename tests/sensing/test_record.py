@@ -4,7 +4,7 @@ import chess
 import pytest
 
 from pawnbridge.sensing.findings import Made, ResultShown, Rewound, SetUpAgain
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from tests.rig.desk import Desk, after
 
@@ -12,7 +12,7 @@ KINGS_NEAR = "8/p7/3k4/8/8/4K3/P7/8 w - - 0 1"
 
 
 def recording(senses, script="", fen=chess.STARTING_FEN):
-    return Desk(senses, None, chess.Board(fen), habits=Habits(turned=False), rewinds=True).do(
+    return Desk(senses, None, chess.Board(fen), habits=ReaderOptions(turned=False), rewinds=True).do(
         "1000 " + script
     )
 
@@ -143,7 +143,7 @@ def test_a_fallen_piece_that_rolls_to_its_last_square_takes_nothing_back(senses)
 
 
 def test_a_brush_on_a_slow_board_takes_nothing_back(senses):
-    desk = Desk(senses, None, scan_ms=200, habits=Habits(turned=False), rewinds=True)
+    desk = Desk(senses, None, scan_ms=200, habits=ReaderOptions(turned=False), rewinds=True)
     assert kinds(desk.do("1000 g1f3 -f3 950 +g1 80 -g1 900 +f3 2000")) == [Made]
 
 

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pawnbridge.cli.commands import replay as command
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.sensing.findings import Made
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.sensing.replay import replay
-from pawnbridge.ui.commands import replay as command
 from tests.rig.desk import Desk, after
 
 REPLAY = [sys.executable, "-m", "pawnbridge", "replay"]
@@ -85,7 +85,7 @@ def take(desk, step, value):
     st.sampled_from([chess.WHITE, chess.BLACK, None]),
     st.sampled_from(["", "e4", "e4 d5"]),
     st.builds(
-        Habits,
+        ReaderOptions,
         st.sampled_from([1, 2.5]),
         st.sampled_from([None, True, False]),
         st.booleans(),

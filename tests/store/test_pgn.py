@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pawnbridge import pgn
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Outcome, TimeControl
-from pawnbridge.store import pgn
-from pawnbridge.store.pgn import parse_pgn, pgn_text, read_pgn
+from pawnbridge.pgn import parse_pgn, pgn_text, read_pgn
 from tests.rig.games import EVERY_KIND, game_of, generated_game, moves_of
 
 CLEAN = '[White "Ann"]\n[Result "1-0"]\n\n1. e4 e5 2. Nf3 Nc6\n3. Bc4 Bc5 4. O-O Nf6 1-0\n'

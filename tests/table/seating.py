@@ -5,12 +5,12 @@ from contextlib import asynccontextmanager
 
 import chess
 
-from pawnbridge.boards.virtual.board import VirtualBoard
-from pawnbridge.boards.virtual.hands import carry_out
+from pawnbridge.events import Changed
 from pawnbridge.game import Action, Outcome
-from pawnbridge.opponents.opponent import Opponent
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.scoresheet import Scoresheet
-from pawnbridge.table.events import Changed
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.hands import carry_out
 from pawnbridge.table.table import Table
 from tests.rig.games import game_of
 from tests.rig.seat import PATIENCE_S

@@ -5,18 +5,18 @@ import chess
 import pytest
 
 from pawnbridge.boards.screen import ScreenBoard
-from pawnbridge.boards.virtual.board import VirtualBoard
 from pawnbridge.errors import Refused
+from pawnbridge.events import Challenged
 from pawnbridge.game import Action, TimeControl
 from pawnbridge.lights import Light
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.race import race
-from pawnbridge.opponents.record import Recorder
+from pawnbridge.opponents.recorder import Recorder
+from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
 from pawnbridge.store.home import Home
+from pawnbridge.support.tasks import race
 from pawnbridge.table import daemon as daemons
 from pawnbridge.table.daemon import Daemon
-from pawnbridge.table.events import Challenged
 from tests.rig.friends import LOOPBACK, home_of, playing
 from tests.rig.games import FOOLS_MATE
 from tests.rig.seat import until

@@ -3,11 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.boards.virtual.board import VirtualBoard
+from pawnbridge.events import Agreed
 from pawnbridge.game import Action
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
-from pawnbridge.table.events import Agreed
+from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.table.gestures import Gestures, Stance
 from tests.rig.games import generated_game, moves_of
 from tests.table.seating import Puppet, seated

@@ -19,17 +19,17 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from pawnbridge.boards.board import Connected, Disconnected, MovesChecked
+from pawnbridge.boards.base import Connected, Disconnected, MovesChecked
 from pawnbridge.boards.screen import ScreenBoard
 from pawnbridge.errors import Refused
+from pawnbridge.events import Ended, Moved, Started, TookBack
 from pawnbridge.game import Action, Outcome
-from pawnbridge.opponents.opponent import MoveFailed, Opponent
+from pawnbridge.opponents.base import MoveFailed, Opponent
 from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.sensing.replay import replay
 from pawnbridge.store.home import Home
 from pawnbridge.table.custody import Custody
-from pawnbridge.table.events import Ended, Moved, Started, TookBack
 from pawnbridge.table.table import Table
 from pawnbridge.table.watch import IDLE_S
 from tests.rig.games import game_of, moves_of

@@ -4,8 +4,8 @@ import chess
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Outcome
-from pawnbridge.opponents.opponent import Notice
-from pawnbridge.opponents.record import Recorder
+from pawnbridge.opponents.base import Notice
+from pawnbridge.opponents.recorder import Recorder
 from tests.rig.games import FOOLS_MATE, moves_of
 from tests.table.seating import seated
 

@@ -5,15 +5,15 @@ import chess
 import pytest
 from wakepy import keep
 
-from pawnbridge.boards.virtual.board import VirtualBoard
 from pawnbridge.errors import Refused
+from pawnbridge.events import Ended, Moved, Started, TookBack
 from pawnbridge.game import Action, Clocks, Outcome, TimeControl
 from pawnbridge.lights import Light
-from pawnbridge.opponents.opponent import MoveFailed, Presence
+from pawnbridge.opponents.base import MoveFailed, Presence
+from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
 from pawnbridge.table import table
 from pawnbridge.table.custody import Custody
-from pawnbridge.table.events import Ended, Moved, Started, TookBack
 from pawnbridge.table.watch import IDLE_S
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, moves_of
 from tests.table.seating import Puppet, seated

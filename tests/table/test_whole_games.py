@@ -1,7 +1,7 @@
 import pytest
 
-from pawnbridge.store.pgn import read_pgn
-from pawnbridge.table.demo import Script
+from pawnbridge.pgn import read_pgn
+from pawnbridge.simulation.demo import Script
 from tests.rig.games import EVERY_KIND, generated_game, moves_of
 from tests.rig.whole_game import play_and_check
 

@@ -8,7 +8,7 @@ import chess
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from pawnbridge.store.pgn import read_pgn
+from pawnbridge.pgn import read_pgn
 from pawnbridge.store.signed import verify_file
 from tests.rig.lichess import local_lichess
 from tests.rig.seat import PATIENCE_S, until

@@ -4,8 +4,8 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from pawnbridge.address import Address
-from pawnbridge.ui.web.server import Feed, serving
+from pawnbridge.support.addresses import Address
+from pawnbridge.web.server import Feed, serving
 from tests.rig.bridges import run
 from tests.web.daemons import daemon, new_home
 

@@ -4,12 +4,12 @@ import random
 import chess
 import pytest
 
-from pawnbridge.boards.own.wiring import load_wiring
-from pawnbridge.boards.virtual.circuit import Magnet
-from pawnbridge.boards.virtual.faulty import tiles
-from pawnbridge.boards.virtual.faulty.netlist import Bridge, Open
+from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.simulation.circuit import Magnet
+from pawnbridge.simulation.faulty import tiles
+from pawnbridge.simulation.faulty.netlist import Bridge, Open
 from pawnbridge.workshop.calibrate.session import Calibrating
 from pawnbridge.workshop.calibrate.solving import CalibrationRefused
 from pawnbridge.workshop.probe import probing

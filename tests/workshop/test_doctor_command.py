@@ -15,15 +15,14 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from pawnboard import protocol
-from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.finding import choosing
+from pawnbridge.boards.discovery import choosing, open_board
+from pawnbridge.cli.main import build_app
+from pawnbridge.cli.workshop.bench import Bench
+from pawnbridge.cli.workshop.calibrate import run_calibration
+from pawnbridge.cli.workshop.doctor import Examination
+from pawnbridge.cli.workshop.drawing import draw_request
+from pawnbridge.cli.workshop.people import TerminalPerson, typed_squares
 from pawnbridge.store.serving import announce, sole_daemon
-from pawnbridge.ui.main import build_app
-from pawnbridge.ui.workshop.bench import Bench
-from pawnbridge.ui.workshop.calibrate import run_calibration
-from pawnbridge.ui.workshop.doctor import Examination
-from pawnbridge.ui.workshop.drawing import draw_request
-from pawnbridge.ui.workshop.people import TerminalPerson, typed_squares
 from pawnbridge.workshop.doctor import hands_free, visit
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import Verdict, name_squares

@@ -10,12 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.own.wiring import load_wiring
-from pawnbridge.boards.virtual.board import VirtualBoard
-from pawnbridge.boards.virtual.circuit import Magnet
-from pawnbridge.boards.virtual.faulty.netlist import Bridge, Open
+from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.circuit import Magnet
+from pawnbridge.simulation.faulty.netlist import Bridge, Open
 from pawnbridge.workshop.burst import Burst
 from pawnbridge.workshop.doctor import hands_free
 from pawnbridge.workshop.doctor.diagnosis import diagnose

@@ -6,8 +6,8 @@ import pytest
 import segno
 from typer.testing import CliRunner
 
-from pawnbridge import network
-from pawnbridge.ui.main import build_app
+from pawnbridge.cli.main import build_app
+from pawnbridge.support import addresses
 from pawnbridge.workshop import page_address
 from tests.rig.tools import ROOT, need
 
@@ -117,5 +117,5 @@ def test_a_computer_with_no_route_is_reached_on_loopback(monkeypatch):
     def no_route(*_):
         raise OSError("Network is unreachable")
 
-    monkeypatch.setattr(network.socket.socket, "connect", no_route)
-    assert network.lan_address() == "127.0.0.1"
+    monkeypatch.setattr(addresses.socket.socket, "connect", no_route)
+    assert addresses.lan_address() == "127.0.0.1"

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from pawnbridge.boards.finding.kinds import HID_IDS, USB_IDS
+from pawnbridge.boards.discovery.kinds import HID_IDS, USB_IDS
 from tests.rig.tools import ROOT, missing, need
 
 USB = "/devices/pci0000:00/usb1/1-1"

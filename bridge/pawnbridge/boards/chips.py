@@ -6,10 +6,10 @@ from collections.abc import Awaitable, Callable, Sequence
 
 import chess
 
-from pawnbridge.boards.board import Board
+from pawnbridge.boards.base import Board
+from pawnbridge.boards.discovery.kinds import learnt_key
 from pawnbridge.boards.driven.board import DrivenBoard
-from pawnbridge.boards.drivers.certabo import Certabo
-from pawnbridge.boards.finding.kinds import learnt_key
+from pawnbridge.boards.vendors.certabo import Certabo
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.store.home import Home

@@ -2,9 +2,9 @@
 
 from collections.abc import Awaitable, Callable
 
-from pawnbridge.backoff import Backoff
-from pawnbridge.boards.board import BoardEvent, Connected, Disconnected, EmitBoardEvent
+from pawnbridge.boards.base import BoardEvent, Connected, Disconnected, EmitBoardEvent
 from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.support.backoff import Backoff
 
 REDIAL_S = 0.5
 MAX_REDIAL_S = 4

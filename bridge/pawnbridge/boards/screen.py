@@ -2,7 +2,7 @@
 
 import asyncio
 
-from pawnbridge.boards.board import Board, EmitBoardEvent
+from pawnbridge.boards.base import Board, EmitBoardEvent
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
 

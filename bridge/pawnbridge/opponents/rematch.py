@@ -2,20 +2,20 @@
 
 from pawnbridge.errors import Refused
 from pawnbridge.opponents import friend, lichess
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.engine import EngineOpponent
-from pawnbridge.opponents.opponent import Opponent
-from pawnbridge.opponents.record import Recorder
+from pawnbridge.opponents.recorder import Recorder
 from pawnbridge.pawnshake.keys import fingerprint
-from pawnbridge.store.games import Entry
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames
 
 
-def can_rematch(entry: Entry | None) -> bool:
+def can_rematch(entry: StoredGame | None) -> bool:
     return entry is not None and entry.heading.outcome is not None and entry.kind != "chessserver"
 
 
-def rematch(home: Home, entry: Entry | None) -> Opponent:
+def rematch(home: Home, entry: StoredGame | None) -> Opponent:
     if entry is None or not can_rematch(entry):
         raise Refused("There is no finished game to play again.")
     game = entry.heading

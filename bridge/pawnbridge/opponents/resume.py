@@ -3,13 +3,13 @@
 import importlib
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.opponent import Opponent
-from pawnbridge.store.games import Entry
+from pawnbridge.opponents.base import Opponent
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames
 
 
-def unfinished(home: Home, id_start: str | None) -> Entry:
+def unfinished(home: Home, id_start: str | None) -> StoredGame:
     """The named game, or else the latest that is still being played, or else one that awaits its END."""
     unsettled = SignedGames(home).unsettled()
     if id_start is not None:
@@ -23,7 +23,7 @@ def unfinished(home: Home, id_start: str | None) -> Entry:
     return min(entries, key=lambda entry: entry.heading.outcome is not None)
 
 
-def resume(home: Home, entry: Entry) -> Opponent:
+def resume(home: Home, entry: StoredGame) -> Opponent:
     # Each kind is a module here, loaded only when needed since some bring heavy libraries.
     opponent: Opponent = importlib.import_module(f"pawnbridge.opponents.{entry.kind}").resume(home, entry)
     return opponent

@@ -8,7 +8,7 @@ from nacl.signing import SigningKey
 
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import Invalid, Reader, string
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 TAG = b"PSCERT01"
 SELF_ISSUED = 0

@@ -10,7 +10,7 @@ import chess
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.genesis import Genesis
-from pawnbridge.pawnshake.ledger import MAX_RECORDS, Ledger
+from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog
 from pawnbridge.pawnshake.records import Fork, Record
 
 PREFIX = "pawnbridge-signed-game-"
@@ -19,7 +19,7 @@ MAX_BYTES = 2 << 20
 _LAYOUT = str.maketrans("", "", " \t\r\n")  # what editors and mail programs add
 
 
-def encode(ledger: Ledger) -> str:
+def encode(ledger: RecordLog) -> str:
     parts = [ledger.genesis.encoded]
     for chain in (ledger.chains[chess.WHITE], ledger.chains[chess.BLACK]):
         parts += [varint(len(chain)), *(linked.record.unsigned() for linked in chain)]
@@ -28,7 +28,7 @@ def encode(ledger: Ledger) -> str:
     return f"{PREFIX}{VERSION}:{base64.b64encode(b''.join(parts)).decode()}\n"
 
 
-def decode(text: str) -> Ledger:
+def decode(text: str) -> RecordLog:
     """Raises Invalid unless both players signed exactly this."""
     match = re.fullmatch(rf"{PREFIX}([0-9]+):(.*)", text.translate(_LAYOUT))
     if not match:
@@ -44,14 +44,14 @@ def decode(text: str) -> Ledger:
     return parse(data, _read)
 
 
-def _read(reader: Reader) -> Ledger:
+def _read(reader: Reader) -> RecordLog:
     genesis = Genesis.read(reader)
     genesis.check()
     white, black = _read_chain(reader), _read_chain(reader)
     forks = [Fork.read(reader) for _ in range(reader.varint(2))]
     if len(forks) == 2 and (forks[0].first.color, forks[1].first.color) != (chess.WHITE, chess.BLACK):
         raise Invalid("the evidence of forks is out of order")
-    return Ledger.rebuild(genesis, white, black, forks)
+    return RecordLog.rebuild(genesis, white, black, forks)
 
 
 def _read_chain(reader: Reader) -> list[Record]:

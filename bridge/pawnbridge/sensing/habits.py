@@ -6,7 +6,7 @@ import chess
 
 
 @dataclass(frozen=True)
-class Habits:
+class ReaderOptions:
     patience: float = 1.0  # every wait is this many times as long
     turned: bool | None = None  # White sits at the board's own eighth rank; None if not stated
     show_legal_squares: bool = False

@@ -5,7 +5,7 @@ from typing import Any
 
 import chess
 
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import EMPTY, Reading, Senses
 from pawnbridge.sensing.track import differing
 
@@ -33,7 +33,7 @@ class Journal:
         local: chess.Color | None,
         senses: Senses,
         scan_ms: int,
-        habits: Habits,
+        habits: ReaderOptions,
         **flags: bool,
     ) -> None:
         side = "both" if local is None else chess.COLOR_NAMES[local]

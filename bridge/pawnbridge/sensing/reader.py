@@ -15,7 +15,7 @@ from pawnbridge.sensing.findings import Finding, Made, Rewound
 from pawnbridge.sensing.footing import DISORDER_SQUARES, Footing
 from pawnbridge.sensing.guidance import Guidance, carry_out
 from pawnbridge.sensing.guide import Guide
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.journal import Journal, Log, position_keys
 from pawnbridge.sensing.judge import judge
 from pawnbridge.sensing.ledger import Ledger
@@ -43,7 +43,7 @@ class MoveReader:
         local: chess.Color | None,
         senses: Senses,
         scan_ms: int,
-        habits: Habits = Habits(),  # noqa: B008
+        habits: ReaderOptions = ReaderOptions(),  # noqa: B008
         *,
         rewinds: bool = False,
         rested: bool = False,

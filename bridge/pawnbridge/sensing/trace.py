@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import chess
 
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.journal import SIDES, VERSION
 from pawnbridge.sensing.reading import EMPTY, Senses
 
@@ -33,7 +33,7 @@ class Header:
     scan_ms: int
     position: chess.Board
     local: chess.Color | None
-    habits: Habits
+    habits: ReaderOptions
     rewinds: bool
     rested: bool
     live: bool  # it holds every reading that mattered, so no more are to be simulated
@@ -65,7 +65,7 @@ def parse_header(line: Line) -> Header:
         scan_ms=round(_value(line, "scan_ms", f"a number from 0 to {MAX_SCAN_MS}", _within(0, MAX_SCAN_MS))),
         position=parse_position(line),
         local=local,
-        habits=Habits(patience, turned, dead_squares=frozenset(map(_square, dead))),
+        habits=ReaderOptions(patience, turned, dead_squares=frozenset(map(_square, dead))),
         rewinds=parse_flag(line, "rewinds", default=local is None),
         rested=parse_flag(line, "rested"),
         live=parse_flag(line, "live"),

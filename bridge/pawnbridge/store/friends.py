@@ -8,7 +8,7 @@ from typing import Any
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.pawnshake.keys import fingerprint
 from pawnbridge.store.home import Home
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 MIN_FINGERPRINT_CHARS = 4
 

@@ -25,7 +25,7 @@ KIND_TITLES = {
 
 
 @dataclass(frozen=True)
-class Entry:
+class StoredGame:
     """A stored game without its moves."""
 
     heading: Game
@@ -89,7 +89,7 @@ class Games:
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM games WHERE id = ? AND ply_count = 0", (game_id,))
 
-    def entries(self, *, open_only: bool = False, limit: int = -1, offset: int = 0) -> Iterator[Entry]:
+    def entries(self, *, open_only: bool = False, limit: int = -1, offset: int = 0) -> Iterator[StoredGame]:
         """The most recently played first."""
         rows = self._database.query(
             "SELECT * FROM games WHERE NOT (? AND closed) ORDER BY updated DESC LIMIT ? OFFSET ?",
@@ -97,11 +97,11 @@ class Games:
         )
         return map(_entry, rows)
 
-    def get(self, game_id: str) -> Entry | None:
+    def get(self, game_id: str) -> StoredGame | None:
         rows = self._database.query("SELECT * FROM games WHERE id = ?", (game_id,))
         return _entry(rows[0]) if rows else None
 
-    def find(self, id_start: str | None) -> Entry:
+    def find(self, id_start: str | None) -> StoredGame:
         """The game whose id starts so, or with None the latest."""
         if id_start is None:
             latest = next(self.entries(limit=1), None)
@@ -117,10 +117,10 @@ class Games:
             raise PawnbridgeError(f"{problem} with {id_start!r}. See `pawnbridge games list`.")
         return _entry(rows[0])
 
-    def load(self, entry: Entry) -> Game:
+    def load(self, entry: StoredGame) -> Game:
         return replace(entry.heading, plies=tuple(make_ply(*played) for played in self.moves(entry)))
 
-    def moves(self, entry: Entry) -> Iterator[tuple[chess.Board, chess.Move, int | None]]:
+    def moves(self, entry: StoredGame) -> Iterator[tuple[chess.Board, chess.Move, int | None]]:
         """Each move with the position before it and the mover's time left. The one board is used again."""
         board = chess.Board(entry.heading.start_fen)
         for ply, uci, clock_ms in self._database.query(
@@ -136,7 +136,7 @@ class Games:
             board.push(move)
 
 
-def _entry(row: sqlite3.Row) -> Entry:
+def _entry(row: sqlite3.Row) -> StoredGame:
     heading = Game(
         row["id"],
         None if row["color"] is None else bool(row["color"]),
@@ -146,7 +146,7 @@ def _entry(row: sqlite3.Row) -> Entry:
         None if row["initial_ms"] is None else TimeControl(row["initial_ms"], row["increment_ms"]),
         outcome=Outcome(row["result"], row["reason"]) if row["result"] else None,
     )
-    return Entry(
+    return StoredGame(
         heading,
         row["kind"],
         row["started"],

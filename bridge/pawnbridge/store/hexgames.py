@@ -10,7 +10,7 @@ import chess
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game, Ply, forced_outcome
 from pawnbridge.pawnshake.movecode import legal_moves, make_ply
-from pawnbridge.store.pgn import MAX_PLIES, pgn_text, read_pgn
+from pawnbridge.pgn import MAX_PLIES, pgn_text, read_pgn
 
 MAX_LINE_CHARS = 3 * MAX_PLIES
 

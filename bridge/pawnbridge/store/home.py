@@ -11,7 +11,7 @@ from pawnbridge.store.database import Database
 from pawnbridge.store.games import Games
 from pawnbridge.store.settings import Settings, change_settings, load_settings
 from pawnbridge.store.vault import Vault
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 DEFAULT_NAME = "Player"
 

@@ -5,15 +5,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.store.claims import Claim
 from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
 
 _NAME = "serve"
 
 
 @contextmanager
 def sole_daemon(home: Home) -> Iterator[None]:
-    claim = Claim(home, _NAME)
+    claim = ProcessLock(home, _NAME)
     if not claim.take():
         raise PawnbridgeError(f"`pawnbridge serve` is running already. {_where(home)}")
     try:
@@ -29,7 +29,7 @@ def announce(home: Home, url: str, board: str) -> None:
 
 def refuse_if_held(home: Home, board: str | None) -> None:
     """`board` is what --board takes."""
-    daemon = Claim(home, _NAME).held_elsewhere() and home.vault.get(_NAME)
+    daemon = ProcessLock(home, _NAME).held_elsewhere() and home.vault.get(_NAME)
     if not daemon:
         return
     both = {_plain(daemon["board"]), _plain(board or home.settings.board)}

@@ -12,7 +12,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.files import read_text, write_private
-from pawnbridge.text import MAX_NAME_CHARS
+from pawnbridge.support.text import MAX_NAME_CHARS
 
 VERSION = 1
 MAX_BYTES = 64 * 1024

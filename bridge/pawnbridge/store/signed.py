@@ -16,14 +16,14 @@ from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import Invalid, parse
 from pawnbridge.pawnshake.genesis import Genesis
 from pawnbridge.pawnshake.keys import fingerprint
-from pawnbridge.pawnshake.ledger import Ledger
 from pawnbridge.pawnshake.line import changes
+from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.records import Fork, Linked, Record
+from pawnbridge.pgn import pgn_text
 from pawnbridge.store.database import StoreError
 from pawnbridge.store.files import read_text
-from pawnbridge.store.games import Entry
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
-from pawnbridge.store.pgn import pgn_text
 
 KIND = "friend"
 OFFER_END_S = 7 * 86_400
@@ -42,7 +42,7 @@ class SignedGames:
     def __init__(self, home: Home) -> None:
         self._database, self._games = home.database, home.games
 
-    def add(self, ledger: Ledger, color: chess.Color, meeting: Meeting) -> None:
+    def add(self, ledger: RecordLog, color: chess.Color, meeting: Meeting) -> None:
         genesis = ledger.genesis
         with self._database.transaction() as sql:
             self._games.add(ledger.heading(color), KIND)
@@ -92,7 +92,7 @@ class SignedGames:
         with self._database.transaction() as sql:
             sql.execute("UPDATE signed_games SET place = ? WHERE game = ?", (json.dumps(place), game_id))
 
-    def with_secret(self, secret: bytes) -> Entry | None:
+    def with_secret(self, secret: bytes) -> StoredGame | None:
         rows = self._database.query("SELECT game FROM signed_games WHERE secret = ?", (secret,))
         return self._games.get(rows[0]["game"]) if rows else None
 
@@ -105,7 +105,7 @@ class SignedGames:
         )
         return [row["game"] for row in rows]
 
-    def load(self, game_id: str) -> Ledger:
+    def load(self, game_id: str) -> RecordLog:
         genesis = self._row(game_id)["genesis"]
         rows = self._database.query("SELECT color, wire FROM records WHERE game = ? ORDER BY seq", (game_id,))
         forks = self._database.query("SELECT evidence FROM forks WHERE game = ?", (game_id,))
@@ -115,7 +115,7 @@ class SignedGames:
                 for color in (chess.WHITE, chess.BLACK)
             )
             evidence = [parse(row["evidence"], Fork.read) for row in forks]
-            return Ledger.rebuild(parse(genesis, Genesis.read), white, black, evidence)
+            return RecordLog.rebuild(parse(genesis, Genesis.read), white, black, evidence)
         except Invalid as error:
             raise StoreError(
                 f"Game {game_id} in {self._database.path} is damaged: {error}. Restore a backup."
@@ -128,7 +128,7 @@ class SignedGames:
         return rows[0]
 
 
-def export_signed(home: Home, entry: Entry) -> str:
+def export_signed(home: Home, entry: StoredGame) -> str:
     """One line of ASCII, with its line break."""
     return compact.encode(SignedGames(home).load(entry.id))
 
@@ -152,7 +152,7 @@ def verify_file(path: Path) -> str:
     return pgn_text(game, more_tags=tags)
 
 
-def _standing(ledger: Ledger) -> str:
+def _standing(ledger: RecordLog) -> str:
     if ledger.state.final:
         return "final"
     if ledger.forked:

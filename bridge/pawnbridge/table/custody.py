@@ -4,9 +4,9 @@ import time
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
-from pawnbridge.store.claims import Claim
-from pawnbridge.store.games import Entry
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
 from pawnbridge.table.watch import IDLE_S, Watch
 
 _ASIDE = "game-aside-{}"
@@ -14,7 +14,7 @@ _PIECES = "pieces"
 _GRAIN_S = 600  # times are rounded down to this, so that hardly any move costs a write
 
 
-def lies_aside(home: Home, entry: Entry) -> bool:
+def lies_aside(home: Home, entry: StoredGame) -> bool:
     """Whether the game was put aside, or would have put itself aside by now."""
     is_old = not entry.heading.time_control and time.time() - entry.updated > IDLE_S
     return is_old or bool(home.vault.get(_ASIDE.format(entry.id)))
@@ -23,7 +23,7 @@ def lies_aside(home: Home, entry: Entry) -> bool:
 class Custody:
     def __init__(self, home: Home, has_pieces: bool) -> None:
         self._home, self._has_pieces = home, has_pieces
-        self._claim: Claim | None = None
+        self._claim: ProcessLock | None = None
         self._kept: dict[str, object] = {}
 
     def trusted(self) -> str | None:
@@ -34,7 +34,7 @@ class Custody:
     def keep(self, game: Game, watch: Watch) -> None:
         """Raises if another process plays this game, since both would write their moves into it."""
         if self._claim is None:
-            claim = Claim(self._home, f"table-{game.id}")
+            claim = ProcessLock(self._home, f"table-{game.id}")
             if not claim.take():
                 raise PawnbridgeError("Another pawnbridge is playing this game. Play it there, or stop it.")
             self._claim = claim

@@ -8,23 +8,23 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from pawnbridge.boards.board import Board
+from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.finding.awaited import AwaitedBoard
+from pawnbridge.boards.discovery.awaited import AwaitedBoard
 from pawnbridge.boards.links.link import BoardAbsent
 from pawnbridge.errors import PawnbridgeError, Refused, explain
+from pawnbridge.events import Agreed, BoardStatus, Challenged, Changed, TableEvent
+from pawnbridge.opponents.base import Notice, Opponent
 from pawnbridge.opponents.friend.calls import Call
 from pawnbridge.opponents.friend.lobby import Lobby
-from pawnbridge.opponents.opponent import Notice, Opponent
-from pawnbridge.opponents.race import race
-from pawnbridge.opponents.record import Recorder
+from pawnbridge.opponents.recorder import Recorder
 from pawnbridge.opponents.rematch import can_rematch, rematch
 from pawnbridge.opponents.resume import resume
-from pawnbridge.store.games import Entry
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import announce
+from pawnbridge.support.tasks import race
 from pawnbridge.table.custody import lies_aside
-from pawnbridge.table.events import Agreed, BoardStatus, Challenged, Changed, TableEvent
 from pawnbridge.table.opening import open_table
 from pawnbridge.table.table import Table
 
@@ -75,7 +75,7 @@ class Daemon:
             self._report(error)
             return False
 
-    def latest(self) -> Entry | None:
+    def latest(self) -> StoredGame | None:
         return next(self.home.games.entries(limit=1), None)
 
     async def run(self) -> None:
@@ -96,7 +96,7 @@ class Daemon:
         self._book(_Booking(make(), aside))
         self.problem = ""
 
-    def resume(self, entry: Entry, *, aside: bool = False) -> None:
+    def resume(self, entry: StoredGame, *, aside: bool = False) -> None:
         if self.table.game and self.table.game.id == entry.id:
             self.table.take_up()
         else:

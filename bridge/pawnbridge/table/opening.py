@@ -6,11 +6,11 @@ from contextlib import ExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from pawnbridge.boards.board import Board
+from pawnbridge.boards.base import Board
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import TableEvent
 from pawnbridge.store.home import Home
 from pawnbridge.table.custody import Custody
-from pawnbridge.table.events import TableEvent
 from pawnbridge.table.table import Table
 
 

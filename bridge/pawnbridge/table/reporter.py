@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
+from pawnbridge.events import Ended, Moved, Offered, Started, TableEvent, TookBack
 from pawnbridge.game import Game, shared_length
-from pawnbridge.table.events import Ended, Moved, Offered, Started, TableEvent, TookBack
 
 
 class Reporter:

@@ -9,13 +9,13 @@ from typing import Any
 import chess
 
 from pawnbridge.errors import Refused
+from pawnbridge.events import TableEvent
 from pawnbridge.game import Game, Outcome, Ply, shared_length
-from pawnbridge.opponents.opponent import Invite, MoveFailed, Notice, Opponent, OpponentEvent, Presence
+from pawnbridge.opponents.base import Invite, MoveFailed, Notice, Opponent, OpponentEvent, Presence
 from pawnbridge.sensing.findings import Finding, Made, ResultShown, Rewound, SetUpAgain
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reader import MoveReader
 from pawnbridge.sensing.reading import Reading
-from pawnbridge.table.events import TableEvent
 from pawnbridge.table.reporter import Reporter
 from pawnbridge.table.station import Station
 from pawnbridge.table.watch import Watch
@@ -34,7 +34,7 @@ class _Outgoing:
 
 
 class Sitting:
-    """It is the opponent's Seat. The opponent's events wait in a queue, which is emptied before any reading
+    """The opponent's events wait in a queue, which is emptied before any reading
     or command is looked at, so a move is never played in a position that has already gone."""
 
     def __init__(
@@ -42,7 +42,7 @@ class Sitting:
         opponent: Opponent,
         watch: Watch,
         station: Station,
-        habits: Habits,
+        habits: ReaderOptions,
         tell: Callable[[TableEvent], None],
         wake: Callable[[], None],
         trace: TraceLog | None,

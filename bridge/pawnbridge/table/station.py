@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.boards.board import Battery, Board, BoardEvent, Connected, Disconnected, MovesChecked
+from pawnbridge.boards.base import Battery, Board, BoardEvent, Connected, Disconnected, MovesChecked
+from pawnbridge.events import BoardStatus
 from pawnbridge.game import Game, Ply
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Reading
-from pawnbridge.table.events import BoardStatus
 
 
 class Station:

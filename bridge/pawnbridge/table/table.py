@@ -8,22 +8,22 @@ from typing import Self
 
 import chess
 
-from pawnbridge.boards.board import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
-from pawnbridge.boards.virtual.board import VirtualBoard
+from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Agreed, Changed, Seated, TableEvent, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
-from pawnbridge.opponents.opponent import Notice, Opponent, Presence
-from pawnbridge.opponents.race import race
-from pawnbridge.sensing.habits import Habits
+from pawnbridge.opponents.base import Notice, Opponent, Presence
+from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Reading
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.player import Hands
 from pawnbridge.store.settings import Settings
+from pawnbridge.support.tasks import race
 from pawnbridge.table import scenes
 from pawnbridge.table.awake import Wakefulness
 from pawnbridge.table.custody import Custody
-from pawnbridge.table.events import Agreed, Changed, Seated, TableEvent, View
 from pawnbridge.table.gestures import Sign
-from pawnbridge.table.hands import Hands
 from pawnbridge.table.sitting import Sitting, TraceLog
 from pawnbridge.table.station import Station
 from pawnbridge.table.watch import Watch
@@ -54,7 +54,7 @@ class Table:
     ) -> None:
         self.station = Station(board, emit)
         dead = frozenset(chess.parse_square(name.lower()) for name in settings.dead_squares)
-        self._habits = Habits(settings.patience, settings.turned, settings.show_legal_squares, dead)
+        self._habits = ReaderOptions(settings.patience, settings.turned, settings.show_legal_squares, dead)
         self._emit, self._trace, self._custody = emit, trace, custody
         self._hands = (
             Hands(board, self.view, self._enter) if hands and isinstance(board, VirtualBoard) else None

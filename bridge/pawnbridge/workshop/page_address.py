@@ -2,8 +2,8 @@
 
 import secrets
 
-from pawnbridge.network import lan_address
 from pawnbridge.store.home import Home
+from pawnbridge.support.addresses import lan_address
 
 DEFAULT_PORT = 8464
 TOKEN_BYTES = 16

@@ -9,13 +9,13 @@ from contextlib import asynccontextmanager
 import chess
 
 from pawnboard.wiring import FULL_SCALE
-from pawnbridge.boards.board import Board, BoardEvent, Connected, Disconnected
+from pawnbridge.boards.base import Board, BoardEvent, Connected, Disconnected
 from pawnbridge.boards.driven.board import DrivenBoard
-from pawnbridge.boards.drivers.dgt import Revelation
-from pawnbridge.boards.drivers.driver import Leds
 from pawnbridge.boards.links.link import LinkError
-from pawnbridge.boards.own.board import OwnBoard
-from pawnbridge.boards.own.client import BoardClient
+from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.client import BoardClient
+from pawnbridge.boards.vendors.dgt import Revelation
+from pawnbridge.boards.vendors.driver import Leds
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import EMPTY, Reading

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.boards.virtual.board import VirtualBoard
-from pawnbridge.boards.virtual.circuit import Magnet
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.workshop.person import Reply, Watch, pawns_on
 
 PATIENCE_SCANS = 12

@@ -11,8 +11,8 @@ from pathlib import Path
 import chess
 
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.own.wiring import load_wiring
-from pawnbridge.boards.virtual.circuit import circuit_for
+from pawnbridge.boards.pawnboard.wiring import load_wiring
+from pawnbridge.simulation.circuit import circuit_for
 from tests.rig.micropython import until
 from tests.rig.pico.emulator import REST_COUNTS, Pico
 from tests.rig.tools import PAWNBRIDGE

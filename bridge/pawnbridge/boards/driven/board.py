@@ -4,11 +4,11 @@ import asyncio
 import time
 from contextlib import suppress
 
-from pawnbridge.boards.board import Board, EmitBoardEvent
+from pawnbridge.boards.base import Board, EmitBoardEvent
 from pawnbridge.boards.driven.dialogue import Dialogue
-from pawnbridge.boards.drivers.driver import Driver
 from pawnbridge.boards.links.link import Link, LinkError
 from pawnbridge.boards.redial import stay_connected
+from pawnbridge.boards.vendors.driver import Driver
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
 

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from pawnbridge.boards.board import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
+from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
 from pawnbridge.boards.driven.timeline import Timeline
-from pawnbridge.boards.drivers.driver import Driver, LedsForgotten, Reporting, Seen, Send, Unusable
 from pawnbridge.boards.links.link import LinkError
+from pawnbridge.boards.vendors.driver import Driver, LedsForgotten, Reporting, Seen, Send, Unusable
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from pawnbridge.boards.links.inbox import Inbox
 from pawnbridge.boards.links.link import BoardAbsent, Link, LinkError
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 if TYPE_CHECKING:  # bleak is slow to import, and a board on a cable does without it
     from bleak import BleakClient

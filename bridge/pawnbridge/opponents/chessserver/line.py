@@ -5,9 +5,8 @@ import socket
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.network import describe, listening_socket
+from pawnbridge.support.addresses import Address, describe, listening_socket
 
 Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 Connect = Callable[[], Awaitable[Connection]]

@@ -13,16 +13,16 @@ from typing import NoReturn, Self
 
 import chess
 
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Action, Game, Outcome
+from pawnbridge.opponents.base import Listening, MoveFailed, Notice, Opponent, OpponentListener, Presence
 from pawnbridge.opponents.chessserver.line import REDIAL_S, Connect, dial, listening
 from pawnbridge.opponents.chessserver.pairs import ILLEGAL, Signal, decode, encode
-from pawnbridge.opponents.opponent import Listening, MoveFailed, Notice, Opponent, Presence, Seat
-from pawnbridge.opponents.race import race
 from pawnbridge.opponents.scoresheet import Scoresheet
-from pawnbridge.store.games import Entry, new_game_id
+from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
+from pawnbridge.support.addresses import Address
+from pawnbridge.support.tasks import race
 
 KIND = "chessserver"
 PEER_NAME = "ChessServer peer"
@@ -30,7 +30,7 @@ LINGER_S = 1
 
 
 class ChessServerOpponent(Opponent):
-    _seat: Seat
+    _listener: OpponentListener
 
     def __init__(self, home: Home, game: Game, address: Address, listens: bool) -> None:
         self._address, self._listens, self._color = address, listens, bool(game.color)
@@ -52,8 +52,8 @@ class ChessServerOpponent(Opponent):
         white, black = (home.player_name, PEER_NAME) if color else (PEER_NAME, home.player_name)
         return cls(home, Game(new_game_id(), color, white, black), place, listens)
 
-    async def run(self, seat: Seat) -> None:
-        self._seat = seat
+    async def run(self, listener: OpponentListener) -> None:
+        self._listener = listener
         if not self._listens:
             dialling = f"dialling {self._address}"
             connect = partial(dial, self._address, lambda why: self._report(False, f"{dialling} ({why})"))
@@ -61,7 +61,7 @@ class ChessServerOpponent(Opponent):
             return
         async with listening(self._address) as (address, accept):
             self._detail["address"] = str(address)
-            seat.emit(Listening(f"tcp://{address}"))
+            listener.emit(Listening(f"tcp://{address}"))
             await self._play(accept, f"waiting for a client on {address}")
 
     def move(self, move: chess.Move) -> None:
@@ -70,7 +70,7 @@ class ChessServerOpponent(Opponent):
         before = self._sheet.board
         if self._writer is None:
             self._unsent = move
-            self._seat.emit(MoveFailed("The other side is not connected.", retrying=True))
+            self._listener.emit(MoveFailed("The other side is not connected.", retrying=True))
             return
         self._push(move)
         self._writer.write(encode(before, self._color, move))
@@ -95,7 +95,7 @@ class ChessServerOpponent(Opponent):
     async def _play(self, connect: Connect, waiting: str) -> None:
         self._report(False, waiting)
         if self._resumed:
-            self._sheet.open(self._seat.emit)
+            self._sheet.open(self._listener.emit)
         await race(self._stay_connected(connect, waiting), self._finish())
 
     async def _finish(self) -> None:
@@ -125,7 +125,7 @@ class ChessServerOpponent(Opponent):
     async def _converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> NoReturn:
         self._writer = writer
         self._report(True)
-        self._sheet.open(self._seat.emit)
+        self._sheet.open(self._listener.emit)
         game = self._sheet.game
         self._repeated = bool(game.plies) and game.is_local(len(game.plies))
         if self._repeated:
@@ -182,12 +182,12 @@ class ChessServerOpponent(Opponent):
     def _report(self, here: bool, text: str = "") -> None:
         if self._presence != (presence := Presence(here, text)):
             self._presence = presence
-            self._seat.emit(presence)
+            self._listener.emit(presence)
 
     def _tell(self, text: str) -> None:
         if text != self._last_notice:
             self._last_notice = text
-            self._seat.emit(Notice(text))
+            self._listener.emit(Notice(text))
 
     def _actions(self, game: Game) -> Iterator[Action]:
         yield Action.RESIGN
@@ -197,6 +197,6 @@ class ChessServerOpponent(Opponent):
             yield from (Action.ACCEPT_DRAW, Action.DECLINE_DRAW)
 
 
-def resume(home: Home, entry: Entry) -> Opponent:
+def resume(home: Home, entry: StoredGame) -> Opponent:
     address = Address.parse(entry.detail["address"])
     return ChessServerOpponent(home, home.games.load(entry), address, entry.detail["listens"])

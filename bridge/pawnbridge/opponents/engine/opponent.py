@@ -12,13 +12,13 @@ from chess.engine import INFO_SCORE, Cp, EngineError, Limit, PlayResult, Score, 
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Action, Clocks, Game, Outcome, TimeControl
+from pawnbridge.opponents.base import Notice, Opponent, OpponentListener, Presence
 from pawnbridge.opponents.engine.program import DEFAULT_PROGRAM, exited, find_program, name_of, started
 from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
-from pawnbridge.opponents.opponent import Notice, Opponent, Presence, Seat
-from pawnbridge.opponents.race import race
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
-from pawnbridge.store.games import Entry, new_game_id
+from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
+from pawnbridge.support.tasks import race
 
 KIND = "engine"
 THINK_S = 1.0  # a move. Left to itself, an engine takes many seconds even at a beginner's rating.
@@ -30,7 +30,7 @@ REWIND_PAUSE_MS = 5000  # after the engine's move was put back, the player's own
 
 class EngineOpponent(Opponent):
     rewinds = True
-    _seat: Seat
+    _listener: OpponentListener
 
     def __init__(self, home: Home, game: Game, program: str, elo: int | None) -> None:
         find_program(program)
@@ -59,8 +59,8 @@ class EngineOpponent(Opponent):
         game = Game(new_game_id(), color, home.player_name, home.player_name, time_control=time_control)
         return cls(home, game, program, elo)
 
-    async def run(self, seat: Seat) -> None:
-        self._seat = seat
+    async def run(self, listener: OpponentListener) -> None:
+        self._listener = listener
         require_no_lichess(self._home)
         await race(self._run_engine(), watch_for_lichess(self._home))
 
@@ -80,7 +80,7 @@ class EngineOpponent(Opponent):
         elif self._score is not None and self._score <= Cp(0):
             self._sheet.finish(Outcome.draw("agreement"))
         else:
-            self._seat.emit(Notice("The engine declines the draw."))
+            self._listener.emit(Notice("The engine declines the draw."))
 
     def rewind(self, ply_count: int) -> None:
         pause_ms = 0 if self._sheet.game.is_local(ply_count + 1) else REWIND_PAUSE_MS
@@ -105,9 +105,11 @@ class EngineOpponent(Opponent):
             rating = "" if self._elo is None else f" ({self._elo})"
             naming["black" if self._color else "white"] = name_of(engine) + rating
         if is_new or game.time_control:
-            await self._seat.pieces_ready(self._sheet.board.fen(), self._color)
-        self._seat.emit(Presence(True))
-        self._sheet.open(self._seat.emit, clocks=self._clocks([ply.clock_ms for ply in game.plies]), **naming)
+            await self._listener.pieces_ready(self._sheet.board.fen(), self._color)
+        self._listener.emit(Presence(True))
+        self._sheet.open(
+            self._listener.emit, clocks=self._clocks([ply.clock_ms for ply in game.plies]), **naming
+        )
         while not self._sheet.game.outcome:
             self._changed.clear()
             answer = await race(self._think(engine), self._changed.wait(), self._run_out_of_time())
@@ -180,7 +182,7 @@ class EngineOpponent(Opponent):
         return True
 
 
-def resume(home: Home, entry: Entry) -> Opponent:
+def resume(home: Home, entry: StoredGame) -> Opponent:
     return EngineOpponent(home, home.games.load(entry), entry.detail["program"], entry.detail["elo"])
 
 

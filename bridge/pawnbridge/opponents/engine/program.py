@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from chess.engine import EngineError, UciProtocol, popen_uci
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 DEFAULT_PROGRAM = "stockfish"
 DEBIAN_GAMES = "/usr/games"

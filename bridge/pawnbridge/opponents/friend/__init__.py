@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import chess
 
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import TimeControl
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.friend.beginnings import Answered, Hosted, Joined, Resumed
 from pawnbridge.opponents.friend.invitation import Invitation, looks_like_invitation
 from pawnbridge.opponents.friend.place import MAX_RELAYS, PUBLIC_RELAYS, Place, Relay
-from pawnbridge.opponents.opponent import Opponent
 from pawnbridge.pawnshake.genesis import Terms
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.friends import Friends
-from pawnbridge.store.games import Entry
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
-from pawnbridge.text import MAX_NAME_CHARS
+from pawnbridge.support.addresses import Address
+from pawnbridge.support.text import MAX_NAME_CHARS
 
 ANY_PORT = "0.0.0.0:0"
 PUBLIC_RELAY_OFFER = (
@@ -69,7 +69,7 @@ def join(home: Home, invite: str) -> Opponent:
     return Joined(home, invitation)
 
 
-def resume(home: Home, entry: Entry) -> Opponent:
+def resume(home: Home, entry: StoredGame) -> Opponent:
     return Resumed(home, entry.id)
 
 

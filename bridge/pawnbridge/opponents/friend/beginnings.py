@@ -7,9 +7,8 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.network import LOOPBACK
+from pawnbridge.opponents.base import Invite, Notice, Presence
 from pawnbridge.opponents.friend.calls import Call, Callee, Caller, answering_claim
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
 from pawnbridge.opponents.friend.match import Match, game_claims
@@ -18,15 +17,15 @@ from pawnbridge.opponents.friend.opponent import FriendGame
 from pawnbridge.opponents.friend.place import Place, is_loopback
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.opponents.friend.venue import Venue
-from pawnbridge.opponents.opponent import Invite, Notice, Presence
 from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.genesis import Genesis, Terms
 from pawnbridge.pawnshake.keys import fingerprint, public_key
-from pawnbridge.pawnshake.ledger import Ledger
+from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import Meeting, SignedGames
+from pawnbridge.support.addresses import LOOPBACK, Address
 
 JOIN_WAIT_S = 12
 
@@ -67,7 +66,7 @@ class _Beginning(FriendGame):
             if now_at != place and now_at.address != Address(LOOPBACK, place.address.port):
                 invitation = Invitation(match.meeting.secret, public_key(device_key(self._home)), now_at)
                 advice = f"{match.friend.name} can find it with: pawnbridge join {invitation}"
-                self._seat.emit(Notice(f"This computer's address has changed. {advice}"))
+                self._listener.emit(Notice(f"This computer's address has changed. {advice}"))
 
     def _start_agreeing(
         self,
@@ -105,13 +104,13 @@ class _Beginning(FriendGame):
         friend = genesis.player(not color)
         self._point_out_strangers(friend)
         with self._home.database.transaction():
-            SignedGames(self._home).add(Ledger(genesis), color, meeting)
+            SignedGames(self._home).add(RecordLog(genesis), color, meeting)
             Friends(self._home).remember(friend.device_key, friend.name, meeting.place)
 
     def _point_out_strangers(self, player: Certificate) -> None:
         namesakes = Friends(self._home).named(player.name)
         if namesakes and all(friend.key != player.device_key for friend in namesakes):
-            self._seat.emit(
+            self._listener.emit(
                 Notice(
                     f"This {player.name} has a new key, {fingerprint(player.device_key)}. The one you know "
                     f"has {namesakes[0].fingerprint}. It is another computer, or another person."
@@ -125,7 +124,7 @@ class _Beginning(FriendGame):
             SignedGames(self._home).relocate(entry.id, invitation.place.to_json())
             await self._resume(entry.id)
             return
-        self._seat.emit(Presence(False, f"connecting to {invitation.place}"))
+        self._listener.emit(Presence(False, f"connecting to {invitation.place}"))
         venue = await self._open_usable(invitation.place)
         self._start_agreeing(venue, invitation.secret, invitation.host_key, None, expected)
         try:
@@ -170,7 +169,7 @@ class Answered(_Beginning):
         await self._claim(
             answering_claim(self._home, friend), f"Another pawnbridge is already waiting for {friend.name}."
         )
-        self._seat.emit(Presence(False, f"waiting for a challenge from {friend.name}"))
+        self._listener.emit(Presence(False, f"waiting for a challenge from {friend.name}"))
         venue = await self._open_usable(Place.from_json(friend.place))
         callee = Callee(device_key(self._home), friend, self._stirred.set)
         listening = self._spawn(venue.attend(callee.room))
@@ -188,7 +187,7 @@ class Hosted(_Beginning):
 
     async def _begin(self) -> None:
         key, secret, friend = device_key(self._home), secrets.token_bytes(SECRET_BYTES), self._friend
-        self._seat.emit(Presence(False, f"waiting for {friend.name if friend else 'a friend to join'}"))
+        self._listener.emit(Presence(False, f"waiting for {friend.name if friend else 'a friend to join'}"))
         usual = await self._open_usable(Place.from_json(friend.place)) if friend else None
         venue = await self._open_new(self._place) if self._place else usual
         assert venue
@@ -204,7 +203,7 @@ class Hosted(_Beginning):
                 await self._join(call.invitation, call.terms)
         else:
             invitation = Invitation(secret, public_key(key), venue.place)
-            self._seat.emit(Invite(str(invitation), _reach(venue.place)))
+            self._listener.emit(Invite(str(invitation), _reach(venue.place)))
             await self._until_stirred()
 
     async def _crossing_call(self, friend: Friend, venue: Venue) -> Call | None:
@@ -218,7 +217,7 @@ class Hosted(_Beginning):
                 if callee.call and callee.call.prevails_over(self._terms, public_key(key)):
                     return callee.call
                 if callee.call and callee.call.clashes_with(self._terms):
-                    self._seat.emit(Notice(_clash(callee.call)))
+                    self._listener.emit(Notice(_clash(callee.call)))
                 await self._until_stirred()
             return None
         finally:
@@ -233,7 +232,7 @@ class Hosted(_Beginning):
             why = "; ".join(venue.troubles()) or "no answer"
             if not place.address:
                 raise PawnbridgeError(f"No relay can be used ({why}). Check its address and login.")
-            self._seat.emit(Notice(f"No relay can be used just now ({why})."))
+            self._listener.emit(Notice(f"No relay can be used just now ({why})."))
             venue.place = replace(venue.place, relays=())
         return venue
 

@@ -19,9 +19,9 @@ from pawnbridge.opponents.friend.room import Room
 from pawnbridge.pawnshake.encoding import Reader, parse
 from pawnbridge.pawnshake.genesis import Terms
 from pawnbridge.pawnshake.keys import public_key
-from pawnbridge.store.claims import Claim
 from pawnbridge.store.friends import Friend
 from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
 
 ACCEPTED_S = 15  # a call that goes on for longer has not become a game, and is shown again
 
@@ -59,9 +59,9 @@ def _satisfies(offered: Terms, wanted: Terms) -> bool:
     return has_color and replace(offered, color=wanted.color) == wanted
 
 
-def answering_claim(home: Home, friend: Friend) -> Claim:
+def answering_claim(home: Home, friend: Friend) -> ProcessLock:
     """Held by a player who waits for this friend's call, so that no daemon takes it."""
-    return Claim(home, f"calls-{friend.fingerprint}")
+    return ProcessLock(home, f"calls-{friend.fingerprint}")
 
 
 def _pair_secret(key: SigningKey, friend: bytes, callee: bytes) -> bytes:

@@ -5,12 +5,12 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.friend.beginnings import Joined
 from pawnbridge.opponents.friend.calls import Call, Callee, answering_claim
 from pawnbridge.opponents.friend.match import Match, game_claims
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.venue import Venue
-from pawnbridge.opponents.opponent import Opponent
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key

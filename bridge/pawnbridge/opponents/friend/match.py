@@ -7,25 +7,25 @@ import chess
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Action
+from pawnbridge.opponents.base import Chat, Notice
 from pawnbridge.opponents.friend.messages import Kind, read_text
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.opponents.friend.session import MAX_STRIKES, Session
 from pawnbridge.opponents.friend.snapshots import Snapshots
 from pawnbridge.opponents.friend.timeline import Timeline
-from pawnbridge.opponents.opponent import Chat, Notice
 from pawnbridge.pawnshake.keys import public_key
-from pawnbridge.store.claims import Claim
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
+from pawnbridge.store.locks import ProcessLock
 from pawnbridge.store.signed import SignedGames
 
 REST_AFTER_STRIKES_S = 4
 
 
-def game_claims(home: Home, game_id: str) -> tuple[Claim, Claim]:
+def game_claims(home: Home, game_id: str) -> tuple[ProcessLock, ProcessLock]:
     """One says that a player wants the game. The other is held by whoever may sign in it."""
-    return Claim(home, f"wanted-{game_id}"), Claim(home, f"signing-{game_id}")
+    return ProcessLock(home, f"wanted-{game_id}"), ProcessLock(home, f"signing-{game_id}")
 
 
 class Match:

@@ -2,7 +2,7 @@
 
 from enum import IntEnum
 
-from pawnbridge.text import printable
+from pawnbridge.support.text import printable
 
 MAX_TEXT_CHARS = 500
 

@@ -13,13 +13,13 @@ from typing import Any, Self
 
 import aiomqtt
 
-from pawnbridge.network import describe
 from pawnbridge.opponents.friend.link import TOPIC_BYTES
 from pawnbridge.opponents.friend.place import Relay
 from pawnbridge.opponents.friend.room import Room, Wire
 from pawnbridge.opponents.friend.tcp import CONNECT_S, redialling
-from pawnbridge.opponents.race import race
-from pawnbridge.text import printable
+from pawnbridge.support.addresses import describe
+from pawnbridge.support.tasks import race
+from pawnbridge.support.text import printable
 
 TOPIC_ROOT = "pawnbridge/1/"
 ANSWER_S = 5

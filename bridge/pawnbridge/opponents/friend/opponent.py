@@ -12,13 +12,13 @@ import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Action
+from pawnbridge.opponents.base import MoveFailed, Notice, Opponent, OpponentListener, Presence
 from pawnbridge.opponents.friend.match import Match, game_claims
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.opponents.friend.venue import Venue
-from pawnbridge.opponents.opponent import MoveFailed, Notice, Opponent, Presence, Seat
-from pawnbridge.store.claims import Claim
 from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
 
 CONFIRM_S = 3  # how long a result waits for the friend's acknowledgement, as a crossing record may change it
 END_WAIT_S = 6
@@ -48,8 +48,8 @@ class FriendGame(Opponent):
     async def _begin(self) -> None:
         """Returns once `_play` has been called and the game's room is attended."""
 
-    async def run(self, seat: Seat) -> None:
-        self._seat = seat
+    async def run(self, listener: OpponentListener) -> None:
+        self._listener = listener
         async with self._stack:
             try:
                 await self._begin()
@@ -65,7 +65,7 @@ class FriendGame(Opponent):
         match.move(move)
         if match.session.waiting_move:
             why = f"Your move will be sent as soon as {match.friend.name} is back."
-            self._seat.emit(MoveFailed(why, retrying=True))
+            self._listener.emit(MoveFailed(why, retrying=True))
 
     def act(self, action: Action) -> None:
         self._under_way().act(action)
@@ -93,7 +93,7 @@ class FriendGame(Opponent):
                 lack = f"The result is final here, but {name} may lack your END. It arrives"
             else:
                 lack = f"{name}'s END did not come, so the result is not final. It will be"
-            self._seat.emit(
+            self._listener.emit(
                 Notice(f"{lack} once you both run `pawnbridge resume {game}` or `pawnbridge serve`.")
             )
         return self._is_over.is_set()
@@ -123,7 +123,7 @@ class FriendGame(Opponent):
         finally:
             waiting.cancel()
 
-    async def _claim(self, claim: Claim, otherwise: str) -> None:
+    async def _claim(self, claim: ProcessLock, otherwise: str) -> None:
         deadline = time.monotonic() + CLAIM_WAIT_S
         while not claim.take():
             if time.monotonic() > deadline:
@@ -138,7 +138,7 @@ class FriendGame(Opponent):
             )
 
     def _play(self, game_id: str, room: Room | None = None) -> Match:
-        self._match = Match(self._home, game_id, self._show, self._seat.emit, room)
+        self._match = Match(self._home, game_id, self._show, self._listener.emit, room)
         self._show()
         return self._match
 
@@ -157,7 +157,7 @@ class FriendGame(Opponent):
         shown = (game, session.ledger.state if game.time_control else None)
         if shown != self._shown:
             self._shown = shown
-            self._seat.emit(replace(game, clocks=match.snapshots.clocks(at, time.monotonic())))
+            self._listener.emit(replace(game, clocks=match.snapshots.clocks(at, time.monotonic())))
         if session.delivered:
             self._is_delivered.set()
 
@@ -185,4 +185,4 @@ class FriendGame(Opponent):
             presence = Presence(False, f"waiting for {name}" + "".join(f" ({each})" for each in troubles))
         if presence != self._presence:
             self._presence = presence
-            self._seat.emit(presence)
+            self._listener.emit(presence)

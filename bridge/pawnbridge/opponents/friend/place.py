@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
-from pawnbridge import network
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.pawnshake.encoding import Reader, string
-from pawnbridge.text import printable
+from pawnbridge.support import addresses
+from pawnbridge.support.addresses import Address
+from pawnbridge.support.text import printable
 
 MAX_RELAYS = 4
 MAX_URL_BYTES = 255
@@ -77,7 +77,7 @@ class Place:
 
     @classmethod
     def listening(cls, bind: Address, relays: tuple[Relay, ...] = ()) -> Self:
-        reached_at = network.lan_address() if bind.host in ("0.0.0.0", "::") else bind.host
+        reached_at = addresses.lan_address() if bind.host in ("0.0.0.0", "::") else bind.host
         return cls(Address(reached_at, bind.port), relays, bind.host)
 
     @classmethod

@@ -12,8 +12,8 @@ from pawnbridge.game import Action
 from pawnbridge.opponents.friend.messages import Kind
 from pawnbridge.pawnshake.clocks import Turn
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
-from pawnbridge.pawnshake.ledger import Ledger
 from pawnbridge.pawnshake.profile import Key
+from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.records import (
     LEAVING,
     OPPONENT_GONE,
@@ -49,7 +49,7 @@ _OPS = {
 
 
 class Session:
-    def __init__(self, ledger: Ledger, color: chess.Color, key: SigningKey) -> None:
+    def __init__(self, ledger: RecordLog, color: chess.Color, key: SigningKey) -> None:
         self.ledger, self.color, self._key = ledger, color, key
         self.unsaved: list[Linked] = []
         self.outbox: list[bytes] = []

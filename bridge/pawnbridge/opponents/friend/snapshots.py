@@ -5,13 +5,13 @@ from dataclasses import replace
 import chess
 
 from pawnbridge.game import Clocks, Game, Ply, Proof, Signing
-from pawnbridge.pawnshake.ledger import Ledger
 from pawnbridge.pawnshake.line import Played, Position, changes
 from pawnbridge.pawnshake.profile import Key
+from pawnbridge.pawnshake.record_log import RecordLog
 
 
 class Snapshots:
-    def __init__(self, ledger: Ledger, color: chess.Color) -> None:
+    def __init__(self, ledger: RecordLog, color: chess.Color) -> None:
         self._ledger, self._color = ledger, color
         signing = Signing(ledger.genesis.hash, ledger.genesis.key(not color))
         self.game: Game = replace(ledger.heading(color), signing=signing)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
 
-from pawnbridge import network
-from pawnbridge.address import Address
-from pawnbridge.backoff import Backoff
 from pawnbridge.opponents.friend.link import MAX_PACKET_BYTES, SILENCE_S
 from pawnbridge.opponents.friend.room import Room
-from pawnbridge.store.claims import Claim
 from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
+from pawnbridge.support import addresses
+from pawnbridge.support.addresses import Address
+from pawnbridge.support.backoff import Backoff
 
 CONNECT_S = 3
 POLL_S = 0.5
@@ -102,7 +102,7 @@ async def dial(address: Address, room: Room, note_trouble: Callable[[str], None]
             note_trouble("")
             await connection.closed.wait()
         except OSError as error:
-            note_trouble(network.describe(error))
+            note_trouble(addresses.describe(error))
         finally:
             connection.close()
         if connection.proven:
@@ -118,12 +118,12 @@ class Listener:
 
     def __init__(self, home: Home, address: Address) -> None:
         """Raises OSError if asked for a free port where there can be none."""
-        self._socket = None if address.port else network.listening_socket(address)
+        self._socket = None if address.port else addresses.listening_socket(address)
         self.address = Address(address.host, self._socket.getsockname()[1]) if self._socket else address
         self.ready = asyncio.Event()
         self.trouble = ""
         self.urgent = 0
-        self._claim = Claim(home, f"port-{self.address.port}")
+        self._claim = ProcessLock(home, f"port-{self.address.port}")
         self._rooms: dict[bytes, list[Room]] = {}
         self._connections: list[Connection] = []
         self._server: asyncio.Server | None = None
@@ -151,7 +151,7 @@ class Listener:
             try:
                 await self._hold_or_yield()
             except OSError as error:
-                self.trouble = network.describe(error)
+                self.trouble = addresses.describe(error)
             await asyncio.sleep(POLL_S)
 
     async def _hold_or_yield(self) -> None:
@@ -163,7 +163,7 @@ class Listener:
             self.trouble = "another pawnbridge is playing there"
             self._let_go()
         elif not self._server:
-            self._socket = self._socket or network.listening_socket(self.address)
+            self._socket = self._socket or addresses.listening_socket(self.address)
             loop = asyncio.get_running_loop()
             self._server = await loop.create_server(self._accept, sock=self._socket, start_serving=False)
             await self._server.start_serving()

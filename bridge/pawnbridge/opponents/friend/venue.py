@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
-from pawnbridge.address import Address
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.network import describe
 from pawnbridge.opponents.friend.place import Place, Relay
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.opponents.friend.tcp import Listener, dial
 from pawnbridge.store.home import Home
+from pawnbridge.support.addresses import Address, describe
 
 if TYPE_CHECKING:
     from pawnbridge.opponents.friend.mqtt import Broker

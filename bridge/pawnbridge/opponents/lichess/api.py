@@ -16,7 +16,7 @@ from aiohttp.http import HttpProcessingError
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.lichess.account import Account
 from pawnbridge.store.home import Home
-from pawnbridge.text import printable
+from pawnbridge.support.text import printable
 
 Json = dict[str, Any]
 Form = Mapping[str, str] | str | None

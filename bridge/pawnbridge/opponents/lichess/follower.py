@@ -9,16 +9,16 @@ import time
 from collections.abc import Callable, Iterator
 from http import HTTPStatus
 
-from pawnbridge.backoff import Backoff
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Action, Game, Outcome
+from pawnbridge.opponents.base import Chat, Notice, OpponentListener, Presence
 from pawnbridge.opponents.lichess.api import GAME_STREAM, Api, Json, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import State, read_heading, read_state, understanding
-from pawnbridge.opponents.opponent import Chat, Notice, Presence, Seat
-from pawnbridge.opponents.race import race
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.home import Home
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.backoff import Backoff
+from pawnbridge.support.tasks import race
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 KIND = "lichess"
 FIRST_REOPEN_S = 0.25
@@ -27,11 +27,11 @@ GONE = Outcome("*", "no longer on Lichess")
 
 
 class Follower:
-    def __init__(self, home: Home, api: Api, game_id: str, seat: Seat) -> None:
+    def __init__(self, home: Home, api: Api, game_id: str, listener: OpponentListener) -> None:
         self.game_id = game_id
         self.live = asyncio.Event()  # the stream is open, and has given the whole game
         self.on_change: Callable[[], None] = lambda: None
-        self._home, self._api, self._seat = home, api, seat
+        self._home, self._api, self._listener = home, api, listener
         self._sheet: Scoresheet | None = None
         self._reopen = asyncio.Event()
         self._gone = self._claimable = False
@@ -45,7 +45,7 @@ class Follower:
 
     async def run(self) -> None:
         """Returns when the game is over."""
-        self._seat.emit(Presence(False, "connecting to Lichess"))
+        self._listener.emit(Presence(False, "connecting to Lichess"))
         pauses = Backoff(FIRST_REOPEN_S, MAX_REOPEN_S)
         try:
             while not (self._sheet and self._sheet.game.outcome):
@@ -55,7 +55,7 @@ class Follower:
                 why = await race(self._follow(), self._reopen.wait())
                 self.live.clear()
                 if isinstance(why, str):
-                    self._seat.emit(Presence(False, f"reconnecting to Lichess ({why})"))
+                    self._listener.emit(Presence(False, f"reconnecting to Lichess ({why})"))
                     if time.monotonic() - began > MAX_REOPEN_S:
                         pauses.reset()
                     await pauses.pause()
@@ -100,7 +100,7 @@ class Follower:
             self._sheet.finish(GONE)
         else:
             self._sheet = Scoresheet(self._home, self._home.games.load(entry), KIND, judges=False)
-            self._sheet.open(self._seat.emit, outcome=GONE)
+            self._sheet.open(self._listener.emit, outcome=GONE)
         return True
 
     def _take(self, message: Json) -> None:
@@ -113,7 +113,7 @@ class Follower:
             self._reconcile(read_state(message, self._sheet.game, time.monotonic()))
         elif kind == "chatLine" and message.get("room") == "player":
             who, text = str(message.get("username", "")), str(message.get("text", ""))
-            self._seat.emit(Chat(printable(who, MAX_NAME_CHARS), printable(text)))
+            self._listener.emit(Chat(printable(who, MAX_NAME_CHARS), printable(text)))
         elif kind == "opponentGone" and message.get("gone"):
             with understanding():
                 wait_s = max(0, int(message.get("claimWinInSeconds", 0)))
@@ -121,12 +121,12 @@ class Follower:
         elif kind == "opponentGone":
             self._note_back()
             self._sheet.update()
-            self._seat.emit(Presence(True))
+            self._listener.emit(Presence(True))
 
     def _take_whole(self, full: Json) -> None:
         heading = read_heading(full, self._api.account.id)
         state = read_state(full.get("state", {}), heading, time.monotonic())
-        self._seat.emit(self._presence())
+        self._listener.emit(self._presence())
         if self._sheet is None:
             self._open(heading, state)
         else:
@@ -143,7 +143,7 @@ class Follower:
         self._sheet = Scoresheet(self._home, game, KIND, detail, actions=self._actions, judges=False)
         self._sheet.open(lambda _: None)
         self._reconcile(state)
-        self._sheet.open(self._seat.emit)
+        self._sheet.open(self._listener.emit)
 
     def _reconcile(self, state: State) -> None:
         sheet, clock_ms = self.sheet, None
@@ -153,7 +153,7 @@ class Follower:
             clock_ms = state.clocks.white_ms if game.mover(count) else state.clocks.black_ms
         if moved and self._gone and not game.is_local(count):
             self._note_back()
-            self._seat.emit(Presence(True))
+            self._listener.emit(Presence(True))
         sheet.replace_moves(
             state.moves,
             clock_ms,
@@ -163,20 +163,20 @@ class Follower:
             takeback_offer=state.takeback_offer,
         )
         if state.first_move_s and game.is_local(count + 1) and not state.outcome:
-            self._seat.emit(Notice(f"Make your first move within {state.first_move_s} s."))
+            self._listener.emit(Notice(f"Make your first move within {state.first_move_s} s."))
         self.on_change()
 
     def _note_gone(self, wait_s: int) -> None:
         self._note_back()
         self._gone = True
         self._claim_timer = asyncio.get_running_loop().call_later(wait_s, self._allow_claim)
-        self._seat.emit(Presence(False, f"your opponent has left; you can claim the game in {wait_s} s"))
+        self._listener.emit(Presence(False, f"your opponent has left; you can claim the game in {wait_s} s"))
 
     def _allow_claim(self) -> None:
         self._claimable = True
         if not self.sheet.game.outcome:
             self.sheet.update()
-            self._seat.emit(self._presence())
+            self._listener.emit(self._presence())
 
     def _note_back(self) -> None:
         self._gone = self._claimable = False

@@ -7,8 +7,8 @@ from contextlib import suppress
 from http import HTTPStatus
 from typing import TypeVar
 
-from pawnbridge.backoff import Backoff
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.opponents.base import Presence
 from pawnbridge.opponents.lichess.account import load_account
 from pawnbridge.opponents.lichess.api import Api, Json, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import (
@@ -18,8 +18,8 @@ from pawnbridge.opponents.lichess.messages import (
     read_running_game,
     understanding,
 )
-from pawnbridge.opponents.opponent import Presence
 from pawnbridge.store.home import Home
+from pawnbridge.support.backoff import Backoff
 
 T = TypeVar("T")
 

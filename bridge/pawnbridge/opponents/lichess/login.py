@@ -13,7 +13,6 @@ from aiohttp import web
 from yarl import URL
 
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.network import LOOPBACK
 from pawnbridge.opponents.lichess.account import (
     Account,
     current_site,
@@ -24,7 +23,8 @@ from pawnbridge.opponents.lichess.account import (
 from pawnbridge.opponents.lichess.api import Api, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import understanding
 from pawnbridge.store.home import Home
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.addresses import LOOPBACK
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 CLIENT_ID = "pawnbridge"
 PLAY_SCOPE = "board:play"

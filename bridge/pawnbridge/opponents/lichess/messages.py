@@ -11,7 +11,7 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Clocks, Game, Outcome, TimeControl, forced_outcome
 from pawnbridge.opponents.lichess.api import Json, Unreachable
 from pawnbridge.opponents.lichess.terms import CHALLENGE, playable_fen, variant_obstacle
-from pawnbridge.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 ID = "[A-Za-z0-9]{8}"
 MAX_CLOCK_MS = 2**31 - 1

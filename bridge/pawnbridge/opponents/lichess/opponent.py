@@ -6,16 +6,16 @@ import chess
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action
+from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.fair_play import playing_lichess
 from pawnbridge.opponents.lichess.account import load_account
 from pawnbridge.opponents.lichess.api import Api
 from pawnbridge.opponents.lichess.follower import Follower
 from pawnbridge.opponents.lichess.sender import Sender
-from pawnbridge.opponents.opponent import Opponent, Seat
-from pawnbridge.opponents.race import race
 from pawnbridge.store.home import Home
+from pawnbridge.support.tasks import race
 
-FindGame = Callable[[Api, Seat], Awaitable[str]]
+FindGame = Callable[[Api, OpponentListener], Awaitable[str]]
 
 
 class LichessOpponent(Opponent):
@@ -26,11 +26,11 @@ class LichessOpponent(Opponent):
         self._account = load_account(home)
         self._sender: Sender | None = None
 
-    async def run(self, seat: Seat) -> None:
+    async def run(self, listener: OpponentListener) -> None:
         with playing_lichess(self._home):
             async with Api(self._home, self._account) as api:
-                follower = Follower(self._home, api, await self._find(api, seat), seat)
-                self._sender = Sender(api, follower, seat)
+                follower = Follower(self._home, api, await self._find(api, listener), listener)
+                self._sender = Sender(api, follower, listener)
                 await race(follower.run(), self._sender.run())
 
     def move(self, move: chess.Move) -> None:

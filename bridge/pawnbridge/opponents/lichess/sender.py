@@ -16,10 +16,10 @@ import chess
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action, Ply
+from pawnbridge.opponents.base import MoveFailed, Notice, OpponentListener
 from pawnbridge.opponents.lichess.api import Api, RateLimited, Rejected, Unreachable
 from pawnbridge.opponents.lichess.follower import Follower
-from pawnbridge.opponents.opponent import MoveFailed, Notice, Seat
-from pawnbridge.text import printable
+from pawnbridge.support.text import printable
 
 ECHO_S = 3  # for a move to come back in the stream
 SLOW_S = 2
@@ -49,8 +49,8 @@ class _Outgoing:
 
 
 class Sender:
-    def __init__(self, api: Api, follower: Follower, seat: Seat) -> None:
-        self._api, self._follower, self._seat = api, follower, seat
+    def __init__(self, api: Api, follower: Follower, listener: OpponentListener) -> None:
+        self._api, self._follower, self._listener = api, follower, listener
         self._outgoing: _Outgoing | None = None
         self._errands: deque[Action | str] = deque()  # a text is a chat line
         self._work = asyncio.Event()
@@ -152,7 +152,7 @@ class Sender:
             self._takeback_asked |= errand in (Action.OFFER_TAKEBACK, Action.ACCEPT_TAKEBACK)
             await self._post(PATHS[errand])
         except (Refused, Rejected, Unreachable) as error:
-            self._seat.emit(Notice(str(error)))
+            self._listener.emit(Notice(str(error)))
 
     async def _post(self, path: str, form: dict[str, str] | None = None) -> None:
         await self._api.call("POST", f"/api/board/game/{self._follower.game_id}/{path}", form)
@@ -166,9 +166,9 @@ class Sender:
     def _signal_delay(self, outgoing: _Outgoing, why: str) -> None:
         if outgoing is self._outgoing and not outgoing.signalled:
             outgoing.signalled = True
-            self._seat.emit(MoveFailed(why, retrying=True))
+            self._listener.emit(MoveFailed(why, retrying=True))
 
     def _give_up(self, outgoing: _Outgoing, why: str) -> None:
         if outgoing is self._outgoing:
             self._outgoing = None
-            self._seat.emit(MoveFailed(why))
+            self._listener.emit(MoveFailed(why))

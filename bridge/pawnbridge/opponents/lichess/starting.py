@@ -11,17 +11,17 @@ from typing import Any, NoReturn
 import chess
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.opponents.base import Invite, Notice, Opponent, OpponentListener, Presence
 from pawnbridge.opponents.lichess.account import current_site
 from pawnbridge.opponents.lichess.api import Api, Form, Json, RateLimited, Rejected, Unreachable
 from pawnbridge.opponents.lichess.lobby import challenges_for, first_event, now_playing, parse_id
 from pawnbridge.opponents.lichess.messages import read_id, understanding
 from pawnbridge.opponents.lichess.opponent import LichessOpponent
 from pawnbridge.opponents.lichess.terms import Terms
-from pawnbridge.opponents.opponent import Invite, Notice, Opponent, Presence, Seat
-from pawnbridge.opponents.race import race
-from pawnbridge.store.games import Entry
+from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
-from pawnbridge.text import printable
+from pawnbridge.support.tasks import race
+from pawnbridge.support.text import printable
 
 AI_LEVELS = range(1, 9)
 RESEEK_S = 15  # Lichess allows 5 seeks a minute
@@ -39,8 +39,8 @@ def seek(home: Home, terms: Terms, rating_range: str | None = None) -> Opponent:
             raise PawnbridgeError(f"{rating_range!r} is not a rating range. Give one such as 1500-1800.")
         form["ratingRange"] = f"{int(ends[1])}-{int(ends[2])}"
 
-    async def find(api: Api, seat: Seat) -> str:
-        await seat.pieces_ready(chess.STARTING_FEN, terms.color)
+    async def find(api: Api, listener: OpponentListener) -> str:
+        await listener.pieces_ready(chess.STARTING_FEN, terms.color)
         known = {game["gameId"] for game in await now_playing(api)}
 
         def sought(game: Json) -> bool:
@@ -60,13 +60,13 @@ def seek(home: Home, terms: Terms, rating_range: str | None = None) -> Opponent:
         async def offer() -> str:
             if terms.days:
                 await api.call("POST", "/api/board/seek", form)
-                seat.emit(
+                listener.emit(
                     Notice("If you leave, the seek stays up. `pawnbridge lichess play` finds its game.")
                 )
                 await _forever()
-            return await _keep_seeking(api, seat, form, sought)
+            return await _keep_seeking(api, listener, form, sought)
 
-        return await _offer_and_watch(api, seat, "seeking an opponent on Lichess", offer, pick)
+        return await _offer_and_watch(api, listener, "seeking an opponent on Lichess", offer, pick)
 
     return LichessOpponent(home, find)
 
@@ -77,8 +77,8 @@ def challenge(home: Home, username: str, terms: Terms) -> Opponent:
         raise PawnbridgeError(f"{username!r} is no Lichess username. See `pawnbridge lichess challenge -h`.")
     form = terms.challenge_form() | {"keepAliveStream": "true"}
 
-    async def find(api: Api, seat: Seat) -> str:
-        await seat.pieces_ready(terms.start_fen, terms.color)
+    async def find(api: Api, listener: OpponentListener) -> str:
+        await listener.pieces_ready(terms.start_fen, terms.color)
         pending = _Pending(api, name)
 
         async def offer() -> str:
@@ -98,7 +98,7 @@ def challenge(home: Home, username: str, terms: Terms) -> Opponent:
             raise PawnbridgeError(f"The challenge to {name} lapsed when the connection broke. Send it again.")
 
         async with pending.withdrawn_on_leaving():
-            return await _offer_and_watch(api, seat, f"waiting for {name} to accept", offer, pending.pick)
+            return await _offer_and_watch(api, listener, f"waiting for {name} to accept", offer, pending.pick)
 
     return LichessOpponent(home, find)
 
@@ -108,19 +108,21 @@ def open_challenge(home: Home, terms: Terms) -> Opponent:
     form = terms.challenge_form()
     form.pop("color", None)
 
-    async def find(api: Api, seat: Seat) -> str:
+    async def find(api: Api, listener: OpponentListener) -> str:
         color = secrets.choice(chess.COLORS) if terms.color is None else terms.color
-        await seat.pieces_ready(terms.start_fen, color)
+        await listener.pieces_ready(terms.start_fen, color)
         pending = _Pending(api, "your friend")
 
         async def offer() -> str:
             pending.learn(await api.call("POST", "/api/challenge/open", form))
             await api.call("POST", f"/api/challenge/{pending.id}/accept?color={chess.COLOR_NAMES[color]}")
-            seat.emit(Invite(f"{api.account.site}/{pending.id}?color={chess.COLOR_NAMES[not color]}"))
+            listener.emit(Invite(f"{api.account.site}/{pending.id}?color={chess.COLOR_NAMES[not color]}"))
             await _forever()
 
         async with pending.withdrawn_on_leaving():
-            return await _offer_and_watch(api, seat, "waiting for the link to be opened", offer, pending.pick)
+            return await _offer_and_watch(
+                api, listener, "waiting for the link to be opened", offer, pending.pick
+            )
 
     return LichessOpponent(home, find)
 
@@ -132,8 +134,8 @@ def challenge_ai(home: Home, level: int, terms: Terms) -> Opponent:
         raise PawnbridgeError("A game against the Lichess AI cannot be rated. Play it as casual.")
     form = terms.challenge_form() | {"level": str(level)}
 
-    async def find(api: Api, seat: Seat) -> str:
-        await seat.pieces_ready(terms.start_fen, terms.color)
+    async def find(api: Api, listener: OpponentListener) -> str:
+        await listener.pieces_ready(terms.start_fen, terms.color)
         game = await _start_game(api, "/api/challenge/ai", form)
         with understanding():
             return read_id(game["id"])
@@ -144,14 +146,14 @@ def challenge_ai(home: Home, level: int, terms: Terms) -> Opponent:
 def accept(home: Home, challenge_id: str) -> Opponent:
     wanted = parse_id(challenge_id)
 
-    async def find(api: Api, seat: Seat) -> str:
+    async def find(api: Api, listener: OpponentListener) -> str:
         gone = PawnbridgeError("That challenge is no longer open. Ask for a new one.")
         offered = next((each for each in await challenges_for(api) if each.id == wanted), None)
         if offered is None:
             raise gone
         if offered.obstacle:
             raise PawnbridgeError(f"{offered.obstacle} Ask {offered.opponent} for another challenge.")
-        await seat.pieces_ready(offered.fen, offered.color)
+        await listener.pieces_ready(offered.fen, offered.color)
         try:
             await _start_game(api, f"/api/challenge/{wanted}/accept")
         except Rejected as error:
@@ -165,13 +167,13 @@ def attach(home: Home, game_id: str) -> Opponent:
     """Picks up a running game. Its clock may be running, so this does not wait for the pieces."""
     wanted = parse_id(game_id)
 
-    async def find(api: Api, seat: Seat) -> str:
+    async def find(api: Api, listener: OpponentListener) -> str:
         return wanted
 
     return LichessOpponent(home, find)
 
 
-def resume(home: Home, entry: Entry) -> Opponent:
+def resume(home: Home, entry: StoredGame) -> Opponent:
     if (site := entry.detail["site"]) != current_site():
         raise PawnbridgeError(f"That game is played on {site}. Set PAWNBRIDGE_LICHESS_URL to that address.")
     return attach(home, entry.id)
@@ -228,7 +230,7 @@ async def _start_game(api: Api, path: str, form: Form = None) -> Json:
 
 async def _offer_and_watch(
     api: Api,
-    seat: Seat,
+    listener: OpponentListener,
     waiting: str,
     offer: Callable[[], Coroutine[Any, Any, str]],
     pick: Callable[[Json], str | None],
@@ -237,7 +239,7 @@ async def _offer_and_watch(
     watching = asyncio.Event()
 
     def report(link: Presence) -> None:
-        seat.emit(Presence(False, link.text or waiting))
+        listener.emit(Presence(False, link.text or waiting))
         if link.here:
             watching.set()
 
@@ -248,7 +250,9 @@ async def _offer_and_watch(
     return await race(first_event(api, pick, report), offer_when_watching())
 
 
-async def _keep_seeking(api: Api, seat: Seat, form: dict[str, str], sought: Callable[[Json], bool]) -> str:
+async def _keep_seeking(
+    api: Api, listener: OpponentListener, form: dict[str, str], sought: Callable[[Json], bool]
+) -> str:
     """The seek closes alike on pairing, on expiry and with a broken link, so look before renewing it."""
     loop = asyncio.get_running_loop()
     while True:
@@ -259,7 +263,7 @@ async def _keep_seeking(api: Api, seat: Seat, form: dict[str, str], sought: Call
                 async for _ in lines:
                     pass
         except Unreachable as error:
-            seat.emit(Notice(f"The seek is down, and will be renewed ({error.why})."))
+            listener.emit(Notice(f"The seek is down, and will be renewed ({error.why})."))
         while True:
             await api.penalty.sit_out()
             due = loop.time() >= renew_at

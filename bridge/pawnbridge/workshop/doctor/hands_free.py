@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import chess
 
 from pawnboard import protocol
-from pawnbridge.boards.board import Board
-from pawnbridge.boards.own.board import OwnBoard
+from pawnbridge.boards.base import Board
+from pawnbridge.boards.pawnboard.board import OwnBoard
 from pawnbridge.sensing.reading import EMPTY, Reading
 from pawnbridge.workshop.doctor.diagnosis import diagnose
 from pawnbridge.workshop.doctor.evidence import Evidence

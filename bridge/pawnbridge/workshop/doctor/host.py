@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from pawnbridge.boards.links import ble
-from pawnbridge.text import printable
+from pawnbridge.support.text import printable
 from pawnbridge.workshop.computer import Computer
 from pawnbridge.workshop.findings import Finding, Verdict
 from pawnbridge.workshop.setup.steps import platform_advice, rule_is_current

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
-from pawnbridge.boards.board import Board
-from pawnbridge.boards.finding.leads import wired_leads
+from pawnbridge.boards.base import Board
+from pawnbridge.boards.discovery.leads import wired_leads
 from pawnbridge.boards.links.link import BoardAbsent
-from pawnbridge.boards.own.connection import Incompatible
+from pawnbridge.boards.pawnboard.connection import Incompatible
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.workshop.computer import Computer

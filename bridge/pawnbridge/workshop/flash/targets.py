@@ -6,7 +6,7 @@ from pathlib import Path
 
 from serial.tools import list_ports
 
-from pawnbridge.boards.finding.kinds import OWN, USB_IDS
+from pawnbridge.boards.discovery.kinds import OWN, USB_IDS
 from pawnbridge.boards.reach import UsbId
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.computer import Computer

@@ -1,1 +1,0 @@
-"""Where boards may be, and how each is safely asked what it is."""

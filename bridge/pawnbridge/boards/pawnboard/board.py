@@ -1,0 +1,205 @@
+"""A board that runs our firmware, over USB or Bluetooth."""
+
+import struct
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pawnboard import protocol
+from pawnbridge.boards.base import (
+    Board,
+    BoardNotice,
+    Connected,
+    EmitBoardEvent,
+    MoveRejected,
+    MovesChecked,
+)
+from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.boards.pawnboard.client import BoardClient, Identity, connect, unwired
+from pawnbridge.boards.pawnboard.connection import BoardRefusal, Connection, Incompatible
+from pawnbridge.boards.pawnboard.follower import Follower, Step, same_game
+from pawnbridge.boards.redial import stay_connected
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.game import Game
+from pawnbridge.lights import Picture, move_picture, turned_round
+from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.support.text import printable
+
+_PARTIAL = "The wiring {} covers only part of a board. To play, run pawnbridge flash --wiring NAME."
+_DISAGREE = "The board and this computer disagree on the moves: {}. Run pawnbridge flash, then resume."
+_WHY = {
+    protocol.DISAGREE: _DISAGREE,
+    protocol.OUT_OF_RANGE: "The board refused a move that does not exist: {}.",
+    protocol.REPLAYED: "The board refused a move that is a replay of an older record: {}.",
+    protocol.BAD_SIGNATURE: "The board found a bad signature: {}.",
+}
+
+
+def _symbol_table(symbols: str) -> list[str]:
+    return ["".join(symbols[byte >> shift & 3] for shift in (0, 2, 4, 6)) for byte in range(256)]
+
+
+_FOUR_SQUARES = {Senses.COLOUR: _symbol_table(".Oo."), Senses.OCCUPANCY: _symbol_table(".xx.")}
+
+
+class OwnBoard(Board):
+    def __init__(self, link: Link, secret: bytes | None = None) -> None:
+        """Bluetooth needs the board's secret; USB takes none."""
+        self.link = link
+        self._secret = secret
+        self._emit: EmitBoardEvent | None = None
+        self._client: BoardClient | None = None
+        self._follower = Follower()
+        self._picture: Picture = {}
+        self._move_is_lit = False  # the firmware's own picture of a move has replaced `_picture`
+        self._lent = 0
+        self._read_at_ms: int | None = None
+        self._senses = Senses.COLOUR
+        self._last: Reading | None = None
+        self._changes: int | None = None  # None until this connection's first reading
+        self._offset_ms = 0
+
+    async def run(self, emit: EmitBoardEvent) -> None:
+        self._emit = emit
+        try:
+            await stay_connected(self.link, self._converse, emit)
+        finally:
+            self._emit = None
+
+    def read_at(self, t_ms: int) -> None:
+        self._read_at_ms = t_ms
+        self._ask_for_reading()
+
+    def show(self, picture: Picture) -> None:
+        # A picture repeated during a check is from before the move, and must not wipe it.
+        if picture != self._picture or (self._move_is_lit and self._follower.is_settled):
+            self._picture, self._move_is_lit = dict(picture), False
+            self._send_picture()
+
+    def follow(self, game: Game | None, turned: bool = False) -> None:
+        follower = self._follower
+        before, was_turned = follower.game, follower.turned
+        if follower.follow(game, turned):
+            self._move_is_lit = True
+        elif self._move_is_lit and not (
+            same_game(before, game) and before and game and before.plies == game.plies
+        ):
+            self._picture, self._move_is_lit = {}, False
+        elif turned != was_turned:
+            self._redraw()
+        if self._client:
+            self._client.connection.wake()
+
+    @asynccontextmanager
+    async def workshop(self) -> AsyncIterator[BoardClient]:
+        """Lends the sensors and LEDs, over the live connection if the board is running."""
+        if not self._emit:
+            async with connect(self.link, self._secret) as client:
+                await client.attach()
+                yield client
+            return
+        if not self._client:
+            raise LinkError(f"The board on {self.link.name} is out of reach. Check it, and try again.")
+        self._lent += 1
+        try:
+            yield self._client
+        finally:
+            self._lent -= 1
+            self._redraw()
+
+    async def _converse(self, emit: EmitBoardEvent) -> None:
+        connection = Connection(self.link, self._secret)
+        try:
+            async with connection.running():
+                client = await BoardClient.greet(connection)
+                _require_playable(client.identity)
+                self._changes = None
+                self._follower.reconnected()
+                connection.on_frame = lambda kind, payload: self._receive(client, kind, payload, emit)
+                connection.on_beat = self._send_picture
+                await client.attach()
+                await connection.until(lambda: self._client)
+                await self._keep_up(connection, emit)
+        except Incompatible as error:
+            if self._secret and self._last:
+                raise  # anybody in range could have said that, and must not end a game by it
+            raise PawnbridgeError(str(error)) from error
+        finally:
+            self._client = None
+
+    async def _keep_up(self, connection: Connection, emit: EmitBoardEvent) -> None:
+        follower = self._follower
+        while True:
+            self._send_picture()
+            await connection.until(lambda: not (follower.is_settled or follower.is_blocked))
+            while step := follower.next_step(may_light=self._move_is_lit):
+                if why := await _objection(connection, step):
+                    follower.refused(step)
+                    if follower.is_blocked:
+                        emit(MoveRejected(why))
+                else:
+                    follower.agreed(step)
+            if follower.game and follower.is_settled:
+                emit(MovesChecked(follower.game.plies))
+
+    def _receive(self, client: BoardClient, kind: int, payload: bytes, emit: EmitBoardEvent) -> None:
+        if kind == protocol.NOTICE:
+            emit(BoardNotice(printable(payload.decode(errors="replace"))))
+        if kind != protocol.READING or len(payload) != struct.calcsize(protocol.READING_LAYOUT):
+            return
+        board_ms, changes, packed = struct.unpack(protocol.READING_LAYOUT, payload)
+        last, counted = self._last, self._changes
+        self._changes = changes
+        if counted is None:
+            if last:
+                self._offset_ms = max(self._offset_ms, last.t_ms + 1 - board_ms)
+            self._client = client
+            self._senses = Senses.COLOUR if client.identity.analog else Senses.OCCUPANCY
+            emit(Connected(client.identity.name, self._senses, protocol.SCAN_MS, checks_moves=True))
+            if client.identity.partial:
+                emit(BoardNotice(_PARTIAL.format(client.identity.wiring)))
+            self._ask_for_reading()
+            client.connection.wake()
+        squares = "".join(_FOUR_SQUARES[self._senses][byte] for byte in packed)
+        after_gap = last is not None and (
+            counted is None or (changes - counted) % 0x10000 > (squares != last.squares)
+        )
+        self._last = Reading(board_ms + self._offset_ms, squares, after_gap)
+        if self._read_at_ms is not None and self._last.t_ms >= self._read_at_ms:
+            self._read_at_ms = None
+        emit(self._last)
+
+    def _ask_for_reading(self) -> None:
+        if self._client and self._read_at_ms is not None:
+            board_ms = max(0, self._read_at_ms - self._offset_ms)
+            self._client.connection.send(protocol.READ_AT, struct.pack(protocol.TIME_LAYOUT, board_ms))
+
+    def _redraw(self) -> None:
+        game = self._follower.game
+        if self._move_is_lit and game:
+            picture = move_picture(game.position(len(game.plies) - 1), game.plies[-1].move)
+            self._picture = turned_round(picture) if self._follower.turned else picture
+            self._move_is_lit = False
+        self._send_picture()
+
+    def _send_picture(self) -> None:
+        """Holds the picture back until the board has agreed to every move, as it may show one."""
+        if self._client and self._follower.is_settled and not (self._move_is_lit or self._lent):
+            pairs = bytes(byte for pair in self._picture.items() for byte in pair)
+            self._client.connection.send(protocol.SHOW, pairs)
+
+
+def _require_playable(identity: Identity) -> None:
+    if not identity.wiring:
+        raise unwired(identity)
+    if identity.needs_calibration:
+        raise PawnbridgeError(f"{identity.name} must learn its sensors first. Run pawnbridge calibrate.")
+
+
+async def _objection(connection: Connection, step: Step) -> str | None:
+    try:
+        answer = await connection.request(step.kind, step.message)
+    except BoardRefusal as refusal:
+        return _WHY.get(refusal.reason, "The board refused the game: {}.").format(refusal.words)
+    if answer != step.answer():
+        return _DISAGREE.format(f"the board reads the code of ply {len(step.held)} as another move")
+    return None

@@ -1,0 +1,95 @@
+"""Certabo and TabuTronic boards: chip readers, the Sentio, and the Spectrum's LEDs."""
+
+import re
+from collections.abc import Callable, Sequence
+
+import chess
+
+from pawnbridge.boards.links.ble import NORDIC_UART
+from pawnbridge.boards.reach import CP210X, Reach
+from pawnbridge.boards.vendors.driver import (
+    A8_FIRST,
+    Driver,
+    Leds,
+    Report,
+    Reporting,
+    Seen,
+    Unusable,
+    in_order,
+)
+from pawnbridge.boards.vendors.looks import COLOURS, by_urgency, corners, lit_on_beat, rank_bytes
+from pawnbridge.lights import Picture
+from pawnbridge.sensing.reading import EMPTY, Senses
+
+CHIP_BYTES = 5
+MAX_LINE_BYTES = 2048
+FULL_BRIGHTNESS = 0x40
+UNCALIBRATED = "This Certabo's pieces are not known yet. Run `pawnbridge calibrate`."
+_NUMBERS = re.compile(rb" *(?:[0-9]{1,3} +)*[0-9]{1,3} *")
+
+
+class Certabo(Driver):
+    kind = "certabo"
+    title = "Certabo"
+    reach = Reach(baud=38400, usb=(CP210X,), boot_s=3.0, gatt=NORDIC_UART, ble_names="Certabo")
+    reporting = Reporting.STREAM
+    probe = b""
+    senses = Senses.IDENTITY
+    leds = Leds.SQUARES
+    scan_ms = 250
+    write_gap_ms = 750
+    has_chips = False
+    on_chips: Callable[[Sequence[str]], None] | None = None  # while they are being learnt; a1 first
+
+    def reset(self) -> None:
+        self._buffer = b""
+        self._at_line_start = False
+        self._pieces: dict[str, str] = self.context.learnt or {}
+
+    def greet(self) -> Sequence[bytes]:
+        return ()
+
+    def feed(self, data: bytes) -> list[Report]:
+        *lines, rest = (self._buffer + data).split(b"\r\n")
+        reports: list[Report] = []
+        for line in lines:
+            # Bare line feeds and the letter for the kind of LED turn up anywhere, even within a number.
+            _, colon, body = line.translate(None, b"\nLD").rpartition(b":")
+            valid = (colon or self._at_line_start) and _NUMBERS.fullmatch(body)
+            if valid:
+                reports += self._interpret([int(number) for number in body.split()])
+            if b"D" in line and (valid or line.strip() == b"D"):
+                self.leds = Leds.COLOUR
+            self._at_line_start = True
+        self._at_line_start &= len(rest) <= MAX_LINE_BYTES
+        self._buffer = rest[-MAX_LINE_BYTES:]
+        return reports
+
+    def _interpret(self, numbers: list[int]) -> list[Report]:
+        if max(numbers) > 255:
+            return []
+        if len(numbers) == 64 * CHIP_BYTES:
+            return [self._read_chips(bytes(numbers).hex(" ", CHIP_BYTES).split())]
+        if len(numbers) == 8 and not self.has_chips:
+            self.title, self.senses = "TabuTronic Sentio", Senses.OCCUPANCY
+            bits = "".join(f"{rank:08b}" for rank in numbers)
+            return [Seen(in_order(("x" if bit == "1" else EMPTY for bit in bits), A8_FIRST))]
+        return []
+
+    def _read_chips(self, chips: list[str]) -> Report:
+        self.has_chips, self.title, self.senses = True, Certabo.title, Senses.IDENTITY
+        if self.on_chips:
+            self.on_chips([chips[A8_FIRST.index(square)] for square in chess.SQUARES])
+        elif not self._pieces:
+            return Unusable(UNCALIBRATED)
+        # Empty squares often carry junk, so an unknown chip is no piece.
+        return Seen(in_order((self._pieces.get(chip, EMPTY) for chip in chips), A8_FIRST))
+
+    def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:
+        if self.leds is Leds.SQUARES:
+            return (rank_bytes(lit_on_beat(picture, beat)),)
+        leds = [bytes(3)] * 81
+        for square in reversed(by_urgency(picture)):
+            for led in corners(chess.square_rank(square), 7 - chess.square_file(square)):
+                leds[led] = bytes(level * FULL_BRIGHTNESS // 15 for level in COLOURS[picture[square]])
+        return (b"\xff\x55" + b"".join(leds) + b"\r\n",)

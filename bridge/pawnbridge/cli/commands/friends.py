@@ -1,0 +1,193 @@
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pawnbridge.cli.options import (
+    GAMES,
+    PLAY,
+    BoardOption,
+    ColorOption,
+    JsonOption,
+    Side,
+    TimeOption,
+    TraceOption,
+)
+from pawnbridge.cli.streams import is_terminal
+
+if TYPE_CHECKING:
+    from pawnbridge.store.home import Home
+
+commands = typer.Typer()
+friends = typer.Typer(no_args_is_help=True)
+commands.add_typer(
+    friends,
+    name="friends",
+    rich_help_panel=GAMES,
+    help="People you have played, who need no new invitation.\n\nExample: pawnbridge friends list",
+)
+
+NameOption = Annotated[
+    str | None, typer.Option("--name", metavar="NAME", help="What friends see you as. It is remembered.")
+]
+
+
+@commands.command(rich_help_panel=PLAY)
+def host(
+    color: ColorOption = Side.RANDOM,
+    time: TimeOption = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Where to wait. Port 0 picks a free one.")
+    ] = None,
+    relay: Annotated[
+        list[str] | None,
+        typer.Option(metavar="URL", help="An MQTT broker: mqtt, mqtts, ws or wss. Repeat it for failover."),
+    ] = None,
+    friend: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Challenge somebody you have played before.")
+    ] = None,
+    share_password: Annotated[
+        bool, typer.Option("--share-password", help="Let the invitation carry the relay's password.")
+    ] = False,
+    name: NameOption = None,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print an invitation, or challenge a known friend, and wait. Untimed by default.
+
+    Example: pawnbridge host --color white --time 15+10
+    """
+    from functools import partial
+
+    from pawnbridge.cli.playing import play
+    from pawnbridge.cli.usage import time_control, wrong_usage
+    from pawnbridge.opponents import friend as friendly
+    from pawnbridge.opponents.friend.place import Relay
+    from pawnbridge.store.home import Home
+    from pawnbridge.support.addresses import Address
+
+    relays = relay or []
+    clock = time_control(time)
+    with wrong_usage("--relay"):
+        for url in relays:
+            Relay.parse(url)
+    with wrong_usage("--listen"):
+        if listen is not None:
+            Address.parse(listen)
+    may_ask = _at_a_terminal(as_json)
+    with Home() as home:
+        _settle_name(home, name, may_ask)
+        if may_ask and not (listen or relays or friend) and friendly.should_offer_public_relays(home):
+            print(friendly.PUBLIC_RELAY_OFFER, file=sys.stderr)
+            home.change_settings(public_relays=typer.confirm("Use them?", err=True))
+            print(f"Remembered as public_relays in {home.settings_path}.", file=sys.stderr)
+        hosting = partial(friendly.host, home, color.color, clock, listen, relays, friend)
+        try:
+            opponent = hosting(share_password)
+        except friendly.LoginNotShared:
+            question = "Your friend needs the relay's password. Put it in the invitation?"
+            if not (may_ask and typer.confirm(question, err=True)):
+                raise
+            opponent = hosting(True)
+        play(home, opponent, board, trace, as_json)
+
+
+@commands.command(rich_help_panel=PLAY)
+def join(
+    invite: Annotated[
+        list[str],
+        typer.Argument(metavar="INVITE", help="An invitation, or a friend whose challenge to accept."),
+    ],
+    name: NameOption = None,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Accept an invitation, or a known friend's challenge.
+
+    Example: pawnbridge join Ann
+    """
+    from pawnbridge.cli.playing import play
+    from pawnbridge.opponents import friend
+    from pawnbridge.store.home import Home
+
+    with Home() as home:
+        opponent = friend.join(home, " ".join(invite))
+        _settle_name(home, name, _at_a_terminal(as_json))
+        play(home, opponent, board, trace, as_json)
+
+
+@friends.command("list")
+def list_friends(as_json: JsonOption = False) -> None:
+    """Show each friend's name and key, and where you meet.
+
+    Example: pawnbridge friends list
+    """
+    import json
+    from datetime import date
+
+    from pawnbridge.opponents.friend.place import Place
+    from pawnbridge.pawnshake.keys import fingerprint, public_key
+    from pawnbridge.store.friends import Friends
+    from pawnbridge.store.home import Home
+    from pawnbridge.store.identity import device_key
+
+    with Home() as home:
+        known = Friends(home).all()
+        for friend in known:
+            day, place = (
+                date.fromtimestamp(friend.last_played).isoformat(),
+                str(Place.from_json(friend.place)),
+            )
+            fields = {"name": friend.name, "key": friend.fingerprint, "last_played": day, "place": place}
+            width = max(len(each.name) for each in known)
+            row = f"{friend.name:{width}}  {friend.fingerprint}  {day}  {place}"
+            print(json.dumps(fields) if as_json else row)
+        own_key = fingerprint(public_key(device_key(home)))
+        advice = "" if known else "No friends yet. Invite one with `pawnbridge host`. "
+        print(f"{advice}You are {home.player_name}, with the key {own_key}.", file=sys.stderr)
+
+
+@friends.command("remove")
+def remove_friend(
+    who: Annotated[list[str], typer.Argument(metavar="NAME", help="A name, or the start of a key.")],
+) -> None:
+    """Forget a friend, who can then no longer challenge you. Your games stay.
+
+    Example: pawnbridge friends remove Ann
+    """
+    from pawnbridge.store.friends import Friends
+    from pawnbridge.store.home import Home
+
+    with Home() as home:
+        friend = Friends(home).find(" ".join(who))
+        Friends(home).remove(friend)
+        print(f"Removed {friend.name} ({friend.fingerprint}).")
+
+
+@commands.command(rich_help_panel=GAMES)
+def verify(file: Annotated[Path, typer.Argument(help="What `games export --signed` wrote.")]) -> None:
+    """Check a signed game offline, and print it as PGN with the players' keys.
+
+    Example: pawnbridge verify game.signed
+    """
+    from pawnbridge.store.signed import verify_file
+
+    print(verify_file(file), end="")
+
+
+def _at_a_terminal(as_json: bool) -> bool:
+    return not as_json and is_terminal(sys.stdin) and is_terminal(sys.stderr)
+
+
+def _settle_name(home: "Home", name: str | None, may_ask: bool) -> None:
+    from pawnbridge.support.text import MAX_NAME_CHARS, printable
+
+    if name is not None and not 0 < len(printable(name)) <= MAX_NAME_CHARS:
+        raise typer.BadParameter(f"A name has 1 to {MAX_NAME_CHARS} characters.", param_hint="--name")
+    if name is None and may_ask and not home.settings.name:
+        name = typer.prompt("Your name, as friends will see it", default=home.player_name, err=True)
+    if name is not None:
+        home.change_settings(name=printable(printable(name), MAX_NAME_CHARS))

@@ -1,0 +1,70 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pawnbridge.cli.options import GAMES, JsonOption
+
+commands = typer.Typer()
+games = typer.Typer(no_args_is_help=True)
+commands.add_typer(
+    games, name="games", rich_help_panel=GAMES, help="Your stored games.\n\nExample: pawnbridge games list"
+)
+
+
+@games.command("list")
+def list_games(as_json: JsonOption = False) -> None:
+    """Show the stored games, the latest first.
+
+    Example: pawnbridge games list
+    """
+    import sys
+
+    from pawnbridge import wording
+    from pawnbridge.cli.terminal.lines import print_json
+    from pawnbridge.store.home import Home
+
+    with Home() as home:
+        entry = None
+        for entry in home.games.entries():
+            game = entry.heading
+            result = game.outcome.result if game.outcome else "*"
+            if as_json:
+                names = {"white": game.white, "black": game.black, "opponent": entry.kind}
+                state = {"plies": entry.ply_count, "result": result, "finished": entry.closed}
+                print_json({"game": entry.id, "started": entry.started, **names, **state})
+            else:
+                print(f"{entry.id[:8]}  {result:7}  {wording.players(game):32}  {wording.summary(entry)}")
+        if entry is None:
+            print("No game is stored yet. Start one with `pawnbridge host`.", file=sys.stderr)
+
+
+@games.command()
+def export(
+    game: Annotated[
+        str | None, typer.Argument(help="The start of a game's id. By default the latest.")
+    ] = None,
+    signed: Annotated[bool, typer.Option("--signed", help="The form that anyone can `verify`.")] = False,
+    every: Annotated[bool, typer.Option("--all", help="Every game, as one PGN.")] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Write here.")] = None,
+) -> None:
+    """Write a game as PGN, or with its signatures.
+
+    Example: pawnbridge games export --signed -o game.signed
+    """
+    import sys
+    from contextlib import nullcontext
+
+    from pawnbridge.pgn import stored_pgn
+    from pawnbridge.store.home import Home
+    from pawnbridge.store.signed import export_signed
+
+    if every and (game or signed):
+        raise typer.BadParameter("It goes with neither a game's id nor --signed.", param_hint="--all")
+    with Home() as home:
+        entry = home.games.find(game)
+        # Made before the file is opened, so that a failure does not empty it.
+        one = export_signed(home, entry) if signed else stored_pgn(home.games, entry)
+        texts = (stored_pgn(home.games, each) + "\n" for each in home.games.entries()) if every else [one]
+        with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file:
+            file.writelines(texts)

@@ -1,0 +1,164 @@
+import sys
+from typing import Annotated
+
+import typer
+
+from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
+
+DEFAULT_SEEK = "15+10"
+
+commands = typer.Typer()
+group = typer.Typer(no_args_is_help=True)
+commands.add_typer(
+    group,
+    name="lichess",
+    help="Play on Lichess. Games are casual unless --rated.\n\nExample: pawnbridge lichess seek --time 15+10",
+    rich_help_panel=PLAY,
+)
+
+RatedOption = Annotated[bool, typer.Option("--rated", help="Play for rating points.")]
+DaysOption = Annotated[int | None, typer.Option(metavar="N", help="Days per move, instead of a clock.")]
+VariantOption = Annotated[str, typer.Option(metavar="NAME", help="A board plays standard chess only.")]
+
+
+# Extra arguments are taken in so that the usage error cannot repeat a token.
+@group.command(context_settings={"allow_extra_args": True})
+def login(
+    context: typer.Context,
+    token: Annotated[
+        bool, typer.Option("--token", help="Paste a personal token, or pipe it in, with no browser.")
+    ] = False,
+) -> None:
+    """Log in, through your browser or with a personal token.
+
+    Example: pawnbridge lichess login
+    """
+    import asyncio
+
+    from pawnbridge.cli.lichess import ask_token, open_browser
+    from pawnbridge.opponents import lichess
+    from pawnbridge.store.home import Home
+
+    if context.args:
+        raise typer.BadParameter("Others can read a command line. Give --token alone, and paste when asked.")
+    with Home() as home:
+        if token:
+            username = asyncio.run(lichess.login_with_token(home, ask_token()))
+        else:
+            username = asyncio.run(lichess.login_in_browser(home, open_browser))
+    print(f"Logged in as {username}.")
+
+
+@group.command()
+def logout() -> None:
+    """Forget the token, and have Lichess revoke it.
+
+    Example: pawnbridge lichess logout
+    """
+    import asyncio
+
+    from pawnbridge.opponents import lichess
+    from pawnbridge.store.home import Home
+
+    with Home() as home:
+        asyncio.run(lichess.logout(home))
+    print("Logged out.")
+
+
+@group.command()
+def seek(
+    time: TimeOption = None,
+    days: DaysOption = None,
+    rated: RatedOption = False,
+    color: ColorOption = Side.RANDOM,
+    rating: Annotated[str | None, typer.Option(metavar="1500-1800", help="The opponent's rating.")] = None,
+    variant: VariantOption = "standard",
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find an opponent, once your pieces are set up. By default 15+10.
+
+    Example: pawnbridge lichess seek --time 10+5 --rated
+    """
+    from pawnbridge.cli import playing
+    from pawnbridge.cli.usage import time_control
+    from pawnbridge.opponents import lichess
+    from pawnbridge.store.home import Home
+
+    clock = time_control(DEFAULT_SEEK if time is None and days is None else time)
+    terms = lichess.Terms(clock, days, rated, color.color, variant=variant)
+    with Home() as home:
+        playing.play(home, lichess.seek(home, terms, rating), board, trace, as_json)
+
+
+@group.command()
+def challenge(
+    username: Annotated[str | None, typer.Argument(help="Whom to challenge.")] = None,
+    ai: Annotated[
+        int | None, typer.Option(metavar="LEVEL", min=1, max=8, help="Play the Lichess AI instead.")
+    ] = None,
+    open_link: Annotated[
+        bool, typer.Option("--open", help="Print a link for a friend with only a browser.")
+    ] = False,
+    time: TimeOption = None,
+    days: DaysOption = None,
+    rated: RatedOption = False,
+    color: ColorOption = Side.RANDOM,
+    fen: Annotated[str | None, typer.Option("--fen", metavar="FEN", help="Start from this position.")] = None,
+    variant: VariantOption = "standard",
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Challenge a player, the AI, or whoever opens a link. By default with no clock.
+
+    Example: pawnbridge lichess challenge --open --time 15+10
+    """
+    from pawnbridge.cli import playing
+    from pawnbridge.cli.usage import time_control
+    from pawnbridge.opponents import lichess
+    from pawnbridge.store.home import Home
+
+    if [username is not None, ai is not None, open_link].count(True) != 1:
+        raise typer.BadParameter("Give one of a username, --ai LEVEL and --open.")
+    terms = lichess.Terms(time_control(time), days, rated, color.color, fen, variant)
+    with Home() as home:
+        if username is not None:
+            opponent = lichess.challenge(home, username, terms)
+        elif ai is not None:
+            opponent = lichess.challenge_ai(home, ai, terms)
+        else:
+            opponent = lichess.open_challenge(home, terms)
+        playing.play(home, opponent, board, trace, as_json)
+
+
+@group.command()
+def play(
+    game: Annotated[
+        str | None, typer.Argument(help="A game's or a challenge's id or link. Without it, you choose.")
+    ] = None,
+    decline: Annotated[bool, typer.Option("--decline", help="Decline that challenge instead.")] = False,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Pick up a running game, or accept a challenge.
+
+    Example: pawnbridge lichess play
+    """
+    import asyncio
+
+    from pawnbridge.cli import playing
+    from pawnbridge.cli.lichess import choose, named
+    from pawnbridge.opponents import lichess
+    from pawnbridge.store.home import Home
+
+    if decline and game is None:
+        raise typer.BadParameter("Name the challenge to decline.")
+    with Home() as home:
+        if game is not None and decline:
+            asyncio.run(lichess.decline(home, game))
+            print("Declined.", file=sys.stderr)
+        else:
+            playing.play(home, choose(home) if game is None else named(home, game), board, trace, as_json)

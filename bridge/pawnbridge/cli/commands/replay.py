@@ -1,0 +1,100 @@
+"""The `replay` command."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from pawnbridge.cli.options import TOOLS, JsonOption
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.support.text import printable
+
+if TYPE_CHECKING:
+    from pawnbridge.sensing.replay import Replayed
+
+MAX_MB = 256
+MAX_LINE_KB = 1024
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel=TOOLS)
+def replay(
+    traces: Annotated[
+        Path,
+        typer.Argument(
+            metavar="TRACES",
+            help=f"A .jsonl or .jsonl.gz file of up to {MAX_MB} MB unpacked, and {MAX_LINE_KB} kB a line.",
+        ),
+    ],
+    as_json: JsonOption = False,
+) -> None:
+    """Run sensor traces through the move reading of live play.
+
+    Example: pawnbridge replay game.jsonl
+    """
+    from pawnbridge.sensing import replay as sensing
+
+    for replayed in sensing.replay(read_lines(traces), str(traces)):
+        print(_as_json(replayed) if as_json else _as_text(replayed), flush=True)
+
+
+def read_lines(path: Path) -> Iterator[str]:
+    too_large = PawnbridgeError(f"{path} is larger than the limit of {MAX_MB} MB. Split it between traces.")
+    room = MAX_MB * 2**20
+    if path.stat().st_size > room:
+        raise too_large
+    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
+        for number in count(1):
+            place = f"{path}, line {number}"
+            try:
+                line = file.readline(MAX_LINE_KB * 1024 + 1)
+                size = len(line.encode())
+            except UnicodeError as error:
+                raise PawnbridgeError(
+                    f"{place}: it is not UTF-8 text. Save it as UTF-8, or name it .gz if it is packed."
+                ) from error
+            except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+                raise PawnbridgeError(
+                    f"{place}: it cannot be unpacked ({error}). Get a whole copy of the file."
+                ) from error
+            if size > MAX_LINE_KB * 1024:
+                raise PawnbridgeError(f"{place}: it is longer than {MAX_LINE_KB} kB. Is it the right file?")
+            room -= size
+            if room < 0:
+                raise too_large
+            if not line:
+                return
+            yield line
+
+
+def _as_json(replayed: "Replayed") -> str:
+    moves = [
+        {"t": entry.t_ms, "undo": True} if entry.undo else {"t": entry.t_ms, "uci": entry.move.uci()}
+        for entry in replayed.entries
+    ]
+    extras = {"result": replayed.result, "stopped": replayed.stopped}
+    line = {"name": replayed.header.name, "moves": moves} | {key: it for key, it in extras.items() if it}
+    return json.dumps(line, separators=(",", ":"))
+
+
+def _as_text(replayed: "Replayed") -> str:
+    header, position = replayed.header, replayed.position
+    lines = [f"{printable(header.name) or 'Trace'} ({header.senses} board, read every {header.scan_ms} ms)"]
+    for entry in replayed.entries:
+        lines.append(f"  {entry.t_ms / 1000:9.2f} s  {entry.move.uci()}{' taken back' if entry.undo else ''}")
+    if not replayed.entries:
+        lines.append("  No move was made at this board.")
+    notes = {
+        "Game": position.root().variation_san(position.move_stack),
+        "Result": replayed.result,
+        "Stopped": replayed.stopped,
+        "Still waiting": replayed.waiting,
+    }
+    return "\n".join(lines + [f"  {label}: {note}" for label, note in notes.items() if note])

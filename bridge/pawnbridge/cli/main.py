@@ -1,0 +1,73 @@
+"""The `pawnbridge` command. Expected failures become one line here, and nowhere else."""
+
+import importlib
+import io
+import pkgutil
+import sys
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from pawnbridge.cli import commands
+from pawnbridge.errors import explain
+from pawnbridge.support.text import printable
+
+MAX_ERROR_CHARS = 2000
+
+
+class _InOrderOfUse(TyperGroup):
+    """The help's panels and their rows follow this order. The rest come after, by name."""
+
+    FIRST = ("demo", "host", "join", "resume", "serve", "lichess", "engine", "boards", "flash", "games")
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return [*self.FIRST, *sorted(set(self.commands) - set(self.FIRST))]
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"pawnbridge {version('pawnbridge')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Play chess against distant opponents on real wooden boards.
+
+    Example: pawnbridge demo
+
+    Add --debug to any command to see a failure's traceback.
+    """
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="pawnbridge",
+        cls=_InOrderOfUse,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    app.callback()(_root)
+    for module in pkgutil.iter_modules(commands.__path__, f"{commands.__name__}."):
+        app.add_typer(importlib.import_module(module.name).commands)
+    return app
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")  # names come in any script
+    arguments = [argument for argument in sys.argv[1:] if argument != "--debug"]
+    try:
+        build_app()(arguments, prog_name="pawnbridge")
+    except Exception as error:
+        if "--debug" in sys.argv:
+            raise
+        print(printable(explain(error), MAX_ERROR_CHARS), file=sys.stderr)
+        sys.exit(1)

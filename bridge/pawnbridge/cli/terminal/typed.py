@@ -1,0 +1,68 @@
+"""What a player can type: a move, or a word for anything else that the page offers."""
+
+from pawnbridge.errors import Refused
+from pawnbridge.events import View
+from pawnbridge.game import Action
+from pawnbridge.notation import parse_move
+from pawnbridge.table.table import Table
+
+# A word does the first of its actions that is possible.
+WORDS = {
+    "accept": (Action.ACCEPT_DRAW, Action.ACCEPT_TAKEBACK),
+    "decline": (Action.DECLINE_DRAW, Action.DECLINE_TAKEBACK),
+    "draw": (Action.ACCEPT_DRAW, Action.OFFER_DRAW),
+    "takeback": (Action.ACCEPT_TAKEBACK, Action.OFFER_TAKEBACK),
+    "claim": (Action.CLAIM_WIN, Action.CLAIM_DRAW),
+    "resign": (Action.RESIGN,),
+    "abort": (Action.ABORT,),
+    "cancel": (Action.CANCEL,),
+}
+
+
+def typeable(view: View) -> str:
+    game = view.game
+    if game is None or game.outcome:
+        return ""
+    words = ["a move"] * view.can_move
+    words += [word for word, actions in WORDS.items() if game.actions.intersection(actions)]
+    words += ["say TEXT"] * view.chats
+    words += ["continue" if view.aside else "aside"] * bool(view.board)
+    return f"Type {', '.join(words)}. Ctrl-C keeps the game for later." if words else ""
+
+
+def obey(table: Table, line: str) -> None:
+    """Raises Refused, saying why, for a line that does nothing."""
+    view = table.view()
+    word, _, rest = line.strip().partition(" ")
+    word = word.lower()
+    if not word:
+        return
+    if view.game is None or view.game.outcome:
+        raise Refused("No game is under way.")
+    if word == "say":
+        table.say(rest)
+    elif word in ("help", "?"):
+        raise Refused(typeable(view))
+    elif word == "aside" and not rest:
+        table.put_aside()
+    elif word == "continue" and not rest:
+        table.take_up()
+    elif word in WORDS:
+        table.act(_action(view.game.actions, word, rest.strip().lower()))
+    elif not view.can_move:
+        raise Refused("It is not your move.")
+    else:
+        promotions = {move.uci()[4:]: move for move in view.choices if move.promotion}
+        table.enter(promotions.get(line.strip().lower()) or parse_move(view.position, line))
+
+
+def _action(possible: frozenset[Action], word: str, what: str) -> Action:
+    """`what` narrows the word, as in `decline takeback`."""
+    actions = [
+        action for action in WORDS[word] if action in possible and what in ("", action.partition("-")[2])
+    ]
+    if not actions:
+        raise Refused(f"You cannot use {f'{word} {what}'.strip()!r} now.")
+    if word == "accept" and len(actions) > 1:
+        raise Refused("Two offers are open. Type `accept draw` or `accept takeback`.")
+    return actions[0]

@@ -1,0 +1,95 @@
+"""Flashing in a terminal: its questions, its progress bars and what to do next."""
+
+import sys
+from collections.abc import Mapping
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+
+from pawnbridge.boards.pawnboard.wiring import load_wiring
+from pawnbridge.cli.usage import wrong_usage
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.store.home import Home
+from pawnbridge.support.text import printable
+from pawnbridge.workshop.flash.steps import flash
+
+
+class _Terminal:
+    def __init__(self, yes: bool) -> None:
+        self._yes = yes
+        self._console = Console(file=sys.stdout, markup=False, highlight=False, soft_wrap=True)
+        self._bar: Progress | None = None
+
+    def tell(self, news: str) -> None:
+        self.end_bar()
+        self._console.print(printable(news))
+
+    def confirm(self, question: str) -> bool:
+        while not self._yes:
+            answer = self._ask(f"{question} [y/N]", f"{question} Give --yes to agree.").lower()
+            if answer in ("y", "yes", "n", "no", ""):
+                return answer.startswith("y")
+        return True
+
+    def choose(self, question: str, choices: Mapping[str, str], option: str) -> str:
+        unanswered = f"{question} Give {option} one of: {', '.join(choices)}."
+        self.tell(question)
+        answers = {}
+        for number, (key, about) in enumerate(choices.items(), 1):
+            self._console.print(f"{number:>3}  {key:<{max(map(len, choices))}}  {about}")
+            answers[str(number)] = answers[key.lower()] = key
+        while (answer := self._ask("Number or name:", unanswered).lower()) not in answers:
+            pass
+        return answers[answer]
+
+    def progress(self, task: str, done: int, total: int | None) -> None:
+        if not self._bar:
+            self._bar = Progress(
+                TextColumn(task), BarColumn(), DownloadColumn(), console=self._console, redirect_stdout=False
+            )
+            self._bar.add_task(task, total=total)
+            self._bar.start()
+        self._bar.update(self._bar.task_ids[0], completed=done)
+        if done == total:
+            self.end_bar()
+
+    def end_bar(self) -> None:
+        if self._bar:
+            self._bar.stop()
+            self._bar = None
+
+    def _ask(self, question: str, unanswered: str) -> str:
+        self.end_bar()
+        self._console.print(question, end=" ")
+        if sys.stdin and (line := sys.stdin.readline()):
+            return line.strip()
+        self._console.print()
+        raise PawnbridgeError(unanswered)
+
+
+def flash_board(board: str | None, wiring: str | None, micropython: str | None, yes: bool) -> None:
+    spec = (board or "auto").lower()
+    if spec in ("virtual", "screen") or "ble" in spec.split(":")[:-1]:
+        raise typer.BadParameter("Flashing needs a board on a USB cable.", param_hint="--board")
+    with wrong_usage("--wiring"):
+        document = load_wiring(wiring) if wiring else None
+    terminal = _Terminal(yes)
+    try:
+        with Home() as home:
+            flashed = flash(home, terminal, None if spec == "auto" else board, document, micropython)
+    finally:
+        terminal.end_bar()
+
+    identity = flashed.identity
+    terminal.tell(f"{identity.name} runs firmware {identity.firmware}, with the wiring {identity.wiring}.")
+    if flashed.has_bluetooth:
+        terminal.tell(f"This computer can also reach it by Bluetooth, as ble:{identity.name}.")
+    if identity.problem:
+        terminal.tell(f"Note that {identity.problem}.")
+    if identity.needs_calibration or identity.problem or (identity.analog and not identity.calibrated):
+        terminal.tell("Next: pawnbridge calibrate, then pawnbridge doctor.")
+    elif identity.partial:
+        terminal.tell("Next: pawnbridge doctor checks the board.")
+    else:
+        terminal.tell("Next: pawnbridge doctor checks the board, and pawnbridge host starts a game.")

@@ -1,0 +1,70 @@
+"""Two people at one board. Nobody is far away, so this only keeps the score."""
+
+import chess
+
+from pawnbridge.errors import Refused
+from pawnbridge.game import Action, Game, Outcome, forced_outcome
+from pawnbridge.opponents.base import Opponent, OpponentListener
+from pawnbridge.opponents.scoresheet import Scoresheet
+from pawnbridge.store.games import StoredGame, new_game_id
+from pawnbridge.store.home import Home
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
+
+KIND = "record"
+
+
+class Recorder(Opponent):
+    rewinds = True
+
+    def __init__(self, home: Home, game: Game) -> None:
+        self._sheet = Scoresheet(home, game, KIND, actions=_actions, judges=False)
+        self._home = home
+
+    @classmethod
+    def new(cls, home: Home, white: str = "", black: str = "") -> "Recorder":
+        names = printable(white, MAX_NAME_CHARS) or "White", printable(black, MAX_NAME_CHARS) or "Black"
+        return cls(home, Game(new_game_id(), None, *names))
+
+    async def run(self, listener: OpponentListener) -> None:
+        if not self._sheet.game.plies:
+            await listener.pieces_ready(self._sheet.game.start_fen)
+        self._sheet.open(listener.emit)
+        try:
+            await self._sheet.over.wait()
+        finally:
+            self._home.games.discard_if_empty(self._sheet.game.id)
+
+    def move(self, move: chess.Move) -> None:
+        self._sheet.push(move)
+        # Over the board, the other draws need a claim, and players often go on.
+        board = self._sheet.board
+        if not any(board.legal_moves) and (outcome := forced_outcome(board)):
+            self._sheet.finish(outcome)
+
+    def act(self, action: Action) -> None:
+        self._sheet.require(action)
+        match action:
+            case Action.RESIGN:
+                self.conclude(Outcome.win(not self._sheet.board.turn, "resignation"))
+            case Action.OFFER_DRAW:
+                self.conclude(Outcome.draw("agreement"))
+            case Action.OFFER_TAKEBACK:
+                self.rewind(len(self._sheet.game.plies) - 1)
+            case _:
+                self.conclude(Outcome("*", "cancelled"))
+
+    def rewind(self, ply_count: int) -> None:
+        self._sheet.rewind(ply_count)
+
+    def conclude(self, outcome: Outcome) -> None:
+        if not self._sheet.game.plies:
+            raise Refused("No move has been made yet.")
+        self._sheet.finish(outcome)
+
+
+def _actions(game: Game) -> list[Action]:
+    return [Action.RESIGN, Action.OFFER_DRAW, Action.OFFER_TAKEBACK, Action.CANCEL] if game.plies else []
+
+
+def resume(home: Home, entry: StoredGame) -> Opponent:
+    return Recorder(home, home.games.load(entry))

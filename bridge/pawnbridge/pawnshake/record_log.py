@@ -1,0 +1,189 @@
+"""Both players' chains of records, and the game that they add up to.
+
+A new record never changes the order of the others: it slips in among the opponent's records that it has not
+seen. The state after every place is kept, so adding a record judges only those few again.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import reduce
+from itertools import islice
+from typing import Self
+
+import chess
+from nacl.signing import SigningKey
+
+from pawnbridge.game import Game, Outcome
+from pawnbridge.pawnshake.encoding import Invalid, digest
+from pawnbridge.pawnshake.genesis import Genesis
+from pawnbridge.pawnshake.order import canonical, precedence
+from pawnbridge.pawnshake.records import NOTHING_SEEN, Fork, Head, Linked, Op, Record
+from pawnbridge.pawnshake.rules import State, apply
+
+MAX_RECORDS = 20_000  # a player's; the longest possible game needs under 12,000
+MAX_CROSSING = 128  # records that one record may cross
+
+
+class RecordLog:
+    def __init__(self, genesis: Genesis) -> None:
+        self.genesis = genesis
+        self.chains: dict[chess.Color, list[Linked]] = {chess.WHITE: [], chess.BLACK: []}
+        self.forks: dict[chess.Color, Fork] = {}
+        self._order: list[Linked] = []
+        self._places: dict[bytes, int] = {}
+        self._states = [State.initial(genesis.terms)]  # before each place, and after the last
+
+    @classmethod
+    def rebuild(
+        cls, genesis: Genesis, white: Sequence[Record], black: Sequence[Record], forks: Iterable[Fork] = ()
+    ) -> Self:
+        """Checks each player's last signature only, as it covers their whole chain."""
+        ledger = cls(genesis)
+        for color, record in canonical(white, black):
+            if record.seq != ledger.count(color) + 1:
+                raise Invalid("the records are not numbered in order")
+            ledger._place(ledger._link(color, record))
+        for head in ledger.heads():
+            head.check(genesis)
+        for fork in forks:
+            ledger.add_fork(fork)
+        return ledger
+
+    @property
+    def state(self) -> State:
+        return self._states[-1]
+
+    @property
+    def forked(self) -> bool:
+        """Whether a fork decides the game. Nothing changes one that has both ENDs."""
+        return bool(self.forks) and not self.state.final
+
+    @property
+    def outcome(self) -> Outcome | None:
+        if not self.forked:
+            return self.state.outcome
+        honest = [color for color in chess.COLORS if color not in self.forks]
+        return Outcome.win(honest[0], "fork") if honest else Outcome("*", "fork")
+
+    def heading(self, color: chess.Color | None) -> Game:
+        """The game without its moves."""
+        genesis = self.genesis
+        names = (genesis.player(chess.WHITE).name, genesis.player(chess.BLACK).name)
+        return Game(
+            genesis.game_id, color, *names, time_control=genesis.terms.time_control, outcome=self.outcome
+        )
+
+    def count(self, color: chess.Color) -> int:
+        return len(self.chains[color])
+
+    def heads(self) -> list[Head]:
+        return [chain[-1].head for chain in self.chains.values() if chain]
+
+    def after(self, counts: dict[chess.Color, int], limit: int) -> list[Linked]:
+        """The first records, in canonical order, that somebody who has so many of each player's lacks."""
+        return list(islice(self._outside(counts), limit))
+
+    def awaits_ack(self, color: chess.Color) -> bool:
+        """Whether this player has signed something that the opponent has yet to acknowledge."""
+        others = self.chains[not color]
+        return self._first_to_answer(color, others[-1].sees if others else 0, self.count(color)) is not None
+
+    def is_ready(self, color: chess.Color, record: Record) -> bool:
+        """Whether the records that it builds on are all here."""
+        return record.seq <= self.count(color) + 1 and record.seen <= self.count(not color)
+
+    def add(self, color: chess.Color, record: Record) -> Linked | None:
+        """Takes a ready record, and returns it if it is new. Raises Invalid unless it is truly signed."""
+        known = self.chains[color][record.seq - 1] if record.seq <= self.count(color) else None
+        if known and known.record.unsigned() == record.unsigned():
+            return None
+        linked = self._link(color, record)
+        if known:
+            self.compare(linked.head)
+            return None
+        linked.head.check(self.genesis)
+        self._place(linked)
+        return linked
+
+    def sign(self, color: chess.Color, key: SigningKey, at: int, op: int, args: bytes = b"") -> Linked:
+        draft = self._link(color, Record(self.count(color) + 1, self.count(not color), at, op, args))
+        signature = key.sign(draft.head.header(self.genesis.hash)).signature
+        record, head = replace(draft.record, signature=signature), replace(draft.head, signature=signature)
+        linked = replace(draft, record=record, head=head)
+        self._place(linked)
+        return linked
+
+    def compare(self, head: Head) -> None:
+        """Notes a fork if the record here under the same number is another."""
+        if head.seq <= self.count(head.color):
+            known = self.chains[head.color][head.seq - 1].head
+            if known.body_hash != head.body_hash:
+                self.add_fork(Fork.between(known, head))
+
+    def add_fork(self, fork: Fork) -> None:
+        if fork.first.color not in self.forks:
+            fork.check(self.genesis)
+            self.forks[fork.first.color] = fork
+
+    def _link(self, color: chess.Color, record: Record) -> Linked:
+        if record.seq > MAX_RECORDS:
+            raise Invalid(f"a player has signed more than {MAX_RECORDS:,} records")
+        previous = self.chains[color][record.seq - 2] if record.seq > 1 else None
+        prev, saw = (previous.id, previous.sees) if previous else (self.genesis.hash, 0)
+        sees = max(saw, record.seen)
+        seen_hash = self.chains[not color][record.seen - 1].id if record.seen else NOTHING_SEEN
+        view = self._view({color: record.seq - 1, not color: sees})
+        position = view.position
+        legal = len(position.moves) if record.is_move else 0
+        body = record.body(prev, seen_hash, position.ply_count + 1, legal)
+        head = Head(color, record.seq, digest(body), record.signature)
+        answered = self._first_to_answer(not color, saw, sees)
+        answers_at = answered.at if answered else None
+        record_id = head.id(self.genesis.hash)
+        return Linked(record, head, record_id, prev, seen_hash, sees, answers_at, position.fen, view.outage)
+
+    def _first_to_answer(self, color: chess.Color, after_seq: int, last_seq: int) -> Record | None:
+        """An ACK needs no answer, and an END is answered by the other END."""
+        records = (self.chains[color][index].record for index in range(after_seq, last_seq))
+        return next((record for record in records if record.op not in (Op.ACK, Op.END)), None)
+
+    def _first_place_outside(self, counts: dict[chess.Color, int]) -> int:
+        nexts = (self.chains[color][count] for color, count in counts.items() if count < self.count(color))
+        return min((self._places[linked.id] for linked in nexts), default=len(self._order))
+
+    def _outside(self, counts: dict[chess.Color, int]) -> Iterator[Linked]:
+        tail = (self._order[place] for place in range(self._first_place_outside(counts), len(self._order)))
+        return (linked for linked in tail if linked.record.seq > counts[linked.color])
+
+    def _view(self, counts: dict[chess.Color, int]) -> State:
+        """The game as somebody saw it who had so many of each player's records."""
+        cut = self._first_place_outside(counts)
+        inside = (linked for linked in self._order[cut:] if linked.record.seq <= counts[linked.color])
+        return reduce(apply, inside, self._states[cut])
+
+    def _limit_crossing(self, linked: Linked) -> None:
+        """Bounds the work. It looks both ways, so that what was taken in one order loads in any other."""
+        others = self.chains[not linked.color]
+        if linked.sees < len(others):
+            unseen_by_it, unseen_by_them = (
+                len(others) - linked.sees,
+                linked.record.seq - others[linked.sees].sees,
+            )
+            if max(unseen_by_it, unseen_by_them) > MAX_CROSSING:
+                raise Invalid(f"a record ignores more than {MAX_CROSSING} others")
+
+    def _place(self, linked: Linked) -> None:
+        color, chain = linked.color, self.chains[linked.color]
+        self._limit_crossing(linked)
+        place = self._first_place_outside({not color: linked.sees})
+        if chain:
+            place = max(place, self._places[chain[-1].id] + 1)
+        rank = precedence(color, linked.record)
+        while place < len(self._order) and precedence(not color, self._order[place].record) < rank:
+            place += 1
+        chain.append(linked)
+        self._order.insert(place, linked)
+        del self._states[place + 1 :]
+        for index, later in enumerate(self._order[place:], place):
+            self._places[later.id] = index
+            self._states.append(apply(self.state, later))

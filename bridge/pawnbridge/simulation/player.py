@@ -1,0 +1,80 @@
+"""The simulated player at a virtual board, so that typed and dragged moves still pass through the sensors."""
+
+import asyncio
+from collections.abc import Callable
+
+import chess
+
+from pawnbridge.errors import Refused
+from pawnbridge.events import View
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.hands import carry_out
+
+LOOK_MS = 600  # at the LEDs, before carrying out the opponent's move
+GLANCE_MS = 100
+MAX_GLANCES = 150
+
+
+class Hands:
+    def __init__(
+        self, board: VirtualBoard, view: Callable[[], View], answer: Callable[[chess.Move], None]
+    ) -> None:
+        self._board, self._view, self._answer = board, view, answer
+        self._wish: tuple[chess.Board, chess.Move] | None = None
+        self._nudged = asyncio.Event()
+
+    def make(self, position: chess.Board, move: chess.Move) -> None:
+        if self._wish and self._wish[0] == position:
+            raise Refused("A move is already being made.")
+        self._wish = (position, move)
+        self.nudge()
+
+    def nudge(self) -> None:
+        self._nudged.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._nudged.wait()
+            self._nudged.clear()
+            view, wish = self._view(), self._wish
+            if view.checking or view.aside or not (view.game or view.words):
+                continue
+            if self._board.pieces.board_fen() != view.position.board_fen():
+                await self._catch_up(view)
+            elif wish and view.can_move and wish[0] == view.position:
+                await self._make(*wish)
+            else:
+                self._wish = None
+                continue
+            self.nudge()
+
+    async def _make(self, position: chess.Board, move: chess.Move) -> None:
+        wish = self._wish
+        await carry_out(self._board, position, move)
+        for _ in range(MAX_GLANCES):
+            view = self._view()
+            if view.position != position or not view.can_move:
+                break
+            if move in view.choices:
+                self._answer(move)
+                break
+            await self._board.wait(GLANCE_MS)
+        if self._wish is wish:
+            self._wish = None
+
+    async def _catch_up(self, view: View) -> None:
+        await self._board.wait(LOOK_MS)
+        pieces, game = self._board.pieces, view.game
+        if game and game.plies:
+            before = game.position(len(game.plies) - 1)
+            if before.board_fen() == pieces.board_fen():
+                await carry_out(self._board, before, game.plies[-1].move)
+                return
+        wrong = [at for at in chess.SQUARES if pieces.piece_at(at) != view.position.piece_at(at)]
+        for square in wrong:
+            if pieces.piece_at(square):
+                self._board.lift(square)
+        await self._board.wait(LOOK_MS)
+        for square in wrong:
+            if piece := view.position.piece_at(square):
+                self._board.put(square, piece)

@@ -1,0 +1,37 @@
+"""The Games view: the list, one game to step through, and its downloads."""
+
+from urllib.parse import quote
+
+from aiohttp import web
+
+from pawnbridge.pgn import stored_pgn
+from pawnbridge.store.home import Home
+from pawnbridge.store.signed import export_signed
+from pawnbridge.web.form import Form
+from pawnbridge.web.shapes import entry_shape, stored_shape
+
+PAGE_SIZE = 50
+
+
+def archive_routes(home: Home) -> list[web.RouteDef]:
+    async def listing(request: web.Request) -> web.Response:
+        offset = Form(dict(request.query)).number("offset") or 0
+        entries = list(home.games.entries(limit=PAGE_SIZE + 1, offset=offset))
+        games = list(map(entry_shape, entries[:PAGE_SIZE]))
+        return web.json_response({"games": games, "more": len(entries) > PAGE_SIZE})
+
+    async def one(request: web.Request) -> web.Response:
+        entry = home.games.find(request.match_info["id"])
+        return web.json_response(stored_shape(entry, home.games.load(entry)))
+
+    async def download(request: web.Request) -> web.Response:
+        entry, form = home.games.find(request.match_info["id"]), request.match_info["form"]
+        text = export_signed(home, entry) if form == "signed" else stored_pgn(home.games, entry)
+        name = f"game-{quote(entry.id[:8], safe='')}.{form}"
+        return web.Response(text=text, headers={"Content-Disposition": f'attachment; filename="{name}"'})
+
+    return [
+        web.get("/api/games", listing),
+        web.get("/api/games/{id}", one),
+        web.get("/api/games/{id}/{form:pgn|signed}", download),
+    ]

@@ -1,0 +1,51 @@
+"""The page of `demo --web`: both boards, with nothing to command."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from pawnbridge import wording
+from pawnbridge.simulation.demo import Demo
+from pawnbridge.support.addresses import LOOPBACK, Address
+from pawnbridge.web.server import FRAME_S, Feed, serving
+from pawnbridge.web.shapes import Json, board_shape
+
+
+@asynccontextmanager
+async def demo_site(demo: Demo) -> AsyncIterator[tuple[str, asyncio.Event]]:
+    """Yields the URL, and an event that is set once a page is open."""
+    feed = Feed(lambda: _state(demo))
+
+    async def animate() -> None:
+        # The simulated pieces and LEDs change with no event of their own.
+        while True:
+            await asyncio.sleep(FRAME_S)
+            feed.changed()
+
+    async with serving("demo.html", feed, [], Address(LOOPBACK, 0), None) as bound:
+        animation = asyncio.create_task(animate())
+        try:
+            yield f"http://{bound}/", feed.visited
+        finally:
+            animation.cancel()
+
+
+def _state(demo: Demo) -> Json:
+    views = [side.table.view() for side in demo.sides]
+    game = demo.game
+    return {
+        "boards": [
+            {
+                **board_shape(side.board.pieces, side.board.lit, side.color),
+                "words": wording.sentence(view.words),
+            }
+            for side, view in zip(demo.sides, views, strict=True)
+        ],
+        "moves": [
+            {"text": wording.numbered(game, number), "byte": f"0x{ply.code:02x}"}
+            for number, ply in enumerate(game.plies, 1)
+        ]
+        if game
+        else [],
+        "headline": wording.verdict(game.outcome) if game and game.outcome else "Each move and its byte",
+    }

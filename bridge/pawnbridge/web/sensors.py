@@ -1,0 +1,37 @@
+"""The Sensors view: `doctor`'s live map and findings."""
+
+from pawnbridge import wording
+from pawnbridge.boards.links.link import LinkError
+from pawnbridge.sensing.reading import EMPTY
+from pawnbridge.table.table import Table
+from pawnbridge.web.shapes import Json, by_name
+from pawnbridge.workshop.doctor.hands_free import glance
+from pawnbridge.workshop.findings import Verdict
+
+
+async def sensors_shape(table: Table) -> Json:
+    station, state = (
+        table.station,
+        wording.board_state(table.station.status) or "You are playing without a board.",
+    )
+    shape: Json = {"state": state, "seen": {}, "levels": {}, "findings": []}
+    if not station.is_sensing:
+        return shape
+    try:
+        look = await glance(station.board.present, station.reading)
+    except LinkError:
+        return shape
+    squares = station.reading.squares if station.reading else ""
+    return shape | {
+        "seen": by_name({square: symbol for square, symbol in enumerate(squares) if symbol != EMPTY}),
+        "levels": look.levels,
+        "findings": [
+            {
+                "text": each.summary,
+                "remedy": each.remedy,
+                "squares": each.squares,
+                "ok": each.verdict is Verdict.OK,
+            }
+            for each in look.findings
+        ],
+    }

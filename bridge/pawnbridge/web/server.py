@@ -1,0 +1,102 @@
+"""What every page needs: a guarded port, the static files, and a state that is pushed as it changes."""
+
+import asyncio
+import json
+from collections.abc import AsyncIterator, Callable, Iterable
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import chess
+import chess.svg
+from aiohttp import web
+
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.support.addresses import Address
+from pawnbridge.support.tasks import race
+from pawnbridge.web.guard import add_headers, guard
+
+STATIC = Path(__file__).with_name("static")
+MAX_REQUEST_BYTES = 16 * 1024
+MAX_WATCHERS = 32
+FRAME_S = 0.03
+HEARTBEAT_S = 20
+
+
+class Feed:
+    """Each open page gets the whole state. A slow one skips states instead of piling them up."""
+
+    def __init__(self, state: Callable[[], object]) -> None:
+        self.visited = asyncio.Event()
+        self._state = state
+        self._watchers: dict[web.WebSocketResponse, asyncio.Event] = {}
+
+    def changed(self) -> None:
+        for stirred in self._watchers.values():
+            stirred.set()
+
+    async def watch(self, request: web.Request) -> web.WebSocketResponse:
+        if len(self._watchers) >= MAX_WATCHERS:
+            raise web.HTTPServiceUnavailable(text="Too many pages are open. Close some.")
+        socket = web.WebSocketResponse(heartbeat=HEARTBEAT_S, max_msg_size=MAX_REQUEST_BYTES, compress=False)
+        await socket.prepare(request)
+        self._watchers[socket] = stirred = asyncio.Event()
+        self.visited.set()
+        try:
+            with suppress(ConnectionError):
+                await race(self._push(socket, stirred), socket.receive())
+        finally:
+            del self._watchers[socket]
+        return socket
+
+    async def close(self, _: web.Application) -> None:
+        await asyncio.gather(*(socket.close() for socket in self._watchers))
+
+    async def _push(self, socket: web.WebSocketResponse, stirred: asyncio.Event) -> None:
+        sent = ""
+        while True:
+            stirred.clear()
+            if (state := json.dumps(self._state())) != sent:
+                await socket.send_str(sent := state)
+            await asyncio.sleep(FRAME_S)
+            await stirred.wait()
+
+
+def svg_response(svg: str) -> web.Response:
+    headers = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
+    return web.Response(text=svg, content_type="image/svg+xml", headers=headers)
+
+
+async def _piece(request: web.Request) -> web.Response:
+    response = svg_response(chess.svg.piece(chess.Piece.from_symbol(request.match_info["symbol"])))
+    response.headers["Cache-Control"] = "max-age=86400"
+    return response
+
+
+@asynccontextmanager
+async def serving(
+    page: str, feed: Feed, routes: Iterable[web.RouteDef], address: Address, token: str | None
+) -> AsyncIterator[Address]:
+    """Yields the address with its real port."""
+
+    async def front(_: web.Request) -> web.FileResponse:
+        return web.FileResponse(STATIC / page)
+
+    app = web.Application(middlewares=[guard(address.host, token)], client_max_size=MAX_REQUEST_BYTES)
+    app.add_routes(
+        [web.get("/", front), web.get("/live", feed.watch), web.static("/static", STATIC), *routes]
+    )
+    app.add_routes([web.get("/pieces/{symbol:[pnbrqkPNBRQK]}.svg", _piece)])
+    app.on_response_prepare.append(add_headers)
+    app.on_shutdown.append(feed.close)
+    runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+    await runner.setup()
+    try:
+        try:
+            await web.TCPSite(runner, address.host, address.port).start()
+        except OSError as error:
+            raise PawnbridgeError(
+                f"The page cannot listen on {address} ({error.strerror}). Choose another with --listen."
+            ) from error
+        yield Address(address.host, runner.addresses[0][1])
+    finally:
+        await runner.cleanup()

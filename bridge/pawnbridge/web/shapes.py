@@ -1,0 +1,105 @@
+"""Views and games as the page's scripts take them."""
+
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import chess
+
+from pawnbridge import wording
+from pawnbridge.events import View
+from pawnbridge.game import Action, Clocks, Game
+from pawnbridge.lights import Picture
+from pawnbridge.sensing.reading import Senses
+from pawnbridge.store.games import StoredGame
+
+Json = dict[str, Any]
+
+
+def by_name(squares: Mapping[chess.Square, object]) -> Json:
+    return {chess.square_name(square): value for square, value in squares.items()}
+
+
+def board_shape(pieces: chess.BaseBoard, lights: Picture, color: chess.Color | None) -> Json:
+    return {
+        "pieces": Senses.IDENTITY.view(pieces),
+        "lights": by_name({square: light.name.lower() for square, light in lights.items()}),
+        "seat": _seat(color),
+    }
+
+
+def view_shape(view: View) -> Json:
+    game, position = view.game, view.position
+    link = wording.link_state(view)
+    return {
+        **board_shape(position, view.lights, game.color if game else None),
+        "seen": by_name(view.differences),
+        "headline": wording.headline(view),
+        "words": wording.sentence(view.words),
+        "choices": [{"uci": move.uci(), "san": position.san(move)} for move in view.choices],
+        "legal": sorted(move.uci() for move in position.legal_moves) if view.can_move else [],
+        "board": view.board and {"up": view.board.connected, "text": wording.board_state(view.board)},
+        "link": {"up": view.presence.here, "text": link} if link else None,
+        "invite": view.invite,
+        "invite_note": wording.sentence(view.invite_note),
+        "aside": view.aside,
+        "chats": view.chats,
+        "game": game and _game_shape(game),
+    }
+
+
+def _game_shape(game: Game) -> Json:
+    labels = wording.action_labels(game)
+    ending = {Action.RESIGN, Action.ABORT, Action.CANCEL, *[Action.OFFER_DRAW] * (game.color is None)}
+    return {
+        **_heading_shape(game),
+        **_moves_shape(game),
+        "last": game.plies[-1].move.uci() if game.plies else "",
+        "verdict": game.outcome and wording.verdict(game.outcome),
+        "clocks": game.clocks and _clocks_shape(game.clocks),
+        "actions": [
+            {"action": action, "label": label, "ends": action in ending} for action, label in labels.items()
+        ],
+    }
+
+
+def _clocks_shape(clocks: Clocks) -> Json:
+    now = time.monotonic()
+    return {
+        "white": clocks.left_ms(chess.WHITE, now),
+        "black": clocks.left_ms(chess.BLACK, now),
+        "running": None if clocks.running is None else chess.COLOR_NAMES[clocks.running],
+        "grace_ms": max(0, clocks.grace_ms - round((now - clocks.as_of) * 1000)),
+    }
+
+
+def entry_shape(entry: StoredGame) -> Json:
+    return {**_heading_shape(entry.heading), "summary": wording.summary(entry)}
+
+
+def stored_shape(entry: StoredGame, game: Game) -> Json:
+    return {
+        **entry_shape(entry),
+        **_moves_shape(game),
+        "seat": _seat(game.color),
+        "signed": entry.kind == "friend",
+        "ucis": [ply.move.uci() for ply in game.plies],
+        "positions": [Senses.IDENTITY.view(game.position(count)) for count in range(len(game.plies) + 1)],
+    }
+
+
+def _heading_shape(game: Game) -> Json:
+    return {
+        "id": game.id,
+        "white": wording.name_of(game, chess.WHITE),
+        "black": wording.name_of(game, chess.BLACK),
+        "result": game.outcome and game.outcome.result,
+    }
+
+
+def _moves_shape(game: Game) -> Json:
+    return {"moves": [ply.san for ply in game.plies], "first_half": game.position(0).ply()}
+
+
+def _seat(color: chess.Color | None) -> str:
+    return "black" if color is chess.BLACK else "white"

@@ -1,0 +1,120 @@
+"""The words that the terminal and the page share."""
+
+import time
+
+import chess
+
+from pawnbridge.events import BoardStatus, View
+from pawnbridge.game import Action, Game, Outcome, TimeControl
+from pawnbridge.store.games import KIND_TITLES, StoredGame
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
+
+_ACTION_LABELS = {
+    Action.ACCEPT_DRAW: "Accept draw",
+    Action.DECLINE_DRAW: "Decline draw",
+    Action.ACCEPT_TAKEBACK: "Accept takeback",
+    Action.DECLINE_TAKEBACK: "Decline takeback",
+    Action.CLAIM_WIN: "Claim win",
+    Action.CLAIM_DRAW: "Claim draw",
+    Action.OFFER_DRAW: "Offer draw",
+    Action.OFFER_TAKEBACK: "Take back",
+    Action.RESIGN: "Resign",
+    Action.ABORT: "Abort",
+    Action.CANCEL: "Cancel game",
+}
+
+
+def action_labels(game: Game) -> dict[Action, str]:
+    """What the player may do now, answers first."""
+    labels = _ACTION_LABELS
+    if game.color is None:
+        mover = chess.COLOR_NAMES[game.mover(len(game.plies) + 1)].title()
+        labels = labels | {Action.OFFER_DRAW: "Draw", Action.RESIGN: f"{mover} resigns"}
+    return {action: label for action, label in labels.items() if action in game.actions}
+
+
+def players(game: Game) -> str:
+    return f"{name_of(game, chess.WHITE)} - {name_of(game, chess.BLACK)}"
+
+
+def summary(entry: StoredGame) -> str:
+    game, moves = entry.heading, (entry.ply_count + 1) // 2
+    parts = [
+        time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
+        KIND_TITLES[entry.kind] + (f" {game.time_control}" if game.time_control else ""),
+        f"{moves} move{'s' * (moves != 1)}",
+        printable(game.outcome.reason) if game.outcome else "unfinished",
+    ]
+    return ", ".join(parts)
+
+
+def name_of(game: Game, color: chess.Color) -> str:
+    return printable(game.white if color else game.black, MAX_NAME_CHARS)
+
+
+def numbered(game: Game, number: int) -> str:
+    """One ply as in a book: `12... Nf6`."""
+    half = game.position(0).ply() + number - 1
+    return f"{half // 2 + 1}{'...' if half % 2 else '.'} {game.plies[number - 1].san}"
+
+
+def verdict(outcome: Outcome) -> str:
+    who = {"1-0": "White wins", "0-1": "Black wins", "1/2-1/2": "Draw", "*": "No result"}[outcome.result]
+    return f"{who}: {printable(outcome.reason)}"
+
+
+def challenge(name: str, color: chess.Color | None, time_control: TimeControl | None) -> str:
+    side = "colours by lot" if color is None else f"you play {chess.COLOR_NAMES[color].title()}"
+    return f"{printable(name, MAX_NAME_CHARS)} challenges you: {time_control or 'no clock'}, {side}."
+
+
+def clock_text(left_ms: int) -> str:
+    minutes, seconds = divmod(left_ms // 1000, 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
+
+
+def headline(view: View) -> str:
+    """Where things stand, in a few words."""
+    game = view.game
+    if game and game.outcome:
+        return verdict(game.outcome)
+    if view.aside:
+        return "Put aside"
+    if game is None:
+        return sentence(view.presence.text) or "Getting ready"
+    if game.color is None:
+        return f"{chess.COLOR_NAMES[view.position.turn].title()} to move"
+    opponent = name_of(game, not game.color)
+    if game.draw_offer == (not game.color):
+        return f"{opponent} offers a draw"
+    if game.takeback_offer == (not game.color):
+        return f"{opponent} asks for a takeback"
+    if view.can_move:
+        return "Your move"
+    return "Sending your move" if game.is_local(len(game.plies) + 1) else f"{opponent} to move"
+
+
+def sentence(text: str) -> str:
+    text = printable(text)
+    return text[:1].upper() + text[1:]
+
+
+def link_state(view: View) -> str:
+    game = view.game
+    if game is None or game.outcome or game.color is None:
+        return ""
+    text = sentence(view.presence.text)
+    if not text:
+        text = f"{name_of(game, not game.color)} is {'here' if view.presence.here else 'away'}"
+    paused_ms = game.clocks.paused_ms if game.clocks else 0
+    return f"{text}. Paused by outages: {clock_text(paused_ms)}" if paused_ms >= 1000 else text
+
+
+def board_state(board: BoardStatus | None) -> str:
+    if board is None:
+        return ""
+    if not board.connected:
+        return f"Waiting for the board. {printable(board.trouble)}".strip()
+    battery = board.battery
+    charge = f", battery {battery.percent}%{' and charging' * battery.charging}" if battery else ""
+    return f"Board: {printable(board.name)}{charge}"
