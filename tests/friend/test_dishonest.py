@@ -25,7 +25,7 @@ class Duel:
             self.talk(0)
 
     def move(self, session, san, at):
-        session.move(session.ledger.state.position.board.parse_san(san), at)
+        session.move(session.log.state.position.board.parse_san(san), at)
 
     def talk(self, at, whites_lead=0):
         self.white.beat()
@@ -37,7 +37,7 @@ class Duel:
                     hearer.hear(message[0], message[1:], at + lead)
 
     def forge(self, op, dated, arriving):
-        record = self.white.ledger.sign(WHITE, KEYS[WHITE], dated, op).record
+        record = self.white.log.sign(WHITE, KEYS[WHITE], dated, op).record
         self.black.hear(Kind.RECORDS, signer_byte(WHITE) + record.encode(), arriving)
 
 
@@ -46,7 +46,7 @@ def test_a_claim_dated_in_the_future_is_disputed_and_wins_nothing():
     duel.forge(Op.FLAG_CLAIM, dated=100_000, arriving=5000)
     duel.talk(5000)
     for session in (duel.white, duel.black):
-        assert session.ledger.state.final and session.ledger.outcome == Outcome("*", "disputed")
+        assert session.log.state.final and session.log.outcome == Outcome("*", "disputed")
 
 
 def test_a_claim_that_jumps_ahead_of_a_move_made_in_time_is_disputed():
@@ -54,21 +54,21 @@ def test_a_claim_that_jumps_ahead_of_a_move_made_in_time_is_disputed():
     duel.black.act(Action.OFFER_DRAW, 1000)
     duel.move(duel.black, "Nc6", 2000)
     duel.forge(Op.FLAG_CLAIM, dated=100_000, arriving=100_000)
-    assert duel.black.ledger.outcome == Outcome("*", "disputed")
+    assert duel.black.log.outcome == Outcome("*", "disputed")
 
 
 def test_a_true_claim_is_not_disputed():
     duel = Duel()
     duel.forge(Op.FLAG_CLAIM, dated=FLAG_MS + 1001, arriving=FLAG_MS - 1000)
     duel.talk(FLAG_MS)
-    assert duel.black.ledger.state.final and duel.black.ledger.outcome == Outcome("1-0", "time")
+    assert duel.black.log.state.final and duel.black.log.outcome == Outcome("1-0", "time")
 
 
 def test_a_friend_who_is_there_and_signs_no_flag_is_claimed_against():
     duel = Duel()
     for at in range(0, FLAG_MS + 6000, 2000):
         duel.talk(0, whites_lead=at)
-    assert Op.FLAG_CLAIM in [linked.record.op for linked in duel.white.ledger.chains[WHITE]]
+    assert Op.FLAG_CLAIM in [linked.record.op for linked in duel.white.log.chains[WHITE]]
 
 
 def test_a_calendar_that_leaps_during_the_friends_turn_claims_nothing():
@@ -80,14 +80,14 @@ def test_a_calendar_that_leaps_during_the_friends_turn_claims_nothing():
         duel.talk(5000, whites_lead=3_600_000)
     for at in (7000, 9000):
         duel.talk(at, whites_lead=3_600_000)
-    state = duel.black.ledger.state
+    state = duel.black.log.state
     assert (state.position.ply_count, state.outcome, state.outage) == (5, None, False)
 
 
 def test_records_slipped_in_before_ours_cannot_spoil_the_stored_game():
     duel = Duel()
-    duel.black.ledger.sign(BLACK, KEYS[BLACK], 0, Op.DRAW_OFFER)
+    duel.black.log.sign(BLACK, KEYS[BLACK], 0, Op.DRAW_OFFER)
     for _ in range(MAX_CROSSING + 10):
         duel.forge(Op.ACK, dated=0, arriving=0)
-    ledger = duel.black.ledger
-    assert compact.decode(compact.encode(ledger)).heads() == ledger.heads() and duel.black.strikes
+    log = duel.black.log
+    assert compact.decode(compact.encode(log)).heads() == log.heads() and duel.black.strikes

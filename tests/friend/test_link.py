@@ -135,29 +135,29 @@ def test_records_that_wait_for_missing_ones_are_bounded_and_ask_for_them():
     assert len(black._held) == len(black.outbox) == MAX_HELD
     black.reset_channel()
     play(white, black, generated_game(0, 2))
-    assert black.ledger.state.position.ply_count == 2
+    assert black.log.state.position.ply_count == 2
 
 
 def test_a_long_game_is_handed_back_in_messages_within_the_limit():
     white, black = sessions()
     play(white, black, generated_game(3, 3 * BATCH))
-    blank = Session(RecordLog(white.ledger.genesis), WHITE, KEYS[WHITE])
+    blank = Session(RecordLog(white.log.genesis), WHITE, KEYS[WHITE])
     black.reset_channel()
     blank.beat()
     assert max(settle(blank, black)) < MAX_PACKET_BYTES - 100
-    assert blank.synced and blank.ledger.heads() == white.ledger.heads()
+    assert blank.synced and blank.log.heads() == white.log.heads()
 
 
 def test_a_flag_is_claimed_unasked_only_from_a_peer_who_is_there():
     white, black = sessions(TimeControl(60_000, 0))
     play(white, black, generated_game(0, 2))
     black.tick(100_000)
-    assert not black.ledger.outcome and Action.CLAIM_WIN in black.actions(100_000)
+    assert not black.log.outcome and Action.CLAIM_WIN in black.actions(100_000)
     black.reset_channel()
     white.beat()
     heads = white.outbox.pop()
     black.hear(heads[0], heads[1:], 100_000)
-    assert black.ledger.outcome.result == "0-1"
+    assert black.log.outcome.result == "0-1"
 
 
 @pytest.mark.parametrize(("away_ms", "why"), [(599_999, LEAVING), (600_000, OPPONENT_GONE)])
@@ -174,7 +174,7 @@ def test_at_saturates_in_a_game_that_rests_for_months():
     white, black = sessions()
     white.move(generated_game(0, 1)[0], 2**40)
     settle(white, black, 2**40)
-    assert black.ledger.state.position.ply_count == 1
+    assert black.log.state.position.ply_count == 1
 
 
 async def test_three_bad_signatures_close_the_link_and_play_nothing(ann, ben):

@@ -17,7 +17,7 @@ from pawnbridge.opponents.friend import beginnings, opening, tcp, venue
 from pawnbridge.opponents.friend.beginnings import Hosted
 from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.place import Place, Relay
-from pawnbridge.pawnshake.genesis import Terms
+from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.support import addresses
 from pawnbridge.support.addresses import Address
 from tests.rig.friends import LOOPBACK, invitation_of, met, play_moves, playing, resumed
@@ -141,7 +141,7 @@ async def declined(hosted, guest, why):
 
 async def test_both_sides_hear_why_a_game_is_declined(ann, ben, monkeypatch):
     place = Place(Address.parse(LOOPBACK), bind="127.0.0.1")
-    await declined(Hosted(ann, Terms(rated=True), place, None), ben, "rated")
+    await declined(Hosted(ann, GameTerms(rated=True), place, None), ben, "rated")
     own = opening.Certificate.own
     monkeypatch.setattr(
         opening.Certificate, "own", lambda key, name, now: own(key, name, now * (name == "Ann"))

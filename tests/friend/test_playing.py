@@ -246,7 +246,7 @@ async def test_an_end_that_the_friend_crashed_before_storing_is_still_on_offer(a
     async with playing(ann, ben) as (white, black):
         match = black.opponent._match
         hear = match.hear
-        match.hear = lambda *message: match.session.ledger.state.ended or hear(*message)
+        match.hear = lambda *message: match.session.log.state.ended or hear(*message)
         with monkeypatch.context() as patch:
             patch.setattr(opponent, "END_WAIT_S", 0.5)
             white.opponent.act(Action.RESIGN)

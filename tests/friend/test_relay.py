@@ -110,9 +110,9 @@ async def test_the_broker_learns_nothing_and_changes_nothing(ann, ben, mosquitto
             count = len(heard)
             await play_moves(white, black, [move])
             await white.until(lambda count=count: len(heard) > count + 1)
-    ledger = SignedGames(ann).load(white.game.id)
-    secrets = [b"Annabelle", ledger.genesis.hash[:16], *(public_key(device_key(home)) for home in (ann, ben))]
-    secrets += [linked.record.signature for chain in ledger.chains.values() for linked in chain]
+    log = SignedGames(ann).load(white.game.id)
+    secrets = [b"Annabelle", log.genesis.hash[:16], *(public_key(device_key(home)) for home in (ann, ben))]
+    secrets += [linked.record.signature for chain in log.chains.values() for linked in chain]
     seen = b"".join(topic.encode() + packet for topic, packet in heard)
     assert len(heard) > len(EVERY_KIND) and white.moves == black.moves == list(map(str, EVERY_KIND))
     assert not any(secret in seen or secret.hex().encode() in seen for secret in secrets)

@@ -17,6 +17,6 @@ def test_both_sides_agree_whatever_the_network_and_the_computers_do():
 
 def test_three_hours_of_slow_play_with_drift_and_jitter_cancel_nothing():
     world = World(1, SLOW_PLAY)
-    ledger = world.play()
-    assert world.now > 3 * 3600 and ledger.outcome.reason == "resignation"
-    assert not world.counts["outages"] and ledger.state.transit.paused_ms < 10_000
+    log = world.play()
+    assert world.now > 3 * 3600 and log.outcome.reason == "resignation"
+    assert not world.counts["outages"] and log.state.transit.paused_ms < 10_000

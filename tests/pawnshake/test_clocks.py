@@ -7,7 +7,7 @@ from pawnbridge.pawnshake.profile import whitepawn
 from pawnbridge.pawnshake.records import Op
 from pawnbridge.pawnshake.rules import end_args
 from tests.rig.games import generated_game
-from tests.rig.ledgers import Pair
+from tests.rig.record_logs import Pair
 
 MINUTE = TimeControl(60_000, 2000)
 OVER_BUDGET_MS = 302_000

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from pawnbridge.game import TimeControl
 from pawnbridge.pawnshake import keys
-from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.encoding import U64_MAX, Invalid, parse, varint
-from pawnbridge.pawnshake.genesis import Challenge, Genesis, Terms
+from pawnbridge.pawnshake.genesis import Challenge, GameTerms, Genesis
+from pawnbridge.pawnshake.keys import Certificate
 from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile, whitepawn
 from pawnbridge.pawnshake.records import Fork, Head, Record
 from tests.rig.friends import KEYS, NOW, genesis_of
@@ -79,7 +79,7 @@ def test_a_signature_that_only_zip215_accepts_counts():
 
 
 def test_the_lot_falls_both_ways_and_the_challenger_cannot_change_it():
-    challenge = Challenge.make(ANN, Certificate.own(ANN, "Ann", NOW), Terms(), b"a" * 16)
+    challenge = Challenge.make(ANN, Certificate.own(ANN, "Ann", NOW), GameTerms(), b"a" * 16)
     accepts = [challenge.accept(BEN, Certificate.own(BEN, "Ben", NOW), bytes([n]) * 16) for n in range(12)]
     assert {challenge.start(ANN, accept, b"a" * 16).challenger_color for accept in accepts} == {True, False}
     with pytest.raises(Invalid, match="different games"):

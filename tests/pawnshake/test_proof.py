@@ -10,19 +10,18 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Outcome, TimeControl
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, digest, parse
-from pawnbridge.pawnshake.order import canonical
-from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
+from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog, canonical
 from pawnbridge.pawnshake.records import Fork, Op, Record
-from pawnbridge.pawnshake.verdicts import FLAG, Verdict, with_verdicts
 from pawnbridge.pgn import parse_pgn
 from pawnbridge.store.signed import verify_file
 from tests.rig.friends import KEYS, genesis_of
-from tests.rig.ledgers import Pair
+from tests.rig.record_logs import Pair
+from tests.rig.server_records import FLAG, ServerRecord, with_verdicts
 
 
 def exported(pair):
     pair.exchange()
-    return compact.encode(pair.ledgers[BLACK])
+    return compact.encode(pair.logs[BLACK])
 
 
 def mated():
@@ -32,14 +31,14 @@ def mated():
 def forked(pair):
     """White signs a second first record."""
     pair.exchange()
-    other = RecordLog(pair.ledgers[WHITE].genesis).sign(WHITE, KEYS[WHITE], 0, 1)
-    assert pair.ledgers[BLACK].add(WHITE, other.record) is None
+    other = RecordLog(pair.logs[WHITE].genesis).sign(WHITE, KEYS[WHITE], 0, 1)
+    assert pair.logs[BLACK].add(WHITE, other.record) is None
     return pair
 
 
 def test_an_altered_forged_or_transplanted_record_is_refused():
     pair = Pair()
-    record, receiver = pair.sign(WHITE, "e4").record, pair.ledgers[BLACK]
+    record, receiver = pair.sign(WHITE, "e4").record, pair.logs[BLACK]
     forged = RecordLog(receiver.genesis).sign(WHITE, KEYS[BLACK], 0, 13).record
     transplanted = Pair(TimeControl(1000, 0)).sign(WHITE, "e4").record
     for bad in (replace(record, op=12), replace(record, at=1), forged, transplanted):
@@ -59,8 +58,8 @@ def test_seq_0_unknown_ops_and_numbers_out_of_range_do_not_parse(start):
 
 def test_a_verdict_goes_before_any_record_that_is_ready_with_it():
     white, black = Record(1, 0, 0, 13), Record(1, 1, 0, 8)
-    verdict = Verdict(1, 1, 0, 5000, FLAG, b"\x02", bytes(64))
-    assert parse(verdict.encode(), Verdict.read) == verdict
+    verdict = ServerRecord(1, 1, 0, 5000, FLAG, b"\x02", bytes(64))
+    assert parse(verdict.encode(), ServerRecord.read) == verdict
     assert list(with_verdicts(canonical([white], [black]), [verdict])) == [
         (WHITE, white),
         verdict,
@@ -79,18 +78,18 @@ def test_a_signer_who_ignores_the_opponent_cannot_cause_endless_work():
     for _ in range(MAX_CROSSING + 1):
         pair.sign(WHITE, Op.ACK)
     with pytest.raises(Invalid, match="ignores"):
-        pair.ledgers[WHITE].add(BLACK, pair.sign(BLACK, Op.ACK).record)
+        pair.logs[WHITE].add(BLACK, pair.sign(BLACK, Op.ACK).record)
 
 
 def test_a_fork_loses_unless_the_game_is_final():
-    assert forked(Pair().play("e4").send(BLACK, Op.RESIGN)).ledgers[BLACK].outcome == Outcome("0-1", "fork")
+    assert forked(Pair().play("e4").send(BLACK, Op.RESIGN)).logs[BLACK].outcome == Outcome("0-1", "fork")
     final = Pair().play("e4").send(BLACK, Op.RESIGN).end()
-    assert forked(final).ledgers[BLACK].outcome == Outcome("1-0", "resignation")
+    assert forked(final).logs[BLACK].outcome == Outcome("1-0", "resignation")
 
 
 def test_nobody_can_be_framed_for_a_fork():
     pair = Pair().play("e4 e5")
-    first, second = (linked.head for linked in pair.ledgers[WHITE].chains[WHITE])
+    first, second = (linked.head for linked in pair.logs[WHITE].chains[WHITE])
     invented = replace(first, body_hash=bytes(32))
     for evidence in ((first, first), (first, second), (first, invented)):
         with pytest.raises(Invalid):

@@ -8,14 +8,13 @@ from nacl.signing import SigningKey
 
 from pawnbridge.game import TimeControl
 from pawnbridge.pawnshake import keys
-from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.encoding import Invalid, Reader, digest, parse, varint
-from pawnbridge.pawnshake.genesis import Challenge, Genesis, Terms
-from pawnbridge.pawnshake.order import canonical
+from pawnbridge.pawnshake.genesis import Challenge, GameTerms, Genesis
+from pawnbridge.pawnshake.keys import Certificate
 from pawnbridge.pawnshake.profile import whitepawn
-from pawnbridge.pawnshake.record_log import RecordLog
-from pawnbridge.pawnshake.records import NOTHING_SEEN, Head, Record, head_bytes, header_bytes
-from pawnbridge.pawnshake.verdicts import SERVER, Verdict, with_verdicts
+from pawnbridge.pawnshake.record_log import RecordLog, canonical
+from pawnbridge.pawnshake.records import NOTHING_SEEN, Head, Record
+from tests.rig.server_records import SERVER, ServerRecord, head_bytes, header_bytes, with_verdicts
 
 unhex = bytes.fromhex
 
@@ -38,7 +37,7 @@ def certificate(core, who):
 def genesis(core, color):
     clock = TimeControl(core["profile"]["initial_ms"], core["profile"]["increment_ms"])
     arbiter = parse(unhex(core["genesis"]["challenge"]), Challenge.read).terms.arbiter
-    terms = Terms(clock, color, whitepawn(clock.initial_ms, clock.increment_ms, True), True, arbiter)
+    terms = GameTerms(clock, color, whitepawn(clock.initial_ms, clock.increment_ms, True), True, arbiter)
     nonce_a, nonce_b = (unhex(core["genesis"][name]) for name in ("nonce_a", "nonce_b"))
     challenge = Challenge.make(key(core, "white"), certificate(core, "white"), terms, nonce_a)
     accept = challenge.accept(key(core, "black"), certificate(core, "black"), nonce_b)
@@ -51,7 +50,7 @@ def players_records(part):
 
 def servers_record(part):
     [case] = [case for case in part["records"] if case["signer"] == ord(SERVER)]
-    return case, parse(unhex(case["wire"]), Verdict.read)
+    return case, parse(unhex(case["wire"]), ServerRecord.read)
 
 
 def test_varints(core):
@@ -73,12 +72,12 @@ def test_certificate_profile_and_genesis(core):
     assert parse(made.encoded, Genesis.read) == made
 
 
-def test_a_ledger_signs_the_published_chain(core):
-    ledger = RecordLog(genesis(core, chess.WHITE))
-    assert ledger.genesis.hash.hex() == core["chain"]["genesis_hash"]
+def test_a_record_log_signs_the_published_chain(core):
+    log = RecordLog(genesis(core, chess.WHITE))
+    assert log.genesis.hash.hex() == core["chain"]["genesis_hash"]
     for case in players_records(core["chain"]):
         color = case["signer"] == 0
-        linked = ledger.sign(color, key(core, chess.COLOR_NAMES[color]), case["at"], case["op"])
+        linked = log.sign(color, key(core, chess.COLOR_NAMES[color]), case["at"], case["op"])
         assert linked.record.encode().hex() == case["wire"]
         assert (linked.head.encode().hex(), linked.id.hex()) == (case["head"], case["id"])
 
@@ -117,7 +116,7 @@ def test_the_published_order(core):
         for signer in (0, 1)
     )
     order = [
-        [ord(SERVER), each.seq] if isinstance(each, Verdict) else [int(not each[0]), each[1].seq]
+        [ord(SERVER), each.seq] if isinstance(each, ServerRecord) else [int(not each[0]), each[1].seq]
         for each in with_verdicts(canonical(*chains), [verdict])
     ]
     assert order == core["order"]["canonical"]

@@ -10,7 +10,7 @@ from pawnbridge.game import Outcome, TimeControl, forced_outcome
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.records import LEAVING, OPPONENT_GONE, Op
 from pawnbridge.pawnshake.rules import end_args
-from tests.rig.ledgers import Pair
+from tests.rig.record_logs import Pair
 
 MATE = "f3 e5 g4 Qh4#"
 STALEMATE = "e3 a5 Qh5 Ra6 Qxa5 h5 h4 Rah6 Qxc7 f6 Qxd7+ Kf7 Qxb7 Qd3 Qxb8 Qh7 Qxc8 Kg6 Qe6"
@@ -141,7 +141,7 @@ def test_any_records_at_all_make_one_game_for_both_players_and_for_a_verifier(st
         if arrives:
             pair.exchange()
     state = pair.state
-    verified = compact.decode(compact.encode(pair.ledgers[WHITE])).state
+    verified = compact.decode(compact.encode(pair.logs[WHITE])).state
     assert (verified.outcome, verified.position.fen) == (state.outcome, state.position.fen)
 
 

@@ -1,4 +1,4 @@
-"""Two friends, either as bare ledgers or as opponents over real sockets."""
+"""Two friends, either as bare logs or as opponents over real sockets."""
 
 import hashlib
 from contextlib import asynccontextmanager
@@ -8,8 +8,8 @@ from nacl.signing import SigningKey
 
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.base import Invite, Presence
-from pawnbridge.pawnshake.certificate import Certificate
-from pawnbridge.pawnshake.genesis import Challenge, Terms
+from pawnbridge.pawnshake.genesis import Challenge, GameTerms
+from pawnbridge.pawnshake.keys import Certificate
 from pawnbridge.store.home import Home
 from tests.rig.seat import seated
 
@@ -27,7 +27,7 @@ KEYS = {chess.WHITE: key_of("Ann"), chess.BLACK: key_of("Ben")}
 def genesis_of(time_control=None, keys=KEYS, **terms):
     """Ann challenges Ben, and has White."""
     ann, ben = keys[chess.WHITE], keys[chess.BLACK]
-    terms = Terms(time_control, chess.WHITE, **terms)
+    terms = GameTerms(time_control, chess.WHITE, **terms)
     challenge = Challenge.make(ann, Certificate.own(ann, "Ann", NOW), terms, b"a" * 16)
     accept = challenge.accept(ben, Certificate.own(ben, "Ben", NOW), b"b" * 16)
     return challenge.start(ann, accept, b"a" * 16)

@@ -14,12 +14,11 @@ from pawnbridge.opponents.friend.session import Session
 from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import parse
-from pawnbridge.pawnshake.line import changes
-from pawnbridge.pawnshake.order import canonical
 from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile
-from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog
+from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog, canonical
 from pawnbridge.pawnshake.records import Op, Record
-from pawnbridge.pawnshake.rules import State, apply
+from pawnbridge.pawnshake.rules import apply
+from pawnbridge.pawnshake.state import GameState, changes
 from tests.rig.friends import KEYS, genesis_of
 
 TICK_S = 0.5
@@ -155,7 +154,7 @@ class Computer:
     def hear(self, kind, payload):
         self.session.hear(kind, payload, self.at())
         assert not self.session.strikes, "an honest record was refused"
-        assert not self.session.ledger.forks, "an honest player forked"
+        assert not self.session.log.forks, "an honest player forked"
         self.is_from_backup &= not self.session.synced
 
     def tick(self):
@@ -165,7 +164,7 @@ class Computer:
 
     def play(self):
         session, conditions, chance = self.session, self.world.conditions, self.world.chance
-        state = session.ledger.state
+        state = session.log.state
         if state.outcome or chance.random() > TICK_S / conditions.think_s:
             return
         actions = session.actions(self.at())
@@ -181,7 +180,7 @@ class Computer:
             if conditions.whims and action in actions and chance.uniform(0, 100) < percent:
                 session.act(action, self.at())
                 break
-        state = session.ledger.state
+        state = session.log.state
         if state.mover == self.color and not state.outcome:
             session.move(chance.choice(state.position.moves), self.at())
 
@@ -201,7 +200,7 @@ class World:
         heapq.heappush(self._agenda, (self.now + delay_s, next(self._numbers), step))
 
     def play(self):
-        """Plays to the end, checks the game, and returns its ledger."""
+        """Plays to the end, checks the game, and returns its log."""
         while not self._is_done():
             assert self.now < GIVE_UP_S, "the game is stuck"
             until = self.now + TICK_S
@@ -211,7 +210,7 @@ class World:
             self.now = until
             for computer in self.computers.values():
                 computer.run(computer.tick)
-        ours, theirs = (computer.session.ledger for computer in self.computers.values())
+        ours, theirs = (computer.session.log for computer in self.computers.values())
         assert compact.encode(ours) == compact.encode(theirs)
         assert _summary(ours.state) == _summary(theirs.state) == _summary(self._judge_afresh(ours))
         assert self.stored <= {linked.id for chain in ours.chains.values() for linked in chain}
@@ -222,15 +221,15 @@ class World:
         ours, theirs = (computer.session for computer in self.computers.values())
         return ours and theirs and ours.delivered and theirs.delivered
 
-    def _judge_afresh(self, ledger):
+    def _judge_afresh(self, log):
         """One plain walk through the order, in which a move may be void only for a good reason."""
-        placed = ledger.after(dict.fromkeys(chess.COLORS, 0), 2 * MAX_RECORDS)
-        chains = ([linked.record for linked in ledger.chains[color]] for color in (chess.WHITE, chess.BLACK))
+        placed = log.after(dict.fromkeys(chess.COLORS, 0), 2 * MAX_RECORDS)
+        chains = ([linked.record for linked in log.chains[color]] for color in (chess.WHITE, chess.BLACK))
         assert [(linked.color, linked.record) for linked in placed] == list(canonical(*chains))
-        state, counts = State.initial(self.genesis.terms), Counter()
+        state, counts = GameState.initial(self.genesis.terms), Counter()
         for linked in placed:
             before, state = state, apply(state, linked)
-            unseen = ledger.chains[not linked.color][linked.sees : counts[not linked.color]]
+            unseen = log.chains[not linked.color][linked.sees : counts[not linked.color]]
             counts[linked.color] += 1
             self.counts["records"] += 1
             self.counts["crossings"] += any(other.record.op != Op.ACK for other in unseen)

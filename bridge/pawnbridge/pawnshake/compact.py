@@ -19,12 +19,12 @@ MAX_BYTES = 2 << 20
 _LAYOUT = str.maketrans("", "", " \t\r\n")  # what editors and mail programs add
 
 
-def encode(ledger: RecordLog) -> str:
-    parts = [ledger.genesis.encoded]
-    for chain in (ledger.chains[chess.WHITE], ledger.chains[chess.BLACK]):
+def encode(log: RecordLog) -> str:
+    parts = [log.genesis.encoded]
+    for chain in (log.chains[chess.WHITE], log.chains[chess.BLACK]):
         parts += [varint(len(chain)), *(linked.record.unsigned() for linked in chain)]
         parts += [linked.record.signature for linked in chain[-1:]]
-    parts += [varint(len(ledger.forks)), *sorted(fork.encode() for fork in ledger.forks.values())]
+    parts += [varint(len(log.forks)), *sorted(fork.encode() for fork in log.forks.values())]
     return f"{PREFIX}{VERSION}:{base64.b64encode(b''.join(parts)).decode()}\n"
 
 

@@ -10,8 +10,8 @@ from nacl.signing import SigningKey
 
 from pawnbridge.game import TimeControl
 from pawnbridge.pawnshake import keys
-from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.encoding import HASH_BYTES, Invalid, Reader, digest, parse
+from pawnbridge.pawnshake.keys import Certificate
 from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile, whitepawn
 
 CHALLENGE_TAG = b"PSCHAL01"
@@ -22,7 +22,7 @@ _COLORS = (None, chess.WHITE, chess.BLACK)
 
 
 @dataclass(frozen=True)
-class Terms:
+class GameTerms:
     time_control: TimeControl | None = None
     color: chess.Color | None = None  # the challenger's; None leaves it to both players' nonces
     profile: Profile = PAWNBRIDGE
@@ -65,12 +65,12 @@ def _read_signature(reader: Reader, start: int, certificate: Certificate) -> byt
 @dataclass(frozen=True)
 class Challenge:
     certificate: Certificate
-    terms: Terms
+    terms: GameTerms
     nonce_hash: bytes
     encoded: bytes
 
     @classmethod
-    def make(cls, key: SigningKey, certificate: Certificate, terms: Terms, nonce: bytes) -> Self:
+    def make(cls, key: SigningKey, certificate: Certificate, terms: GameTerms, nonce: bytes) -> Self:
         message = CHALLENGE_TAG + certificate.encode() + terms.encode() + digest(nonce)
         return cls(certificate, terms, digest(nonce), keys.signed(key, message))
 
@@ -78,7 +78,11 @@ class Challenge:
     def read(cls, reader: Reader) -> Self:
         start = reader.offset
         reader.expect(CHALLENGE_TAG)
-        certificate, terms, nonce_hash = Certificate.read(reader), Terms.read(reader), reader.take(HASH_BYTES)
+        certificate, terms, nonce_hash = (
+            Certificate.read(reader),
+            GameTerms.read(reader),
+            reader.take(HASH_BYTES),
+        )
         return cls(certificate, terms, nonce_hash, _read_signature(reader, start, certificate))
 
     def check(self) -> None:
@@ -141,7 +145,7 @@ class Genesis:
         return self.hash[:16].hex()
 
     @property
-    def terms(self) -> Terms:
+    def terms(self) -> GameTerms:
         return self.challenge.terms
 
     def player(self, color: chess.Color) -> Certificate:

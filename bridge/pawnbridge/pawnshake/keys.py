@@ -1,11 +1,16 @@
-"""Ed25519 as the protocol wants it: ZIP-215 decides which signatures are valid."""
+"""Players' keys and certificates. Signatures are Ed25519, and ZIP-215 decides which are valid."""
+
+import struct
+from dataclasses import dataclass
+from typing import Self
 
 from nacl.bindings import crypto_core_ed25519_is_valid_point
 from nacl.exceptions import BadSignatureError
 from nacl.signing import SigningKey, VerifyKey
 
 from pawnboard.crypto import ed25519
-from pawnbridge.pawnshake.encoding import digest
+from pawnbridge.pawnshake.encoding import Invalid, Reader, digest, string
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 KEY_BYTES = 32
 SIGNATURE_BYTES = 64
@@ -37,3 +42,66 @@ def is_sound(key: bytes) -> bool:
 def fingerprint(key: bytes) -> str:
     """80 bits for people to compare."""
     return digest(key)[:10].hex("-", 2)
+
+
+TAG = b"PSCERT01"
+SELF_ISSUED = 0
+BACKDATE_S = 86_400  # the other computer's clock may be behind
+LIFE_S = 30 * 86_400
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """With no server, each player issues their own, so the name in it is only a claim."""
+
+    key_id: int
+    user_id: str
+    device_key: bytes
+    issued: int
+    expires: int
+    signature: bytes
+
+    @classmethod
+    def issue(
+        cls, issuer: SigningKey, key_id: int, user_id: str, device_key: bytes, issued: int, expires: int
+    ) -> Self:
+        claims = cls(key_id, user_id, device_key, issued, expires, b"").encode()
+        return cls(key_id, user_id, device_key, issued, expires, issuer.sign(claims).signature)
+
+    @classmethod
+    def own(cls, key: SigningKey, name: str, now: float) -> Self:
+        issued = max(0, int(now) - BACKDATE_S)
+        return cls.issue(key, SELF_ISSUED, name, public_key(key), issued, int(now) + LIFE_S)
+
+    @classmethod
+    def read(cls, reader: Reader) -> Self:
+        reader.expect(TAG)
+        return cls(
+            reader.uint(1),
+            reader.string(),
+            reader.take(KEY_BYTES),
+            reader.uint(4),
+            reader.uint(4),
+            reader.take(SIGNATURE_BYTES),
+        )
+
+    def encode(self) -> bytes:
+        who = bytes([self.key_id]) + string(self.user_id) + self.device_key
+        return TAG + who + struct.pack(">II", self.issued, self.expires) + self.signature
+
+    @property
+    def name(self) -> str:
+        """The claimed name, safe to show."""
+        return printable(self.user_id, MAX_NAME_CHARS) or "?"
+
+    def check(self) -> None:
+        if self.key_id != SELF_ISSUED:
+            raise Invalid("a certificate comes from a server, and only self-issued ones are accepted")
+        if not is_sound(self.device_key):
+            raise Invalid("a player's key is one that anybody could sign with")
+        if not verify(self.device_key, self.encode()[:-SIGNATURE_BYTES], self.signature):
+            raise Invalid("a certificate's signature is wrong")
+
+    def check_date(self, now: float) -> None:
+        if not self.issued <= now <= self.expires:
+            raise Invalid("a certificate is out of date, so one of the two computers has the wrong date")

@@ -16,9 +16,9 @@ from nacl.signing import SigningKey
 from pawnbridge.game import Game, Outcome
 from pawnbridge.pawnshake.encoding import Invalid, digest
 from pawnbridge.pawnshake.genesis import Genesis
-from pawnbridge.pawnshake.order import canonical, precedence
 from pawnbridge.pawnshake.records import NOTHING_SEEN, Fork, Head, Linked, Op, Record
-from pawnbridge.pawnshake.rules import State, apply
+from pawnbridge.pawnshake.rules import apply
+from pawnbridge.pawnshake.state import GameState
 
 MAX_RECORDS = 20_000  # a player's; the longest possible game needs under 12,000
 MAX_CROSSING = 128  # records that one record may cross
@@ -31,26 +31,26 @@ class RecordLog:
         self.forks: dict[chess.Color, Fork] = {}
         self._order: list[Linked] = []
         self._places: dict[bytes, int] = {}
-        self._states = [State.initial(genesis.terms)]  # before each place, and after the last
+        self._states = [GameState.initial(genesis.terms)]  # before each place, and after the last
 
     @classmethod
     def rebuild(
         cls, genesis: Genesis, white: Sequence[Record], black: Sequence[Record], forks: Iterable[Fork] = ()
     ) -> Self:
         """Checks each player's last signature only, as it covers their whole chain."""
-        ledger = cls(genesis)
+        log = cls(genesis)
         for color, record in canonical(white, black):
-            if record.seq != ledger.count(color) + 1:
+            if record.seq != log.count(color) + 1:
                 raise Invalid("the records are not numbered in order")
-            ledger._place(ledger._link(color, record))
-        for head in ledger.heads():
+            log._place(log._link(color, record))
+        for head in log.heads():
             head.check(genesis)
         for fork in forks:
-            ledger.add_fork(fork)
-        return ledger
+            log.add_fork(fork)
+        return log
 
     @property
-    def state(self) -> State:
+    def state(self) -> GameState:
         return self._states[-1]
 
     @property
@@ -155,7 +155,7 @@ class RecordLog:
         tail = (self._order[place] for place in range(self._first_place_outside(counts), len(self._order)))
         return (linked for linked in tail if linked.record.seq > counts[linked.color])
 
-    def _view(self, counts: dict[chess.Color, int]) -> State:
+    def _view(self, counts: dict[chess.Color, int]) -> GameState:
         """The game as somebody saw it who had so many of each player's records."""
         cut = self._first_place_outside(counts)
         inside = (linked for linked in self._order[cut:] if linked.record.seq <= counts[linked.color])
@@ -187,3 +187,25 @@ class RecordLog:
         for index, later in enumerate(self._order[place:], place):
             self._places[later.id] = index
             self._states.append(apply(self.state, later))
+
+
+def precedence(color: chess.Color, record: Record) -> tuple[int, bool]:
+    """Of two records that are both ready, the lower goes first."""
+    return 0 if record.is_move else 1 if record.op == Op.END else 2, color == chess.BLACK
+
+
+def canonical(white: Sequence[Record], black: Sequence[Record]) -> Iterator[tuple[chess.Color, Record]]:
+    """The order in which both players judge the same records alike."""
+    chains = {chess.WHITE: white, chess.BLACK: black}
+    placed = dict.fromkeys(chains, 0)
+    for _ in range(len(white) + len(black)):
+        ready = [
+            (color, chain[placed[color]])
+            for color, chain in chains.items()
+            if placed[color] < len(chain) and chain[placed[color]].seen <= placed[not color]
+        ]
+        if not ready:
+            raise Invalid("a record answers one that is missing")
+        color, record = min(ready, key=lambda candidate: precedence(*candidate))
+        placed[color] += 1
+        yield color, record

@@ -96,14 +96,6 @@ def _read_args(reader: Reader, op: int) -> bytes:
     return reader.since(start)
 
 
-def header_bytes(genesis_hash: bytes, signer: bytes, seq: int, body_hash: bytes) -> bytes:
-    return HEADER_TAG + genesis_hash + signer + seq.to_bytes(4) + body_hash
-
-
-def head_bytes(signer: bytes, seq: int, body_hash: bytes, signature: bytes) -> bytes:
-    return signer + varint(seq) + body_hash + signature
-
-
 @dataclass(frozen=True, slots=True)
 class Head:
     """A record's signature in a form that can be checked without the rest of its chain."""
@@ -121,10 +113,10 @@ class Head:
         return cls(color, seq, reader.take(HASH_BYTES), reader.take(keys.SIGNATURE_BYTES))
 
     def encode(self) -> bytes:
-        return head_bytes(signer_byte(self.color), self.seq, self.body_hash, self.signature)
+        return signer_byte(self.color) + varint(self.seq) + self.body_hash + self.signature
 
     def header(self, genesis_hash: bytes) -> bytes:
-        return header_bytes(genesis_hash, signer_byte(self.color), self.seq, self.body_hash)
+        return HEADER_TAG + genesis_hash + signer_byte(self.color) + self.seq.to_bytes(4) + self.body_hash
 
     def id(self, genesis_hash: bytes) -> bytes:
         return digest(self.header(genesis_hash))

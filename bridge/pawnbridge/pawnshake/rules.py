@@ -1,19 +1,14 @@
 """What each record does at its place in the canonical order. One that may do nothing there is void."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from typing import Self
+from dataclasses import replace
 
 import chess
 
 from pawnbridge.game import Outcome
-from pawnbridge.pawnshake.clocks import Transit, Turn
-from pawnbridge.pawnshake.genesis import Terms
-from pawnbridge.pawnshake.line import Position
-from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.records import Linked, Op
+from pawnbridge.pawnshake.state import FREE_PLIES, GameState, Turn
 
-FREE_PLIES = 2
 CANCELLED = Outcome("*", "cancelled")
 DISPUTED = Outcome("*", "disputed")
 
@@ -38,52 +33,7 @@ def end_args(outcome: Outcome) -> bytes:
     return bytes([RESULT_CODES[outcome.result], TERMINATION_CODES[outcome.reason]])
 
 
-@dataclass(frozen=True)
-class State:
-    terms: Terms
-    position: Position
-    transit: Transit
-    turn: Turn = field(default_factory=Turn)
-    draw_offer: Linked | None = None
-    takeback_offer: Linked | None = None
-    outcome: Outcome | None = None
-    ending: Linked | None = None  # the record that brought the outcome about
-    ended: frozenset[chess.Color] = frozenset()  # who has signed END for it
-    outage: bool = False  # the game counts as cancelled until both have signed RESUME
-    resumed: frozenset[chess.Color] = frozenset()
-
-    @classmethod
-    def initial(cls, terms: Terms) -> Self:
-        initial_ms = terms.time_control.initial_ms if terms.time_control else 0
-        position = Position(chess.Board(), dict.fromkeys(chess.COLORS, initial_ms))
-        return cls(terms, position, Transit(terms.profile))
-
-    @property
-    def mover(self) -> chess.Color:
-        return self.position.board.turn
-
-    @property
-    def final(self) -> bool:
-        return len(self.ended) == 2
-
-    @property
-    def on_the_clock(self) -> bool:
-        return self.terms.time_control is not None and self.position.ply_count >= FREE_PLIES
-
-    def left_ms(self, at: int) -> int:
-        """The mover's time at this moment of their own clock. Below 0 is a flag."""
-        charged = max(0, self.turn.think_ms(at) - self.terms.profile[Key.HANDLING_MS])
-        return self.position.left_ms[self.mover] - (charged if self.on_the_clock else 0)
-
-    def may_claim(self, color: chess.Color, at: int) -> bool:
-        """Whether the opponent's flag has provably fallen by this moment of the claimant's clock."""
-        lead_ms = self.transit.lead_ms(self.mover)
-        if color == self.mover or lead_ms is None or self.turn.started_at is None:
-            return False
-        return self.left_ms(at + lead_ms - self.transit.tolerance_ms) < 0
-
-
-def apply(state: State, linked: Linked) -> State:
+def apply(state: GameState, linked: Linked) -> GameState:
     if state.final:
         return state
     state = _start_clock(_sample(state, linked), linked)
@@ -96,36 +46,36 @@ def apply(state: State, linked: Linked) -> State:
     return _WHILE_RUNNING.get(op, _move)(state, linked)
 
 
-def _sample(state: State, linked: Linked) -> State:
+def _sample(state: GameState, linked: Linked) -> GameState:
     if linked.answers_at is None or state.ended or not state.terms.time_control:
         return state
     transit = state.transit.sampled(linked.color, linked.record.at - linked.answers_at)
     return replace(state, transit=transit, outage=state.outage or transit.overdrawn)
 
 
-def _start_clock(state: State, linked: Linked) -> State:
+def _start_clock(state: GameState, linked: Linked) -> GameState:
     turn = state.turn
     if linked.color != state.mover or turn.started_at is not None or linked.sees < turn.given_by:
         return state
     return state if state.outage else replace(state, turn=replace(turn, started_at=linked.record.at))
 
 
-def _finish(state: State, linked: Linked, outcome: Outcome) -> State:
+def _finish(state: GameState, linked: Linked, outcome: Outcome) -> GameState:
     return replace(
         state, outcome=outcome, ending=linked, ended=frozenset(), draw_offer=None, takeback_offer=None
     )
 
 
-def _give_up(state: State, linked: Linked, outcome: Outcome) -> State:
+def _give_up(state: GameState, linked: Linked, outcome: Outcome) -> GameState:
     """Ends the game on one player's word, which needs no RESUME."""
     return _finish(_refill(state), linked, outcome)
 
 
-def _refill(state: State) -> State:
+def _refill(state: GameState) -> GameState:
     return replace(state, outage=False, resumed=frozenset(), transit=replace(state.transit, drained_ms=0))
 
 
-def _lose_on_time(state: State, linked: Linked, loser: chess.Color) -> State:
+def _lose_on_time(state: GameState, linked: Linked, loser: chess.Color) -> GameState:
     cannot_mate = state.position.board.has_insufficient_material(not loser)
     return _finish(state, linked, Outcome.draw("time") if cannot_mate else Outcome.win(not loser, "time"))
 
@@ -134,7 +84,7 @@ def _answers(linked: Linked, offer: Linked | None) -> bool:
     return offer is not None and offer.color != linked.color and offer.record.seq <= linked.sees
 
 
-def _move(state: State, linked: Linked) -> State:
+def _move(state: GameState, linked: Linked) -> GameState:
     position, record, clock = state.position, linked.record, state.terms.time_control
     if linked.color != state.mover or linked.made_in != position.fen or record.op >= len(position.moves):
         return state
@@ -152,7 +102,7 @@ def _move(state: State, linked: Linked) -> State:
     return _finish(state, linked, outcome) if outcome else state
 
 
-def _resign(state: State, linked: Linked) -> State:
+def _resign(state: GameState, linked: Linked) -> GameState:
     ending = state.ending
     if ending is None:
         return _give_up(state, linked, Outcome.win(not linked.color, "resignation"))
@@ -161,53 +111,53 @@ def _resign(state: State, linked: Linked) -> State:
     return state
 
 
-def _offer_draw(state: State, linked: Linked) -> State:
+def _offer_draw(state: GameState, linked: Linked) -> GameState:
     return state if state.draw_offer else replace(state, draw_offer=linked)
 
 
-def _accept_draw(state: State, linked: Linked) -> State:
+def _accept_draw(state: GameState, linked: Linked) -> GameState:
     return _finish(state, linked, Outcome.draw("agreement")) if _answers(linked, state.draw_offer) else state
 
 
-def _offer_takeback(state: State, linked: Linked) -> State:
+def _offer_takeback(state: GameState, linked: Linked) -> GameState:
     has_moved = state.position.before_last_move_of(linked.color)
     return replace(state, takeback_offer=linked) if has_moved else state
 
 
-def _accept_takeback(state: State, linked: Linked) -> State:
+def _accept_takeback(state: GameState, linked: Linked) -> GameState:
     earlier = state.position.before_last_move_of(not linked.color)
     if earlier is None or not _answers(linked, state.takeback_offer):
         return state
     return replace(state, position=earlier, turn=Turn(linked.record.seq), takeback_offer=None)
 
 
-def _abort(state: State, linked: Linked) -> State:
+def _abort(state: GameState, linked: Linked) -> GameState:
     early = state.position.ply_count < FREE_PLIES
     return _finish(state, linked, Outcome("*", "aborted")) if early else state
 
 
-def _flagged(state: State, linked: Linked) -> State:
+def _flagged(state: GameState, linked: Linked) -> GameState:
     return _lose_on_time(state, linked, linked.color) if state.terms.time_control else state
 
 
-def _claim_flag(state: State, linked: Linked) -> State:
+def _claim_flag(state: GameState, linked: Linked) -> GameState:
     holds = state.may_claim(linked.color, linked.record.at)
     return _lose_on_time(state, linked, state.mover) if holds else state
 
 
-def _end(state: State, linked: Linked) -> State:
+def _end(state: GameState, linked: Linked) -> GameState:
     if state.outage or state.outcome is None or linked.record.args != end_args(state.outcome):
         return state
     return replace(state, ended=state.ended | {linked.color})
 
 
-def _dispute(state: State, linked: Linked) -> State:
+def _dispute(state: GameState, linked: Linked) -> GameState:
     if linked.color in state.ended or state.outcome == DISPUTED:
         return state
     return _give_up(state, linked, DISPUTED)
 
 
-def _resume(state: State, linked: Linked) -> State:
+def _resume(state: GameState, linked: Linked) -> GameState:
     if not state.outage or linked.color in state.resumed:
         return state
     if linked.color == state.mover:
@@ -218,12 +168,12 @@ def _resume(state: State, linked: Linked) -> State:
     return _start_clock(_refill(state), linked) if len(state.resumed) == 2 else state
 
 
-def _cancel(state: State, linked: Linked) -> State:
+def _cancel(state: GameState, linked: Linked) -> GameState:
     # Both accepted profiles make leaving (key 10) cancel the game, as the opponent's absence does.
     return state if state.outcome else _give_up(state, linked, CANCELLED)
 
 
-_Rule = Callable[[State, Linked], State]
+_Rule = Callable[[GameState, Linked], GameState]
 _WHILE_RUNNING: dict[int, _Rule] = {
     Op.DRAW_OFFER: _offer_draw,
     Op.DRAW_ACCEPT: _accept_draw,

@@ -16,9 +16,9 @@ from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import Invalid, parse
 from pawnbridge.pawnshake.genesis import Genesis
 from pawnbridge.pawnshake.keys import fingerprint
-from pawnbridge.pawnshake.line import changes
 from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.records import Fork, Linked, Record
+from pawnbridge.pawnshake.state import changes
 from pawnbridge.pgn import pgn_text
 from pawnbridge.store.database import StoreError
 from pawnbridge.store.files import read_text
@@ -42,10 +42,10 @@ class SignedGames:
     def __init__(self, home: Home) -> None:
         self._database, self._games = home.database, home.games
 
-    def add(self, ledger: RecordLog, color: chess.Color, meeting: Meeting) -> None:
-        genesis = ledger.genesis
+    def add(self, log: RecordLog, color: chess.Color, meeting: Meeting) -> None:
+        genesis = log.genesis
         with self._database.transaction() as sql:
-            self._games.add(ledger.heading(color), KIND)
+            self._games.add(log.heading(color), KIND)
             sql.execute(
                 "INSERT INTO signed_games (game, genesis, secret, place, origin) VALUES (?, ?, ?, ?, ?)",
                 (genesis.game_id, genesis.encoded, meeting.secret, json.dumps(meeting.place), meeting.origin),
@@ -136,28 +136,28 @@ def export_signed(home: Home, entry: StoredGame) -> str:
 def verify_file(path: Path) -> str:
     """The game as PGN, with the players' keys and how far their signatures go."""
     try:
-        ledger = compact.decode(read_text(path, compact.MAX_BYTES))
+        log = compact.decode(read_text(path, compact.MAX_BYTES))
     except Invalid as error:
         raise PawnbridgeError(f"{path} is not a valid signed game: {error}. Ask for a new export.") from error
-    _, line = changes(None, ledger.state.position)
-    game = replace(ledger.heading(None), plies=tuple(played.ply for played in line))
-    if ledger.state.outage and not ledger.forked:
+    _, line = changes(None, log.state.position)
+    game = replace(log.heading(None), plies=tuple(played.ply for played in line))
+    if log.state.outage and not log.forked:
         game = replace(game, outcome=None)
     tags = {
-        "WhiteKey": fingerprint(ledger.genesis.key(chess.WHITE)),
-        "BlackKey": fingerprint(ledger.genesis.key(chess.BLACK)),
+        "WhiteKey": fingerprint(log.genesis.key(chess.WHITE)),
+        "BlackKey": fingerprint(log.genesis.key(chess.BLACK)),
         "GameId": game.id,
-        "Proof": _standing(ledger),
+        "Proof": _standing(log),
     }
     return pgn_text(game, more_tags=tags)
 
 
-def _standing(ledger: RecordLog) -> str:
-    if ledger.state.final:
+def _standing(log: RecordLog) -> str:
+    if log.state.final:
         return "final"
-    if ledger.forked:
-        signers = " and ".join(chess.COLOR_NAMES[color].title() for color in ledger.forks)
+    if log.forked:
+        signers = " and ".join(chess.COLOR_NAMES[color].title() for color in log.forks)
         return f"fork: {signers} signed two records under one number"
-    if ledger.state.outage:
+    if log.state.outage:
         return "cancelled by an outage, unless both players resume"
     return "pending: an END is missing, so later records may exist"

@@ -10,7 +10,7 @@ from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.friend.beginnings import Answered, Hosted, Joined, Resumed
 from pawnbridge.opponents.friend.invitation import Invitation, looks_like_invitation
 from pawnbridge.opponents.friend.place import MAX_RELAYS, PUBLIC_RELAYS, Place, Relay
-from pawnbridge.pawnshake.genesis import Terms
+from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.friends import Friends
 from pawnbridge.store.games import StoredGame
@@ -51,7 +51,7 @@ def host(
         )
     # In signed terms, an initial time of 0 means no clock.
     clock = time_control and TimeControl(time_control.starting_ms, time_control.increment_ms)
-    return Hosted(home, Terms(clock, color), place, known)
+    return Hosted(home, GameTerms(clock, color), place, known)
 
 
 def join(home: Home, invite: str) -> Opponent:

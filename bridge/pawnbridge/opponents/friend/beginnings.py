@@ -17,9 +17,8 @@ from pawnbridge.opponents.friend.opponent import FriendGame
 from pawnbridge.opponents.friend.place import Place, is_loopback
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.opponents.friend.venue import Venue
-from pawnbridge.pawnshake.certificate import Certificate
-from pawnbridge.pawnshake.genesis import Genesis, Terms
-from pawnbridge.pawnshake.keys import fingerprint, public_key
+from pawnbridge.pawnshake.genesis import GameTerms, Genesis
+from pawnbridge.pawnshake.keys import Certificate, fingerprint, public_key
 from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
@@ -52,7 +51,7 @@ class _Beginning(FriendGame):
         match = self._play(game_id)
         self._spawn(venue.attend(match.room))
         self._tell_if_moved(match)
-        if match.hosting and not match.session.ledger.count(not match.session.color):
+        if match.hosting and not match.session.log.count(not match.session.color):
             # The friend may have accepted a challenge, and lost power before storing the game.
             friend, key, terms = match.friend, device_key(self._home), match.genesis.terms
             caller = Caller(key, friend.name, friend.device_key, match.meeting.secret, terms, None)
@@ -73,8 +72,8 @@ class _Beginning(FriendGame):
         venue: Venue,
         secret: bytes,
         peer: bytes | None,
-        terms: Terms | None,
-        expected: Terms | None = None,
+        terms: GameTerms | None,
+        expected: GameTerms | None = None,
     ) -> Room:
         """Hosts on these `terms`, or joins without."""
         key = device_key(self._home)
@@ -117,7 +116,7 @@ class _Beginning(FriendGame):
                 )
             )
 
-    async def _join(self, invitation: Invitation, expected: Terms | None = None) -> None:
+    async def _join(self, invitation: Invitation, expected: GameTerms | None = None) -> None:
         if entry := SignedGames(self._home).with_secret(invitation.secret):
             if entry.closed:
                 raise PawnbridgeError("That invitation is used up: its game is over. Ask for a new one.")
@@ -149,7 +148,7 @@ class Resumed(_Beginning):
 
 
 class Joined(_Beginning):
-    def __init__(self, home: Home, invitation: Invitation, expected: Terms | None = None) -> None:
+    def __init__(self, home: Home, invitation: Invitation, expected: GameTerms | None = None) -> None:
         super().__init__(home)
         self._invitation, self._expected = invitation, expected
 
@@ -180,7 +179,7 @@ class Answered(_Beginning):
 
 
 class Hosted(_Beginning):
-    def __init__(self, home: Home, terms: Terms, place: Place | None, friend: Friend | None) -> None:
+    def __init__(self, home: Home, terms: GameTerms, place: Place | None, friend: Friend | None) -> None:
         """It needs a place, or a friend, whose last place then serves."""
         super().__init__(home)
         self._terms, self._place, self._friend = terms, place, friend

@@ -17,7 +17,7 @@ from pawnbridge.opponents.friend.messages import Kind
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.pawnshake.encoding import Reader, parse
-from pawnbridge.pawnshake.genesis import Terms
+from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.friends import Friend
 from pawnbridge.store.home import Home
@@ -31,7 +31,7 @@ class Call:
     """A friend's challenge."""
 
     friend: Friend = field(compare=False)
-    terms: Terms
+    terms: GameTerms
     invitation: Invitation
 
     @property
@@ -43,17 +43,17 @@ class Call:
     def time_control(self) -> TimeControl | None:
         return self.terms.time_control
 
-    def prevails_over(self, ours: Terms, our_key: bytes) -> bool:
+    def prevails_over(self, ours: GameTerms, our_key: bytes) -> bool:
         """Of two challenges that cross, one is taken if it gives the other caller all that they asked for."""
         if _satisfies(self.terms, ours) and _satisfies(ours, self.terms):
             return self.friend.key < our_key
         return _satisfies(self.terms, ours)
 
-    def clashes_with(self, ours: Terms) -> bool:
+    def clashes_with(self, ours: GameTerms) -> bool:
         return not _satisfies(self.terms, ours) and not _satisfies(ours, self.terms)
 
 
-def _satisfies(offered: Terms, wanted: Terms) -> bool:
+def _satisfies(offered: GameTerms, wanted: GameTerms) -> bool:
     """Each gives the colour of its own caller."""
     has_color = wanted.color is None or offered.color == (not wanted.color)
     return has_color and replace(offered, color=wanted.color) == wanted
@@ -72,7 +72,13 @@ def _pair_secret(key: SigningKey, friend: bytes, callee: bytes) -> bytes:
 
 class Caller:
     def __init__(
-        self, key: SigningKey, name: str, friend: bytes, secret: bytes, terms: Terms, moved_to: Place | None
+        self,
+        key: SigningKey,
+        name: str,
+        friend: bytes,
+        secret: bytes,
+        terms: GameTerms,
+        moved_to: Place | None,
     ) -> None:
         """The game is played where the call is made, unless it has `moved_to` another place."""
         self._name, self._secret = name, secret
@@ -133,7 +139,7 @@ class Callee:
         self._show(None if is_answered else call)
 
     def _read(self, reader: Reader) -> Call:
-        secret, terms = reader.take(SECRET_BYTES), Terms.read(reader)
+        secret, terms = reader.take(SECRET_BYTES), GameTerms.read(reader)
         place = Place.read(reader) if reader.has_more else Place.from_json(self._friend.place)
         return Call(self._friend, terms, Invitation(secret, self._friend.key, place))
 

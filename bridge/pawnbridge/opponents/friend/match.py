@@ -39,8 +39,8 @@ class Match:
     ) -> None:
         """Takes over the `room` in which the game was agreed, or opens it again."""
         self._store, self._changed, self._tell = SignedGames(home), changed, tell
-        ledger, key = self._store.load(game_id), device_key(home)
-        self.meeting, self.genesis = self._store.meeting(game_id), ledger.genesis
+        log, key = self._store.load(game_id), device_key(home)
+        self.meeting, self.genesis = self._store.meeting(game_id), log.genesis
         keys = {self.genesis.key(color): color for color in chess.COLORS}
         if public_key(key) not in keys:
             raise PawnbridgeError(
@@ -50,12 +50,12 @@ class Match:
         self.place = Place.from_json(self.meeting.place)
         self.friend = self.genesis.player(not color)
         self.hosting = color == self.genesis.challenger_color
-        self.session = Session(ledger, color, key)
-        self.snapshots = Snapshots(ledger, color)
+        self.session = Session(log, color, key)
+        self.snapshots = Snapshots(log, color)
         self.room = room or Room(self.meeting.secret, self.hosting, key, self.friend.device_key, self)
         self.room.link.party, self.room.on_tick = self, self._tick
         self._timeline = Timeline(self.meeting.origin)
-        self._stored = (len(ledger.forks), False)
+        self._stored = (len(log.forks), False)
         self._has_warned = False
 
     def at(self) -> int:
@@ -115,7 +115,7 @@ class Match:
         self._commit()
 
     def _commit(self) -> None:
-        session, forks = self.session, self.session.ledger.forks
+        session, forks = self.session, self.session.log.forks
         storing = (len(forks), session.delivered or self._stored[1])
         if session.unsaved or storing != self._stored:
             unchanged = self.snapshots.advance()

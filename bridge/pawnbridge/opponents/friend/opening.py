@@ -11,10 +11,9 @@ from nacl.signing import SigningKey
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.friend.link import Link
 from pawnbridge.opponents.friend.messages import Kind, read_text
-from pawnbridge.pawnshake.certificate import Certificate
 from pawnbridge.pawnshake.encoding import Invalid, parse
-from pawnbridge.pawnshake.genesis import NONCE_BYTES, Challenge, Genesis, Terms
-from pawnbridge.pawnshake.keys import public_key
+from pawnbridge.pawnshake.genesis import NONCE_BYTES, Challenge, GameTerms, Genesis
+from pawnbridge.pawnshake.keys import Certificate, public_key
 
 
 class Opening:
@@ -26,7 +25,7 @@ class Opening:
         self,
         key: SigningKey,
         name: str,
-        terms: Terms | None,
+        terms: GameTerms | None,
         clock: Callable[[], float],
         agreed: Callable[[Genesis], None],
     ) -> None:

@@ -154,7 +154,7 @@ class FriendGame(Opponent):
         game = replace(match.snapshots.game, actions=actions)
         if not is_over:
             game = replace(game, outcome=None)
-        shown = (game, session.ledger.state if game.time_control else None)
+        shown = (game, session.log.state if game.time_control else None)
         if shown != self._shown:
             self._shown = shown
             self._listener.emit(replace(game, clocks=match.snapshots.clocks(at, time.monotonic())))
@@ -163,7 +163,7 @@ class FriendGame(Opponent):
 
     def _judge_end(self, match: Match) -> bool:
         session, now = match.session, time.monotonic()
-        if not session.ledger.outcome:
+        if not session.log.outcome:
             self._ending_since = None
             self._is_over.clear()
             return False
@@ -175,7 +175,7 @@ class FriendGame(Opponent):
 
     def _show_presence(self, match: Match) -> None:
         session, name = match.session, match.friend.name
-        if session.here and (session.synced or session.ledger.forked):
+        if session.here and (session.synced or session.log.forked):
             presence = Presence(True)
         elif self._is_over.is_set() and session.closed:
             return

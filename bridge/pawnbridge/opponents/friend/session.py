@@ -10,7 +10,6 @@ from nacl.signing import SigningKey
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action
 from pawnbridge.opponents.friend.messages import Kind
-from pawnbridge.pawnshake.clocks import Turn
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.record_log import RecordLog
@@ -25,7 +24,8 @@ from pawnbridge.pawnshake.records import (
     read_signer,
     signer_byte,
 )
-from pawnbridge.pawnshake.rules import FREE_PLIES, end_args
+from pawnbridge.pawnshake.rules import end_args
+from pawnbridge.pawnshake.state import FREE_PLIES, Turn
 
 BATCH = 40  # records in a message
 MAX_HELD = 64  # records that wait for missing ones
@@ -49,8 +49,8 @@ _OPS = {
 
 
 class Session:
-    def __init__(self, ledger: RecordLog, color: chess.Color, key: SigningKey) -> None:
-        self.ledger, self.color, self._key = ledger, color, key
+    def __init__(self, log: RecordLog, color: chess.Color, key: SigningKey) -> None:
+        self.log, self.color, self._key = log, color, key
         self.unsaved: list[Linked] = []
         self.outbox: list[bytes] = []
         self.here = False  # the peer has given its heads on the present channel
@@ -65,41 +65,41 @@ class Session:
 
     @property
     def last_at(self) -> int:
-        own = self.ledger.chains[self.color]
+        own = self.log.chains[self.color]
         return own[-1].record.at if own else 0
 
     @property
     def settled(self) -> bool:
         """Whether the game has an outcome that no crossing record can change."""
-        ledger, state = self.ledger, self.ledger.state
-        if ledger.forked or state.final:
+        log, state = self.log, self.log.state
+        if log.forked or state.final:
             return True
-        return bool(state.outcome and self.synced and not state.outage and not ledger.awaits_ack(self.color))
+        return bool(state.outcome and self.synced and not state.outage and not log.awaits_ack(self.color))
 
     @property
     def delivered(self) -> bool:
         """Whether the game is over, and the peer has shown that it has all it needs to know that."""
-        if self.ledger.forked:
-            return self._peer_knows_forks >= len(self.ledger.forks)
+        if self.log.forked:
+            return self._peer_knows_forks >= len(self.log.forks)
         has = self._peer_has
-        return bool(self.ledger.state.final and has and has[self.color] >= self.ledger.count(self.color))
+        return bool(self.log.state.final and has and has[self.color] >= self.log.count(self.color))
 
     @property
     def closed(self) -> bool:
-        return self.ledger.state.final or self.delivered
+        return self.log.state.final or self.delivered
 
     # The player
 
     def move(self, move: chess.Move, at: int) -> None:
-        position = self.ledger.state.position
-        if self.ledger.outcome or position.board.turn != self.color or move not in position.moves:
+        position = self.log.state.position
+        if self.log.outcome or position.board.turn != self.color or move not in position.moves:
             raise Refused("That move cannot be played now.")
         self.waiting_move = (position.fen, move)
         self.tick(at)
 
     def actions(self, at: int) -> frozenset[Action]:
-        state = self.ledger.state
-        if self.ledger.outcome:
+        state = self.log.state
+        if self.log.outcome:
             return frozenset()
         possible = {Action.RESIGN}
         if not self.here or not self.synced or state.outage:
@@ -124,7 +124,7 @@ class Session:
         action.require_among(self.actions(at))
         args = b""
         if action is Action.CANCEL:
-            terms, heard_at = self.ledger.state.terms, at if self._heard_at is None else self._heard_at
+            terms, heard_at = self.log.state.terms, at if self._heard_at is None else self._heard_at
             gone = terms.time_control and at - heard_at >= terms.profile[Key.AWAY_AFTER_MS]
             args = OPPONENT_GONE if gone else LEAVING
         self._send([self._sign(at, _OPS[action], args)])
@@ -136,16 +136,16 @@ class Session:
         while step := self._next_step(at):
             signed.append(self._sign(at, *step))
         self._send(signed)
-        if signed and self.ledger.state.final:
+        if signed and self.log.state.final:
             self.beat()
 
     def _next_step(self, at: int) -> tuple[int, bytes] | None:
-        ledger, state = self.ledger, self.ledger.state
-        if self.waiting_move and (ledger.outcome or self.waiting_move[0] != state.position.fen):
+        log, state = self.log, self.log.state
+        if self.waiting_move and (log.outcome or self.waiting_move[0] != state.position.fen):
             self.waiting_move = None
-        if not self.synced or ledger.forked or state.final:
+        if not self.synced or log.forked or state.final:
             return None
-        if ledger.awaits_ack(not self.color):
+        if log.awaits_ack(not self.color):
             return Op.ACK, b""
         if claim := self._false_claim(at):
             return Op.DISPUTE, DATED_IN_FUTURE + varint(claim.seq)
@@ -160,7 +160,7 @@ class Session:
 
     def _false_claim(self, at: int) -> Record | None:
         """A claim holds by its signer's own date, and may be placed before a move that it missed."""
-        state, claim = self.ledger.state, self.ledger.state.ending
+        state, claim = self.log.state, self.log.state.ending
         if (
             not claim
             or claim.record.op != Op.FLAG_CLAIM
@@ -168,13 +168,13 @@ class Session:
             or self.color in state.ended
         ):
             return None
-        missed = self.ledger.chains[self.color][claim.sees :]
+        missed = self.log.chains[self.color][claim.sees :]
         moves = [each.record for each in missed if each.record.is_move and each.made_in == state.position.fen]
         had_time = state.left_ms(moves[0].at) >= 0 if moves else state.left_ms(at) > CLAIM_GRACE_MS
         return claim.record if had_time else None
 
     def _sign(self, at: int, op: int, args: bytes = b"") -> Linked:
-        linked = self.ledger.sign(self.color, self._key, min(max(at, self.last_at), U32_MAX), op, args)
+        linked = self.log.sign(self.color, self._key, min(max(at, self.last_at), U32_MAX), op, args)
         self.unsaved.append(linked)
         return linked
 
@@ -190,15 +190,15 @@ class Session:
         self._held.clear()
 
     def beat(self) -> None:
-        lists = (self.ledger.heads(), self.ledger.forks.values())
+        lists = (self.log.heads(), self.log.forks.values())
         payload = b"".join(bytes([len(items)]) + b"".join(item.encode() for item in items) for items in lists)
         self.outbox.append(Kind.HEADS.message(payload))
 
     def hear(self, kind: int, payload: bytes, at: int) -> None:
         if self.here and at - (self._heard_at or 0) > LEAP_MS:
-            self._leapt_in = self.ledger.state.turn
+            self._leapt_in = self.log.state.turn
         self._heard_at = at
-        known = (self.ledger.state.final, len(self.ledger.forks))
+        known = (self.log.state.final, len(self.log.forks))
         try:
             if kind == Kind.HEADS:
                 self._take_heads(*parse(payload, _read_heads))
@@ -207,7 +207,7 @@ class Session:
         except Invalid:
             self.strikes += 1
             self.beat()
-        if known != (self.ledger.state.final, len(self.ledger.forks)):
+        if known != (self.log.state.final, len(self.log.forks)):
             self.beat()
         self.synced = self.synced or (self._peer_has is not None and not self._is_behind())
         self.tick(at)
@@ -216,35 +216,35 @@ class Session:
 
     def _may_claim_unasked(self, at: int) -> bool:
         """Only from a peer that is there and has not moved. An absent one's move may be on its way."""
-        state = self.ledger.state
+        state = self.log.state
         overdue = state.turn != self._leapt_in and state.may_claim(self.color, at - CLAIM_GRACE_MS)
         return overdue and self.here and not self._is_behind() and Action.CLAIM_WIN in self.actions(at)
 
     def _is_behind(self) -> bool:
-        return any(count > self.ledger.count(color) for color, count in (self._peer_has or {}).items())
+        return any(count > self.log.count(color) for color, count in (self._peer_has or {}).items())
 
     def _take_heads(self, heads: list[Head], forks: list[Fork]) -> None:
         for fork in forks:
-            self.ledger.add_fork(fork)
+            self.log.add_fork(fork)
         for head in heads:
-            self.ledger.compare(head)
+            self.log.compare(head)
         self._peer_has = dict.fromkeys(chess.COLORS, 0) | {head.color: head.seq for head in heads}
         self._peer_knows_forks = len(forks)
         if not self.here:
             self.here = True
             self.beat()  # the first may have arrived before the peer had the game
-        if not self.ledger.forks:
-            self._send(self.ledger.after(self._peer_has, BATCH))
+        if not self.log.forks:
+            self._send(self.log.after(self._peer_has, BATCH))
 
     def _take_records(self, records: list[tuple[chess.Color, Record]]) -> None:
-        if self.ledger.forks:
+        if self.log.forks:
             return
         before = len(self.unsaved)
         for color, record in records:
-            if len(self._held) < MAX_HELD or self.ledger.is_ready(color, record):
+            if len(self._held) < MAX_HELD or self.log.is_ready(color, record):
                 self._held[color, record.seq] = record
-            while ready := [key for key, held in self._held.items() if self.ledger.is_ready(key[0], held)]:
-                if linked := self.ledger.add(ready[0][0], self._held.pop(ready[0])):
+            while ready := [key for key, held in self._held.items() if self.log.is_ready(key[0], held)]:
+                if linked := self.log.add(ready[0][0], self._held.pop(ready[0])):
                     self.unsaved.append(linked)
         progressed = len(self.unsaved) > before
         is_gap = any(key in self._held for key in ((color, record.seq) for color, record in records))

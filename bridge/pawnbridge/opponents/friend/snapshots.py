@@ -1,32 +1,32 @@
-"""Turns a ledger into the snapshots that the store and the table take. No I/O."""
+"""Turns a log into the snapshots that the store and the table take. No I/O."""
 
 from dataclasses import replace
 
 import chess
 
 from pawnbridge.game import Clocks, Game, Ply, Proof, Signing
-from pawnbridge.pawnshake.line import Played, Position, changes
 from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.record_log import RecordLog
+from pawnbridge.pawnshake.state import Played, Position, changes
 
 
 class Snapshots:
-    def __init__(self, ledger: RecordLog, color: chess.Color) -> None:
-        self._ledger, self._color = ledger, color
-        signing = Signing(ledger.genesis.hash, ledger.genesis.key(not color))
-        self.game: Game = replace(ledger.heading(color), signing=signing)
+    def __init__(self, log: RecordLog, color: chess.Color) -> None:
+        self._log, self._color = log, color
+        signing = Signing(log.genesis.hash, log.genesis.key(not color))
+        self.game: Game = replace(log.heading(color), signing=signing)
         self._position: Position | None = None
         self.advance()
 
     def advance(self) -> int:
         """Brings `game` up to date, and returns how many of its plies stayed the same."""
-        state = self._ledger.state
+        state = self._log.state
         kept, added = changes(self._position, state.position)
         self._position = state.position
         self.game = replace(
             self.game,
             plies=self.game.plies[:kept] + tuple(map(self._ply, added)),
-            outcome=self._ledger.outcome,
+            outcome=self._log.outcome,
             draw_offer=state.draw_offer.color if state.draw_offer else None,
             takeback_offer=state.takeback_offer.color if state.takeback_offer else None,
         )
@@ -41,7 +41,7 @@ class Snapshots:
 
     def clocks(self, at: int, as_of: float) -> Clocks | None:
         """The clocks at this side's `at`, which is the moment `as_of`."""
-        state, outcome = self._ledger.state, self._ledger.outcome
+        state, outcome = self._log.state, self._log.outcome
         if not state.terms.time_control:
             return None
         left, turn = dict(state.position.left_ms), state.turn

@@ -1,11 +1,11 @@
-"""Two players' ledgers, which exchange records only when told to."""
+"""Two players' logs, which exchange records only when told to."""
 
 import chess
 
-from pawnbridge.pawnshake.line import changes
 from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog
 from pawnbridge.pawnshake.records import Op
 from pawnbridge.pawnshake.rules import end_args
+from pawnbridge.pawnshake.state import changes
 from tests.rig.friends import KEYS, genesis_of
 
 BLACKS_LEAD_MS = 70_000  # no two clocks start together
@@ -14,21 +14,21 @@ BLACKS_LEAD_MS = 70_000  # no two clocks start together
 class Pair:
     def __init__(self, time_control=None, **terms):
         genesis = genesis_of(time_control, **terms)
-        self.ledgers = {color: RecordLog(genesis) for color in chess.COLORS}
+        self.logs = {color: RecordLog(genesis) for color in chess.COLORS}
         self.now = 0
 
     def sign(self, color, what, args=b""):
         """`what` is an op, a move code or SAN."""
-        ledger = self.ledgers[color]
-        position = ledger.state.position
+        log = self.logs[color]
+        position = log.state.position
         op = position.moves.index(position.board.parse_san(what)) if isinstance(what, str) else what
-        return ledger.sign(color, KEYS[color], self.now + (0 if color else BLACKS_LEAD_MS), op, args)
+        return log.sign(color, KEYS[color], self.now + (0 if color else BLACKS_LEAD_MS), op, args)
 
     def exchange(self):
-        for color, ledger in self.ledgers.items():
-            counts = {signer: ledger.count(signer) for signer in chess.COLORS}
-            for linked in self.ledgers[not color].after(counts, MAX_RECORDS):
-                ledger.add(linked.color, linked.record)
+        for color, log in self.logs.items():
+            counts = {signer: log.count(signer) for signer in chess.COLORS}
+            for linked in self.logs[not color].after(counts, MAX_RECORDS):
+                log.add(linked.color, linked.record)
 
     def send(self, color, what, args=b"", transit_ms=0):
         """Signs a record, and has it acknowledged."""
@@ -54,7 +54,7 @@ class Pair:
     def state(self):
         """The game once everything has arrived, which must be the same on both sides."""
         self.exchange()
-        white, black = (ledger.state for ledger in self.ledgers.values())
+        white, black = (log.state for log in self.logs.values())
         assert _essence(white) == _essence(black)
         return white
 

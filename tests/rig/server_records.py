@@ -10,14 +10,14 @@ import chess
 
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import U64_MAX, Invalid, Reader, varint
-from pawnbridge.pawnshake.records import Record
+from pawnbridge.pawnshake.records import HEADER_TAG, Record
 
 SERVER = b"\x02"  # as the signer in a header or a head
 FLAG, ABANDON, RESULT = 240, 241, 242
 
 
 @dataclass(frozen=True)
-class Verdict:
+class ServerRecord:
     seq: int
     seen_white: int
     seen_black: int
@@ -51,8 +51,8 @@ class Verdict:
 
 
 def with_verdicts(
-    order: Iterable[tuple[chess.Color, Record]], verdicts: Sequence[Verdict]
-) -> Iterator[tuple[chess.Color, Record] | Verdict]:
+    order: Iterable[tuple[chess.Color, Record]], verdicts: Sequence[ServerRecord]
+) -> Iterator[tuple[chess.Color, Record] | ServerRecord]:
     """The players' canonical order, with each verdict placed as soon as all that it has seen is."""
     players, waiting = iter(order), deque(verdicts)
     placed: Counter[chess.Color] = Counter()
@@ -65,3 +65,11 @@ def with_verdicts(
         else:
             raise Invalid("a verdict answers a record that is missing")
     yield from players
+
+
+def header_bytes(genesis_hash: bytes, signer: bytes, seq: int, body_hash: bytes) -> bytes:
+    return HEADER_TAG + genesis_hash + signer + seq.to_bytes(4) + body_hash
+
+
+def head_bytes(signer: bytes, seq: int, body_hash: bytes, signature: bytes) -> bytes:
+    return signer + varint(seq) + body_hash + signature
