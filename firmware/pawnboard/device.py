@@ -4,7 +4,7 @@ import struct
 
 from pawnboard import protocol
 from pawnboard.channel import Channel
-from pawnboard.fittings import Fittings
+from pawnboard.config import StoredConfig
 from pawnboard.leds import LOOKS
 from pawnboard.protocol import SCAN_MS, Refusal
 from pawnboard.referee import Referee
@@ -25,7 +25,7 @@ class Device:
     def __init__(self, system: "System", pins: "Pins", ports: "Sequence[Port]") -> None:
         self._now_ms = system.now_ms
         self._channels = [Channel(port) for port in ports]
-        self.fittings = Fittings(system, pins)
+        self.config = StoredConfig(system, pins)
         self._referee = Referee(self._show, self._answer_host)
         self._host: Channel | None = None
         self.read_at_ms: int | None = None
@@ -55,12 +55,12 @@ class Device:
         if host:
             self._send_notice(host)
             host.send(protocol.DETACHED)
-        self.fittings.fit()
+        self.config.fit()
 
     def _listen(self) -> None:
         now_ms = self._now_ms()
         for channel in self._channels:
-            messages = channel.receive(now_ms, self.fittings.secret)
+            messages = channel.receive(now_ms, self.config.secret)
             if channel is self._host and not channel.is_alive(now_ms):
                 self._detach()
             for kind, payload in messages:
@@ -96,13 +96,13 @@ class Device:
             channel.send(protocol.DETACHED)
 
     def _serve(self, channel: Channel, kind: int, message: bytes) -> bytes:
-        fittings = self.fittings
+        config = self.config
         if kind == protocol.IDENTIFY:
-            return fittings.identity()
+            return config.identity()
         if kind == protocol.PING:
             return message
         if kind == protocol.LOAD:
-            return fittings.load_piece(message, channel.port.wired)
+            return config.load_piece(message, channel.port.wired)
         if self._host and channel is not self._host:
             raise Refusal(protocol.BUSY, "another computer is using the board")
         if kind == protocol.ATTACH:
@@ -110,18 +110,18 @@ class Device:
             self._host, self._at_rail, self.read_at_ms = channel, [], 0
             self._send_notice(channel)
         elif kind == protocol.SAVE:
-            if fittings.save_piece(message, channel.port.wired):
+            if config.save_piece(message, channel.port.wired):
                 self._changes += 1
-        elif not (fittings.sensors and fittings.leds):
+        elif not (config.sensors and config.leds):
             raise Refusal(protocol.UNWIRED, "the board has no wiring")
         elif kind == protocol.LEVELS:
             self.read_at_ms = 0
             self._scan_if_due()
-            return _packed(fittings.sensors.levels)
+            return _packed(config.sensors.levels)
         elif kind == protocol.IDLE_LEVELS:
-            return _packed(fittings.sensors.scanner.idle_levels())
+            return _packed(config.sensors.scanner.idle_levels())
         elif kind == protocol.RAW_LEDS and message:
-            fittings.leds.show_raw(message[0], message[1:])
+            config.leds.show_raw(message[0], message[1:])
         else:
             raise Refusal(protocol.MALFORMED, "no such request")
         return b""
@@ -132,7 +132,7 @@ class Device:
         self._show({})
 
     def _scan_if_due(self) -> None:
-        now_ms, sensors, host = self._now_ms(), self.fittings.sensors, self._host
+        now_ms, sensors, host = self._now_ms(), self.config.sensors, self._host
         asked = self.read_at_ms is not None and now_ms >= self.read_at_ms
         if not asked and now_ms - self._scanned_ms < (CHECKING_SCAN_MS if self._referee.job else SCAN_MS):
             return
@@ -149,8 +149,8 @@ class Device:
                 struct.pack(protocol.READING_LAYOUT, now_ms, self._changes & 0xFFFF, squares),
             )
             self._report_rail(host, sensors.at_rail() if sensors else [])
-        if self.fittings.leds:
-            self.fittings.leds.animate(now_ms)
+        if self.config.leds:
+            self.config.leds.animate(now_ms)
 
     def _report_rail(self, host: Channel, squares: "list[int]") -> None:
         new = [square for square in squares if square not in self._at_rail]
@@ -171,8 +171,8 @@ class Device:
         return False
 
     def _show(self, picture: "Picture") -> None:
-        if self.fittings.leds:
-            self.fittings.leds.show(picture, self._now_ms())
+        if self.config.leds:
+            self.config.leds.show(picture, self._now_ms())
 
     def _answer_host(self, tag: bytes, outcome: "bytes | Refusal") -> None:
         if self._host:

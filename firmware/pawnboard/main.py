@@ -5,8 +5,8 @@ import utime
 # First and from here: each level of nested imports takes a good part of a Pico's 8 KB of stack.
 import pawnboard.crypto.ed25519  # noqa: F401
 from pawnboard.chip import ChipPins, ChipSystem
+from pawnboard.config import board_name
 from pawnboard.device import Device
-from pawnboard.fittings import board_name
 from pawnboard.usb import UsbPort
 
 TYPE_CHECKING = False
@@ -37,4 +37,4 @@ def main() -> None:
             if not device.step():
                 utime.sleep_ms(1)
     finally:
-        device.fittings.release()
+        device.config.release()

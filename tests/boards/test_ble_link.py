@@ -4,8 +4,8 @@ import os
 import pytest
 
 from pawnbridge.boards.links import ble
+from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.ble import NORDIC_UART, BleLink, BluetoothUnavailable
-from pawnbridge.boards.links.link import BoardAbsent, LinkError
 from tests.rig.bluez import NOTIFYING, WRITABLE, Peripheral, private_bluez
 
 TX = NORDIC_UART.notify[0]

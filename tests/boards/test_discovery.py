@@ -10,17 +10,17 @@ import pytest
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from pawnbridge.boards import chips
 from pawnbridge.boards.base import Connected, Disconnected
 from pawnbridge.boards.discovery import open_board, probing
-from pawnbridge.boards.discovery.choosing import forget_choice
+from pawnbridge.boards.discovery.auto import forget_choice
 from pawnbridge.boards.discovery.kinds import HID_IDS, learnt_key
-from pawnbridge.boards.discovery.survey import State, survey
+from pawnbridge.boards.discovery.probing import State, survey
 from pawnbridge.boards.links import ble
+from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.hid import HidLink
-from pawnbridge.boards.links.link import BoardAbsent, LinkError
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.vendors import certabo_chips as chips
 from pawnbridge.cli.commands.boards import boards as boards_command
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light

@@ -1,6 +1,6 @@
 import pytest
 
-from pawnbridge.boards import redial
+from pawnbridge.boards.links import redial
 from pawnbridge.boards.pawnboard import connection
 
 

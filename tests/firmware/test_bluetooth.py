@@ -9,13 +9,12 @@ import pytest
 from pawnboard import channel, framing, protocol
 from pawnbridge.boards.base import Connected, Disconnected, MovesChecked
 from pawnbridge.boards.discovery import open_board
+from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.ble import BleLink
-from pawnbridge.boards.links.link import LinkError
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.board import OwnBoard
-from pawnbridge.boards.pawnboard.client import connect
+from pawnbridge.boards.pawnboard.client import GATT, connect, pair, secret_for
 from pawnbridge.boards.pawnboard.connection import BoardRefusal
-from pawnbridge.boards.pawnboard.pairing import GATT, pair, secret_for
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses

@@ -14,7 +14,7 @@ from pawnboard.referee import ERROR_PATTERN
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.client import connect
 from pawnbridge.boards.pawnboard.connection import BoardRefusal
-from pawnbridge.boards.pawnboard.follower import spelt_out
+from pawnbridge.boards.pawnboard.sync import spelt_out
 from pawnbridge.game import Proof, Signing
 from pawnbridge.lights import Light
 from pawnbridge.simulation.board import VirtualBoard

@@ -252,6 +252,6 @@ def test_any_damage_to_a_wiring_is_a_value_error_or_a_board_that_scans(name, dat
         wiring = Wiring(document)
     except ValueError:
         return
-    sensors = VirtualBoard(fast=True, wiring=document).chip.device.fittings.sensors
+    sensors = VirtualBoard(fast=True, wiring=document).chip.device.config.sensors
     sensors.scan()
     assert len(sensors.levels) == wiring.sensor_count

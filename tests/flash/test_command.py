@@ -8,8 +8,7 @@ import serial
 
 from pawnboard import protocol
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.pawnboard.client import connect
-from pawnbridge.boards.pawnboard.pairing import secret_for
+from pawnbridge.boards.pawnboard.client import connect, secret_for
 from pawnbridge.store.home import Home
 from pawnbridge.workshop.flash.install import install
 from pawnbridge.workshop.flash.prompt import open_prompt

@@ -10,7 +10,7 @@ import uuid
 
 from pawnboard import protocol
 from pawnboard.ble import BlePort
-from pawnboard.fittings import board_name
+from pawnboard.config import board_name
 from pawnbridge.simulation.board import VirtualBoard
 from tests.rig.bluez import Peripheral
 

@@ -4,7 +4,7 @@ from contextlib import asynccontextmanager
 import chess
 import pytest
 
-from pawnbridge.boards.screen import ScreenBoard
+from pawnbridge.boards.base import ScreenBoard
 from pawnbridge.errors import Refused
 from pawnbridge.events import Challenged
 from pawnbridge.game import Action, TimeControl

@@ -19,8 +19,7 @@ from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from pawnbridge.boards.base import Connected, Disconnected, MovesChecked
-from pawnbridge.boards.screen import ScreenBoard
+from pawnbridge.boards.base import Connected, Disconnected, MovesChecked, ScreenBoard
 from pawnbridge.errors import Refused
 from pawnbridge.events import Ended, Moved, Started, TookBack
 from pawnbridge.game import Action, Outcome

@@ -15,7 +15,7 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from pawnboard import protocol
-from pawnbridge.boards.discovery import choosing, open_board
+from pawnbridge.boards.discovery import auto, open_board
 from pawnbridge.cli.main import build_app
 from pawnbridge.cli.workshop.bench import Bench
 from pawnbridge.cli.workshop.calibrate import run_calibration
@@ -35,7 +35,7 @@ from tests.rig.wires import OverSerial
 
 @pytest.fixture(autouse=True)
 def _no_real_ports(monkeypatch):
-    for module in visit, choosing:
+    for module in visit, auto:
         monkeypatch.setattr(module, "wired_leads", lambda home: [])
 
 

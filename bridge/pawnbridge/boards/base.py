@@ -1,5 +1,6 @@
 """What the table needs from any board."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -96,3 +97,19 @@ class Board(ABC):
     @abstractmethod
     def follow(self, game: Game | None, turned: bool = False) -> None:
         """Gives the game as it now stands, to check its moves or to show its clocks."""
+
+
+class ScreenBoard(Board):
+    has_pieces = False
+
+    async def run(self, emit: EmitBoardEvent) -> None:
+        await asyncio.Event().wait()
+
+    def read_at(self, t_ms: int) -> None:
+        """There is nothing to read."""
+
+    def show(self, picture: Picture) -> None:
+        """There is nothing to light."""
+
+    def follow(self, game: Game | None, turned: bool = False) -> None:
+        """There is nothing to keep in step."""

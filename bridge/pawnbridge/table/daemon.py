@@ -9,9 +9,8 @@ from functools import partial
 from pathlib import Path
 
 from pawnbridge.boards.base import Board
-from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.discovery.awaited import AwaitedBoard
-from pawnbridge.boards.links.link import BoardAbsent
+from pawnbridge.boards.discovery import AwaitedBoard, open_board
+from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Agreed, BoardStatus, Challenged, Changed, TableEvent
 from pawnbridge.opponents.base import Notice, Opponent

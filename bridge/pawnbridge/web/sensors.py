@@ -1,7 +1,7 @@
 """The Sensors view: `doctor`'s live map and findings."""
 
 from pawnbridge import wording
-from pawnbridge.boards.links.link import LinkError
+from pawnbridge.boards.links.base import LinkError
 from pawnbridge.sensing.reading import EMPTY
 from pawnbridge.table.table import Table
 from pawnbridge.web.shapes import Json, by_name

@@ -10,10 +10,10 @@ import chess
 
 from pawnboard.wiring import FULL_SCALE
 from pawnbridge.boards.base import Board, BoardEvent, Connected, Disconnected
-from pawnbridge.boards.driven.board import DrivenBoard
-from pawnbridge.boards.links.link import LinkError
+from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.pawnboard.board import OwnBoard
 from pawnbridge.boards.pawnboard.client import BoardClient
+from pawnbridge.boards.vendors.board import DrivenBoard
 from pawnbridge.boards.vendors.dgt import Revelation
 from pawnbridge.boards.vendors.driver import Leds
 from pawnbridge.errors import PawnbridgeError

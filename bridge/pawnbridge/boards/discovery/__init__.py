@@ -2,23 +2,23 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from pawnbridge.boards.base import Board
-from pawnbridge.boards.discovery.awaited import AwaitedBoard
-from pawnbridge.boards.discovery.choosing import Ask, choose
+from pawnbridge.boards.base import Board, Disconnected, EmitBoardEvent, ScreenBoard
+from pawnbridge.boards.discovery.auto import Ask, choose
+from pawnbridge.boards.discovery.devices import Lead, air_lead, hid_leads, port_lead
 from pawnbridge.boards.discovery.kinds import BLE_SERVICES, KINDS, Kind
-from pawnbridge.boards.discovery.leads import Lead, air_lead, hid_leads, port_lead
-from pawnbridge.boards.discovery.place import Place
-from pawnbridge.boards.discovery.probing import identify
-from pawnbridge.boards.discovery.survey import silence_advice
+from pawnbridge.boards.discovery.probing import identify, silence_advice
 from pawnbridge.boards.links import ble
-from pawnbridge.boards.links.link import BoardAbsent
+from pawnbridge.boards.links.base import BoardAbsent, LinkError
+from pawnbridge.boards.links.redial import redial_pauses
 from pawnbridge.boards.links.serial import describe_port
-from pawnbridge.boards.reach import Medium
-from pawnbridge.boards.screen import ScreenBoard
+from pawnbridge.boards.links.spec import Medium, Place
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.game import Game
+from pawnbridge.lights import Picture
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.home import Home
 
@@ -115,3 +115,41 @@ def _lead_for(port: str) -> Lead:
         return replace(lead, place=replace(lead.place, name=port)).vouched_for()
     unlisted = Lead(Place(Medium.SERIAL, port), ()).vouched_for()
     return next((lead for lead in hid_leads() if lead.place.name == port), unlisted)
+
+
+class AwaitedBoard(Board):
+    def __init__(self, find: Callable[[], Awaitable[Board]], why: str) -> None:
+        self._find, self._why = find, why
+        self._board: Board | None = None
+        self._wishes: dict[str, Callable[[Board], None]] = {}
+
+    @property
+    def present(self) -> Board:
+        return self._board or self
+
+    async def run(self, emit: EmitBoardEvent) -> None:
+        pauses = redial_pauses()
+        while self._board is None:
+            emit(Disconnected(self._why))
+            try:
+                self._board = await self._find()
+            except LinkError as error:
+                self._why = str(error)
+                await pauses.pause()
+        for wish in self._wishes.values():
+            wish(self._board)
+        await self._board.run(emit)
+
+    def read_at(self, t_ms: int) -> None:
+        self._pass_on("read_at", lambda board: board.read_at(t_ms))
+
+    def show(self, picture: Picture) -> None:
+        self._pass_on("show", lambda board: board.show(picture))
+
+    def follow(self, game: Game | None, turned: bool = False) -> None:
+        self._pass_on("follow", lambda board: board.follow(game, turned))
+
+    def _pass_on(self, topic: str, wish: Callable[[Board], None]) -> None:
+        self._wishes[topic] = wish
+        if self._board:
+            wish(self._board)

@@ -6,16 +6,14 @@ from dataclasses import dataclass
 
 from pawnboard import protocol
 from pawnbridge.boards.base import Board
-from pawnbridge.boards.discovery.place import Place
-from pawnbridge.boards.driven.board import DrivenBoard
-from pawnbridge.boards.links.link import Link
+from pawnbridge.boards.links.base import Link
+from pawnbridge.boards.links.spec import CP210X, WCH, Medium, Place, Reach, UsbId
 from pawnbridge.boards.pawnboard.board import OwnBoard
-from pawnbridge.boards.pawnboard.client import BoardClient
+from pawnbridge.boards.pawnboard.client import GATT, BoardClient, secret_for
 from pawnbridge.boards.pawnboard.connection import Connection, Incompatible
-from pawnbridge.boards.pawnboard.pairing import GATT, secret_for
-from pawnbridge.boards.reach import CP210X, WCH, Medium, Reach, UsbId
-from pawnbridge.boards.vendors.catalogue import DRIVERS
+from pawnbridge.boards.vendors.board import DrivenBoard
 from pawnbridge.boards.vendors.driver import Context, Driver, Unusable
+from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 

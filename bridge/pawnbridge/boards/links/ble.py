@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from weakref import WeakKeyDictionary
 
-from pawnbridge.boards.links.inbox import Inbox
-from pawnbridge.boards.links.link import BoardAbsent, Link, LinkError
+from pawnbridge.boards.links.base import BoardAbsent, Inbox, Link, LinkError
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 if TYPE_CHECKING:  # bleak is slow to import, and a board on a cable does without it

@@ -4,8 +4,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from pawnbridge.boards.links.link import BoardAbsent, LinkError
-from pawnbridge.boards.links.threaded import ThreadedLink
+from pawnbridge.boards.links.base import BoardAbsent, LinkError, ThreadedLink
 
 READ_MS = 100
 MAX_REPORT_BYTES = 256

@@ -7,8 +7,7 @@ import serial
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from pawnbridge.boards.links.link import BoardAbsent, LinkError
-from pawnbridge.boards.links.threaded import ThreadedLink
+from pawnbridge.boards.links.base import BoardAbsent, LinkError, ThreadedLink
 
 READ_S = 0.1
 WRITE_S = 3.0

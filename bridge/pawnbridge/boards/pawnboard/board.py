@@ -13,11 +13,11 @@ from pawnbridge.boards.base import (
     MoveRejected,
     MovesChecked,
 )
-from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.boards.links.base import Link, LinkError
+from pawnbridge.boards.links.redial import stay_connected
 from pawnbridge.boards.pawnboard.client import BoardClient, Identity, connect, unwired
 from pawnbridge.boards.pawnboard.connection import BoardRefusal, Connection, Incompatible
-from pawnbridge.boards.pawnboard.follower import Follower, Step, same_game
-from pawnbridge.boards.redial import stay_connected
+from pawnbridge.boards.pawnboard.sync import Follower, Step, same_game
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture, move_picture, turned_round

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import secrets
 import struct
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -10,11 +11,14 @@ from dataclasses import dataclass, fields
 from typing import Any, Self
 
 from pawnboard import protocol
+from pawnboard.seal import SECRET_BYTES
 from pawnboard.wiring import VERSION, Wiring
-from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.boards.links.base import Link, LinkError
+from pawnbridge.boards.links.ble import Gatt
 from pawnbridge.boards.pawnboard.connection import BoardRefusal, Connection, Incompatible
 from pawnbridge.boards.pawnboard.wiring import Document, stored_form
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 
 Colour = tuple[int, int, int]
@@ -174,3 +178,29 @@ async def probe(link: Link, seconds: float = 3.0) -> Identity | None:
             return client.identity
     except TimeoutError:
         return None
+
+
+GATT = Gatt(protocol.SERVICE_UUID, protocol.TO_BOARD_UUID, (protocol.TO_HOST_UUID,), acknowledged=False)
+
+
+def _entry(name: str) -> str:
+    return f"board-secret-{name.lower()}"
+
+
+def secret_for(home: Home, name: str) -> bytes:
+    """The secret of the board with this Bluetooth name."""
+    stored = home.vault.get(_entry(name))
+    if stored is None:
+        raise PawnbridgeError(
+            f"{name} is not paired with this computer. Plug it in by USB and run pawnbridge pair."
+        )
+    return bytes.fromhex(stored)
+
+
+async def pair(client: BoardClient, home: Home, *, renew: bool = False) -> None:
+    """Copies the board's secret here, giving it one if it has none. `renew` locks other computers out."""
+    secret = b"" if renew else await client.secret()
+    if len(secret) != SECRET_BYTES:
+        secret = secrets.token_bytes(SECRET_BYTES)
+        await client.set_secret(secret)
+    home.vault.put(_entry(client.identity.name), secret.hex())

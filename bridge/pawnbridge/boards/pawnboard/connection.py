@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, suppress
 
 from pawnboard import framing, protocol
 from pawnboard.seal import NONCE_BYTES, Seal, same
-from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.support.text import printable
 

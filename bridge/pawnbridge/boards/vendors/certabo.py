@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 import chess
 
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.reach import CP210X, Reach
+from pawnbridge.boards.links.spec import CP210X, Reach
 from pawnbridge.boards.vendors.driver import (
     A8_FIRST,
     Driver,
@@ -17,7 +17,7 @@ from pawnbridge.boards.vendors.driver import (
     Unusable,
     in_order,
 )
-from pawnbridge.boards.vendors.looks import COLOURS, by_urgency, corners, lit_on_beat, rank_bytes
+from pawnbridge.boards.vendors.leds import COLOURS, by_urgency, corners, lit_on_beat, rank_bytes
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import EMPTY, Senses
 

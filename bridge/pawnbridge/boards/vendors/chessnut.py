@@ -13,7 +13,7 @@ import chess
 from pawnbridge.boards.base import Battery, ButtonPressed
 from pawnbridge.boards.links.ble import Gatt
 from pawnbridge.boards.links.hid import HidId
-from pawnbridge.boards.reach import Medium, Reach
+from pawnbridge.boards.links.spec import Medium, Reach
 from pawnbridge.boards.vendors.driver import (
     Answered,
     Context,
@@ -25,7 +25,7 @@ from pawnbridge.boards.vendors.driver import (
     Unusable,
     in_order,
 )
-from pawnbridge.boards.vendors.looks import lit_on_beat, rank_bytes
+from pawnbridge.boards.vendors.leds import lit_on_beat, rank_bytes
 from pawnbridge.game import Game
 from pawnbridge.lights import Light, Picture
 from pawnbridge.sensing.reading import Senses

@@ -10,7 +10,7 @@ import chess
 
 from pawnbridge.boards.base import ButtonPressed
 from pawnbridge.boards.vendors.driver import Report, Scene
-from pawnbridge.boards.vendors.looks import by_urgency, without_news
+from pawnbridge.boards.vendors.leds import by_urgency, without_news
 from pawnbridge.game import Clocks, Game
 from pawnbridge.lights import MOVE_UNSENT, Light, turned_round
 

@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import chess
 
 from pawnbridge.boards.base import Battery, BoardNotice, ButtonPressed
-from pawnbridge.boards.reach import Medium, Reach
+from pawnbridge.boards.links.spec import Medium, Reach
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses

@@ -7,9 +7,9 @@ import chess
 
 from pawnbridge.boards.base import Battery
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.reach import Reach
+from pawnbridge.boards.links.spec import Reach
 from pawnbridge.boards.vendors.driver import A8_FIRST, Driver, Leds, Report, Reporting, Seen, in_order
-from pawnbridge.boards.vendors.looks import COLOURS, by_urgency, rank_bytes
+from pawnbridge.boards.vendors.leds import COLOURS, by_urgency, rank_bytes
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
 

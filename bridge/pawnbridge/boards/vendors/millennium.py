@@ -8,7 +8,7 @@ from operator import xor
 import chess
 
 from pawnbridge.boards.links.ble import Gatt
-from pawnbridge.boards.reach import FTDI, Reach
+from pawnbridge.boards.links.spec import FTDI, Reach
 from pawnbridge.boards.vendors.driver import (
     A8_FIRST,
     Answered,
@@ -20,7 +20,7 @@ from pawnbridge.boards.vendors.driver import (
     Send,
     in_order,
 )
-from pawnbridge.boards.vendors.looks import NEWS, corners, one_colour
+from pawnbridge.boards.vendors.leds import NEWS, corners, one_colour
 from pawnbridge.lights import Light, Picture
 from pawnbridge.sensing.reading import Senses
 

@@ -4,10 +4,10 @@ import re
 from collections.abc import Sequence
 
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.reach import Reach
-from pawnbridge.boards.vendors.dgt_frames import ASK_BOARD, ASK_VERSION, GO_IDLE, DgtFamily, Frame
+from pawnbridge.boards.links.spec import Reach
+from pawnbridge.boards.vendors.dgt import ASK_BOARD, ASK_VERSION, GO_IDLE, DgtFamily, Frame
 from pawnbridge.boards.vendors.driver import A8_FIRST, Answered, Leds, Report, Unusable
-from pawnbridge.boards.vendors.looks import by_urgency, without_news
+from pawnbridge.boards.vendors.leds import by_urgency, without_news
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
 

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import chess
 
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.reach import Reach
+from pawnbridge.boards.links.spec import Reach
 from pawnbridge.boards.vendors.driver import Driver, Leds, Report, Reporting, Seen, in_order
-from pawnbridge.boards.vendors.looks import lit_on_beat
+from pawnbridge.boards.vendors.leds import lit_on_beat
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import EMPTY, Senses

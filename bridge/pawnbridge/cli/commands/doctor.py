@@ -33,7 +33,7 @@ def doctor(
     from pawnbridge.cli.playing import run_until_stopped
     from pawnbridge.cli.workshop.bench import Bench
     from pawnbridge.cli.workshop.doctor import Examination
-    from pawnbridge.simulation.faulty.practice import parse_fault
+    from pawnbridge.simulation.faulty.tiles import parse_fault
     from pawnbridge.store.home import Home
     from pawnbridge.workshop.findings import Verdict
 

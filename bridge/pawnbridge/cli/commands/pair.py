@@ -28,11 +28,11 @@ def pair(
 
     from pawnbridge.boards.discovery import open_board
     from pawnbridge.boards.discovery.kinds import OWN
-    from pawnbridge.boards.links.link import BoardAbsent
+    from pawnbridge.boards.links.base import BoardAbsent
     from pawnbridge.boards.links.serial import SerialLink
-    from pawnbridge.boards.pawnboard import pairing
     from pawnbridge.boards.pawnboard.board import OwnBoard
     from pawnbridge.boards.pawnboard.client import connect
+    from pawnbridge.boards.pawnboard.client import pair as pair_with
     from pawnbridge.errors import PawnbridgeError
     from pawnbridge.store.home import Home
     from pawnbridge.store.serving import refuse_if_held
@@ -51,7 +51,7 @@ def pair(
                 "Plug it in, or give --board its port; `pawnbridge boards` lists them."
             )
         async with connect(found.link) as client:
-            await pairing.pair(client, home, renew=renew)
+            await pair_with(client, home, renew=renew)
             return client.identity.name
 
     if renew and not yes:

@@ -14,7 +14,7 @@ from pawnbridge.cli.streams import is_terminal
 from pawnbridge.cli.workshop.people import ShownPerson, TerminalPerson
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.faulty.netlist import Fault
-from pawnbridge.simulation.faulty.practice import practice_board
+from pawnbridge.simulation.faulty.tiles import practice_board
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import refuse_if_held
 from pawnbridge.workshop.person import Person

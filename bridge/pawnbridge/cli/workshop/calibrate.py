@@ -2,8 +2,8 @@
 
 from prompt_toolkit import PromptSession
 
-from pawnbridge.boards import chips
 from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.vendors import certabo_chips as chips
 from pawnbridge.cli.workshop.bench import Bench
 from pawnbridge.cli.workshop.people import TerminalPerson
 from pawnbridge.errors import PawnbridgeError

@@ -2,7 +2,7 @@
 
 from dataclasses import asdict
 
-from pawnbridge.boards.links.link import LinkError
+from pawnbridge.boards.links.base import LinkError
 from pawnbridge.cli.terminal.lines import print_json
 from pawnbridge.cli.workshop.bench import Bench
 from pawnbridge.cli.workshop.drawing import draw_finding

@@ -5,8 +5,18 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from pawnboard.wiring import FULL_SCALE, Wiring
+from pawnbridge.boards.pawnboard.wiring import load_wiring
+from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import PIECE_LEVEL, REST_LEVEL, Circuit
-from pawnbridge.simulation.faulty.netlist import Contacts, Fault, Netlist, leds_reached, solder_leds
+from pawnbridge.simulation.faulty.netlist import (
+    Bridge,
+    Contacts,
+    Fault,
+    Netlist,
+    Open,
+    leds_reached,
+    solder_leds,
+)
 
 REST_SPREAD = 70
 NOISE = 4
@@ -161,3 +171,20 @@ class FaultyTiles(Circuit):
 
 def _mean(levels: list[float]) -> float | None:
     return sum(levels) / len(levels) if levels else None
+
+
+def practice_board(faults: Sequence[Fault], mirrored: bool) -> VirtualBoard:
+    built = load_wiring("reference")
+    if mirrored:
+        built |= {key: [square ^ 7 for square in built[key]] for key in ("squares", "led_squares")}
+    return VirtualBoard(circuit=FaultyTiles(Wiring(built), faults))
+
+
+def parse_fault(text: str) -> Fault:
+    """Reads "tile2.U17.10" as that pin open, and "tile2.U17.10+11" as two pins bridged."""
+    known = {pin.casefold(): pin for pin in tile_netlist(4).nets}
+    part, _, numbers = "".join(text.casefold().split()).rpartition(".")
+    names = [f"{part}.{number}" for number in numbers.split("+")]
+    if len(names) > 2 or not all(name in known for name in names):
+        raise ValueError("Name a pin, such as tile2.U17.10 or carrier.A1.4, or two, such as tile1.U5.2+3.")
+    return Bridge(known[names[0]], known[names[1]]) if len(names) == 2 else Open(known[names[0]])

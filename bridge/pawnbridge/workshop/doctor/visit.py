@@ -8,8 +8,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from pawnbridge.boards.base import Board
-from pawnbridge.boards.discovery.leads import wired_leads
-from pawnbridge.boards.links.link import BoardAbsent
+from pawnbridge.boards.discovery.devices import wired_leads
+from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.boards.pawnboard.connection import Incompatible
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home

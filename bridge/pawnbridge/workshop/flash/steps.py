@@ -7,11 +7,10 @@ from dataclasses import dataclass
 
 from pawnboard import protocol
 from pawnboard.wiring import Wiring
-from pawnbridge.boards.discovery.leads import remember_port
-from pawnbridge.boards.links.link import LinkError
+from pawnbridge.boards.discovery.devices import remember_port
+from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.serial import SerialLink, describe_port
-from pawnbridge.boards.pawnboard.client import Identity, connect, unwired
-from pawnbridge.boards.pawnboard.pairing import pair
+from pawnbridge.boards.pawnboard.client import Identity, connect, pair, unwired
 from pawnbridge.boards.pawnboard.wiring import Document, load_wiring, profiles
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home

@@ -7,7 +7,7 @@ from pathlib import Path
 from serial.tools import list_ports
 
 from pawnbridge.boards.discovery.kinds import OWN, USB_IDS
-from pawnbridge.boards.reach import UsbId
+from pawnbridge.boards.links.spec import UsbId
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.computer import Computer
 from pawnbridge.workshop.flash.bootsel import Drive, find_drives, unmounted_drive

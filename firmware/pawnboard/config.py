@@ -23,7 +23,7 @@ def board_name(unique_id: bytes) -> str:
     return protocol.NAME_PREFIX + binascii.hexlify(hashlib.sha256(unique_id).digest()[:3]).decode()
 
 
-class Fittings:
+class StoredConfig:
     """Without a valid wiring there are no sensors and no LEDs, and no pin is driven."""
 
     def __init__(self, system: "System", pins: "Pins") -> None:

@@ -5,10 +5,10 @@ import time
 from contextlib import suppress
 
 from pawnbridge.boards.base import Board, EmitBoardEvent
-from pawnbridge.boards.driven.dialogue import Dialogue
-from pawnbridge.boards.links.link import Link, LinkError
-from pawnbridge.boards.redial import stay_connected
+from pawnbridge.boards.links.base import Link, LinkError
+from pawnbridge.boards.links.redial import stay_connected
 from pawnbridge.boards.vendors.driver import Driver
+from pawnbridge.boards.vendors.scheduler import Dialogue
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
 

@@ -8,7 +8,7 @@ import chess
 
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery.kinds import learnt_key
-from pawnbridge.boards.driven.board import DrivenBoard
+from pawnbridge.boards.vendors.board import DrivenBoard
 from pawnbridge.boards.vendors.certabo import Certabo
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light

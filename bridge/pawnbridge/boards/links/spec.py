@@ -4,8 +4,10 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 
-from pawnbridge.boards.links.ble import Gatt
-from pawnbridge.boards.links.hid import HidId
+from pawnbridge.boards.links.base import Link
+from pawnbridge.boards.links.ble import BleLink, Gatt
+from pawnbridge.boards.links.hid import HidId, HidLink
+from pawnbridge.boards.links.serial import SerialLink
 
 
 class Medium(StrEnum):
@@ -55,3 +57,21 @@ class Reach:
 
     def fits_ble_name(self, name: str) -> bool:
         return bool(self.ble_names and re.match(self.ble_names, name, re.IGNORECASE))
+
+
+@dataclass(frozen=True)
+class Place:
+    medium: Medium
+    name: str  # a port, a HID path, or the name on the air
+    identity: str = ""  # what outlasts the name: a Bluetooth address, or USB ids with a serial number
+
+    def __str__(self) -> str:
+        return f"ble:{self.name}" if self.medium is Medium.BLE else self.name
+
+    def link(self, reach: Reach) -> Link:
+        if self.medium is Medium.BLE and reach.gatt:
+            return BleLink(self.name, reach.gatt, address=self.identity)
+        if self.medium is Medium.HID and reach.hid:
+            return HidLink(reach.hid, self.name)
+        assert reach.baud, "only kinds that have this medium are tried"
+        return SerialLink(self.name, reach.baud)

@@ -4,13 +4,12 @@ import asyncio
 from collections.abc import Callable
 from dataclasses import replace
 
+from pawnbridge.boards.discovery.devices import Lead, air_leads, forget_ports, is_given_up, wired_leads
 from pawnbridge.boards.discovery.kinds import Kind
-from pawnbridge.boards.discovery.leads import Lead, air_leads, wired_leads
-from pawnbridge.boards.discovery.ports import forget_ports, is_given_up
-from pawnbridge.boards.discovery.survey import Found, State, examine, glance, silence_advice
+from pawnbridge.boards.discovery.probing import Found, State, examine, glance, silence_advice
+from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.boards.links.ble import BluetoothUnavailable
-from pawnbridge.boards.links.link import BoardAbsent
-from pawnbridge.boards.reach import Medium
+from pawnbridge.boards.links.spec import Medium
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 

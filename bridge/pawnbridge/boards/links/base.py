@@ -1,15 +1,75 @@
-"""Links whose library blocks. One thread reads; another opens, writes and closes, strictly in that order."""
+"""What a driver needs from any connection."""
 
 import asyncio
 import threading
-from abc import abstractmethod
+from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Generic, TypeVar
 
-from pawnbridge.boards.links.inbox import Inbox
-from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.errors import PawnbridgeError
+
+
+class LinkError(PawnbridgeError):
+    """The connection could not be made, or is gone."""
+
+
+class BoardAbsent(LinkError):
+    """No such board is there, or not yet. Plugging it in or switching it on may be all that it takes."""
+
+
+class Link(ABC):
+    """A byte pipe that can be opened again after it was closed. Every failure is a LinkError."""
+
+    name: str  # as the player would give it to --board
+
+    @abstractmethod
+    async def open(self) -> None: ...
+
+    @abstractmethod
+    async def read(self) -> bytes:
+        """The next bytes to arrive, split anywhere. Cancelling it loses none."""
+
+    @abstractmethod
+    async def write(self, data: bytes) -> None: ...
+
+    def confirm(self) -> None:  # noqa: B027
+        """Says that the board has answered on this connection."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Frees the port. Safe at any time, and more than once."""
+
+
+MAX_CHUNKS = 4096
+
+
+class Inbox:
+    """Serves one connection, so that nothing late from an old one can reach the next."""
+
+    def __init__(self) -> None:
+        self._chunks: deque[bytes] = deque(maxlen=MAX_CHUNKS)
+        self._changed = asyncio.Event()
+        self._why_ended: str | None = None
+
+    def put(self, chunk: bytes) -> None:
+        self._chunks.append(chunk)
+        self._changed.set()
+
+    def end(self, why: str) -> None:
+        self._why_ended = self._why_ended or why
+        self._changed.set()
+
+    async def get(self) -> bytes:
+        while not self._chunks:
+            if self._why_ended:
+                raise LinkError(self._why_ended)
+            self._changed.clear()
+            await self._changed.wait()
+        return self._chunks.popleft()
+
 
 Device = TypeVar("Device")
 

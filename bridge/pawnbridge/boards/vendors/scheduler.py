@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
-from pawnbridge.boards.driven.timeline import Timeline
-from pawnbridge.boards.links.link import LinkError
+from pawnbridge.boards.links.base import LinkError
+from pawnbridge.boards.vendors.board_clock import Timeline
 from pawnbridge.boards.vendors.driver import Driver, LedsForgotten, Reporting, Seen, Send, Unusable
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game

@@ -3,7 +3,7 @@
 from collections.abc import Awaitable, Callable
 
 from pawnbridge.boards.base import BoardEvent, Connected, Disconnected, EmitBoardEvent
-from pawnbridge.boards.links.link import Link, LinkError
+from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.support.backoff import Backoff
 
 REDIAL_S = 0.5

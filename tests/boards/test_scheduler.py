@@ -9,12 +9,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawnbridge.boards.base import Battery, BoardNotice, ButtonPressed, Connected
-from pawnbridge.boards.driven.dialogue import Dialogue
-from pawnbridge.boards.driven.timeline import Timeline
-from pawnbridge.boards.links.link import LinkError
-from pawnbridge.boards.reach import Medium
-from pawnbridge.boards.vendors.catalogue import DRIVERS
+from pawnbridge.boards.links.base import LinkError
+from pawnbridge.boards.links.spec import Medium
+from pawnbridge.boards.vendors.board_clock import Timeline
 from pawnbridge.boards.vendors.driver import Context
+from pawnbridge.boards.vendors.registry import DRIVERS
+from pawnbridge.boards.vendors.scheduler import Dialogue
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Clocks, Game, Outcome
 from pawnbridge.lights import MOVE_UNSENT, Light, move_picture, turned_round

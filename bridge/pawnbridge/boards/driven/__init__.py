@@ -1,1 +1,0 @@
-"""Runs any driver over any link."""
