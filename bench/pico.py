@@ -15,7 +15,7 @@ import chess
 
 from pawnbridge.boards.base import Disconnected
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.lights import move_picture
 from pawnbridge.workshop.flash.prompt import open_prompt
 from tests.firmware.playing import extended, new_game, running
@@ -69,7 +69,7 @@ async def lighting_ms(board, watch, game):
 
 async def catching_up_ms(board, game):
     """From being given a game to agreeing with all of it, as after a reconnect."""
-    async with running(OwnBoard(SerialLink(board.port))) as watch:
+    async with running(FirmwareBoard(SerialLink(board.port))) as watch:
         started_us = board.now_us()
         assert await watch.verdict(game) is None
         assert not watch.of_kind(Disconnected)
@@ -79,7 +79,7 @@ async def catching_up_ms(board, game):
 async def play(board, moves):
     """The opponent's first move comes with no time to think, while the tables are still being built."""
     lighting, heaps, game = [], [], new_game(chess.BLACK)
-    async with running(OwnBoard(SerialLink(board.port))) as watch:
+    async with running(FirmwareBoard(SerialLink(board.port))) as watch:
         for number, move in enumerate(moves, 1):
             game = extended(game, move)
             if game.is_local(number):

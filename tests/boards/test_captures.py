@@ -9,8 +9,8 @@ from pawnbridge.boards.base import Battery, ButtonPressed
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors import chessnut, millennium
 from pawnbridge.boards.vendors.certabo_chips import SPARE_QUEENS, chip_table
-from pawnbridge.boards.vendors.dgt_clock import Times, parse_clock
-from pawnbridge.boards.vendors.driver import Answered, Context, Seen, Send, Unusable
+from pawnbridge.boards.vendors.dgt_clock import ClockTimes, parse_clock
+from pawnbridge.boards.vendors.driver import DriverContext, SendMessage, SensedPosition, Unusable, ValidFrame
 from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.lights import Light
 from tests.rig import devices
@@ -32,7 +32,9 @@ def splits(data):
 def ready_driver(entry, learnt):
     """A driver that has heard what a board would have sent before this entry."""
     board, expect = entry["board"], entry["expect"]
-    driver = BY_KIND[board.split("-")[0].replace("tabutronic", "certabo")](Context(Medium.BLE, learnt=learnt))
+    driver = BY_KIND[board.split("-")[0].replace("tabutronic", "certabo")](
+        DriverContext(Medium.BLE, learnt=learnt)
+    )
     if "updates" in expect:
         driver.feed(devices.dgt_frame(0x86, bytes(64)))
     if board == "millennium" and "text" not in expect:
@@ -45,14 +47,14 @@ def ready_driver(entry, learnt):
 
 
 def chips_in(data):
-    driver, frames = BY_KIND["certabo"](Context(Medium.SERIAL)), []
+    driver, frames = BY_KIND["certabo"](DriverContext(Medium.SERIAL)), []
     driver.on_chips = frames.append
     driver.feed(data)
     return frames
 
 
 def check_decoded(entry, data, driver, reports):
-    seen = [report.squares for report in reports if isinstance(report, Seen)]
+    seen = [report.squares for report in reports if isinstance(report, SensedPosition)]
     expect = entry["expect"]
     for key, value in expect.items():
         match key:
@@ -74,13 +76,13 @@ def check_decoded(entry, data, driver, reports):
                 assert (value, driver.firmware) == ("v0103", "1.3")
             case "clock":
                 assert parse_clock(data[3:]) == (
-                    value and Times(value["left"], value["right"], value["turn"])
+                    value and ClockTimes(value["left"], value["right"], value["turn"])
                 )
                 assert reports == []
             case "ack" if entry["board"] == "dgt":
                 assert parse_clock(data[3:]) == bytes.fromhex(value)
             case "ack" | "key_accepted":
-                assert reports == [Answered()]
+                assert reports == [ValidFrame()]
             case "battery":
                 assert reports == [Battery(value, expect["charging"])]
             case "button":
@@ -104,7 +106,7 @@ def encoded(entry, driver):
             return b"".join(driver.greet()[: len(commands)])
         case {"text": "W0204"}:
             (report,) = driver.feed(devices.millennium_frame("r0200"))
-            assert isinstance(report, Send)
+            assert isinstance(report, SendMessage)
             return report.message
         case {"text": text}:
             assert millennium.encode(text) in (*driver.greet(), *driver.paint({}, 0))

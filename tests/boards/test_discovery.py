@@ -14,12 +14,12 @@ from pawnbridge.boards.base import Connected, Disconnected
 from pawnbridge.boards.discovery import open_board, probing
 from pawnbridge.boards.discovery.auto import forget_choice
 from pawnbridge.boards.discovery.kinds import HID_IDS, learnt_key
-from pawnbridge.boards.discovery.probing import State, survey
+from pawnbridge.boards.discovery.probing import DeviceStatus, survey
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.hid import HidLink
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.vendors import certabo_chips as chips
 from pawnbridge.cli.commands.boards import boards as boards_command
 from pawnbridge.errors import PawnbridgeError
@@ -126,7 +126,7 @@ async def test_a_bare_port_is_recognised_and_a_dgt_comes_to_no_harm(desk, home):
     own = await desk.plug_own()
     *boards, ours = await asyncio.gather(*(open_board(wire.place, home) for wire in (*wires, own)))
     assert [board.driver.kind for board in boards] == list(models)
-    assert isinstance(ours, OwnBoard)
+    assert isinstance(ours, FirmwareBoard)
     dgt, certabo, millennium, _ = (wire.device for wire in wires)
     assert set(dgt.received) == {0x4D}
     assert (certabo.received, millennium.register_writes) == (b"", [])
@@ -149,11 +149,14 @@ async def test_the_survey_asks_only_likely_ports_and_calls_only_valid_frames_con
     everything, _ = await survey(home)
 
     assert sorted((found.kind.name if found.kind else "", found.state) for found in everything) == [
-        *[("", State.NOT_ASKED)] * 3,
-        ("", State.SILENT),
-        *[(kind, State.CONNECTED) for kind in ("certabo", "chessnut", "dgt", "millennium", "pawnboard")],
-        ("pawnboard", State.UNAVAILABLE),
-        ("squareoff", State.CONNECTED),
+        *[("", DeviceStatus.NOT_ASKED)] * 3,
+        ("", DeviceStatus.SILENT),
+        *[
+            (kind, DeviceStatus.CONNECTED)
+            for kind in ("certabo", "chessnut", "dgt", "millennium", "pawnboard")
+        ],
+        ("pawnboard", DeviceStatus.UNAVAILABLE),
+        ("squareoff", DeviceStatus.CONNECTED),
     ]
     notes = " ".join(found.note for found in everything)
     assert all(f"pawnbridge {command}" in notes for command in ("flash", "pair", "calibrate"))
@@ -167,7 +170,7 @@ async def test_the_survey_does_not_hang_up_on_a_game(bluez, desk, home):
     async with running(await open_board("ble:chessnut air", home)) as heard:
         await until(lambda: heard(Connected))
         (found,), _ = await survey(home)
-        assert (found.state, found.spec) == (State.SEEN, "chessnut:ble:Chessnut Air")
+        assert (found.state, found.spec) == (DeviceStatus.SEEN, "chessnut:ble:Chessnut Air")
         assert wire.peripheral.connected
         assert not heard(Disconnected)
 
@@ -178,7 +181,7 @@ async def test_our_own_board_is_used_on_the_air_once_paired_but_a_cable_comes_fi
         await open_board("auto", home)
     home.vault.put(f"board-secret-{rig.name}", rig.secret.hex())
     (found,), _ = await survey(home)
-    assert (found.state, found.title) == (State.CONNECTED, rig.name)
+    assert (found.state, found.title) == (DeviceStatus.CONNECTED, rig.name)
     async with running(await open_board(f"ble:{rig.name}", home)) as heard:
         await until(lambda: heard(Connected))
     await until(lambda: rig.radio.advertising)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from pawnbridge.boards.base import Battery, ButtonPressed
 from pawnbridge.boards.links.spec import Medium
-from pawnbridge.boards.vendors.driver import Context, Leds, Seen, Send, Unusable
+from pawnbridge.boards.vendors.driver import DriverContext, LedType, SendMessage, SensedPosition, Unusable
 from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Senses
@@ -39,7 +39,7 @@ def greeted(model, medium=Medium.BLE, key=devices.Pegasus.KEY, device=None):
     """A device and a driver that have been through the greeting, and the driver's reports from then on."""
     device, reports = device or model(), []
     learnt = devices.Certabo().learnt()
-    driver = BY_KIND[PAIRS[model]](Context(medium, "", Settings(pegasus_key=key), learnt))
+    driver = BY_KIND[PAIRS[model]](DriverContext(medium, "", Settings(pegasus_key=key), learnt))
     device.medium = medium
     device.transmit = lambda data, channel: reports.extend(driver.feed(data))
     for message in (*driver.greet(), *driver.paint({}, 0)):
@@ -49,7 +49,7 @@ def greeted(model, medium=Medium.BLE, key=devices.Pegasus.KEY, device=None):
 
 
 def seen_in(reports):
-    return [report.squares for report in reports if isinstance(report, Seen)]
+    return [report.squares for report in reports if isinstance(report, SensedPosition)]
 
 
 def rearrange(device, position):
@@ -150,7 +150,7 @@ def test_lights_a_move_and_nothing_else(model):
     device, driver, _ = greeted(model)
     for message in driver.paint({chess.B1: Light.FROM, chess.C3: Light.TO, chess.E8: Light.TURN}, 0):
         device.receive(message)
-    assert device.lit == (set() if driver.leds is Leds.NONE else {chess.B1, chess.C3})
+    assert device.lit == (set() if driver.leds is LedType.NONE else {chess.B1, chess.C3})
 
 
 def test_in_one_colour_a_capture_blinks_and_news_waits_for_the_move():
@@ -191,8 +191,8 @@ def test_millennium_writes_only_registers_that_differ():
     device = devices.Millennium()
     device.registers = {"01": "40", "02": "04"}
     _, _, reports = greeted(devices.Millennium, device=device)
-    assert [report for report in reports if isinstance(report, Send)] == [
-        Send(devices.millennium_frame("W0114"))
+    assert [report for report in reports if isinstance(report, SendMessage)] == [
+        SendMessage(devices.millennium_frame("W0114"))
     ]
 
 
@@ -256,18 +256,18 @@ def test_chessnut_frames_cut_to_the_mtu_are_never_joined():
 def test_chessnut_takes_one_hid_report_as_one_message():
     device, driver, _ = greeted(devices.Chessnut, Medium.HID)
     report = device.position()[:34] + b"\x0f\x01\x02" * 10
-    assert driver.feed(report) == [Seen(Senses.IDENTITY.view(device.pieces))]
+    assert driver.feed(report) == [SensedPosition(Senses.IDENTITY.view(device.pieces))]
 
 
 def test_a_chessnut_move_is_lit_in_colour():
-    driver = BY_KIND["chessnut"](Context(Medium.BLE, "Chessnut Move"))
+    driver = BY_KIND["chessnut"](DriverContext(Medium.BLE, "Chessnut Move"))
     assert driver.paint({chess.H8: Light.FROM, chess.A1: Light.TO}, 0) == (
         b"\x43\x20\x03" + bytes(30) + b"\x20",
     )
 
 
 def test_a_chessnut_move_has_its_own_battery_message():
-    driver = BY_KIND["chessnut"](Context(Medium.BLE, "Chessnut Move"))
+    driver = BY_KIND["chessnut"](DriverContext(Medium.BLE, "Chessnut Move"))
     assert driver.battery_request == b"\x41\x01\x0c"
     assert driver.feed(b"\x41\x03\x0c\x01\x32") == [Battery(50, charging=True)]
 
@@ -280,21 +280,21 @@ def test_certabo_reads_through_line_feeds_and_without_a_colon():
 
 
 def test_the_tail_of_a_chip_frame_is_not_taken_for_a_sentio():
-    driver = BY_KIND["certabo"](Context(Medium.SERIAL))
+    driver = BY_KIND["certabo"](DriverContext(Medium.SERIAL))
     assert driver.feed(b"1 2 3 4 5 6 7 8 \r\n") == []
     _, driver, _ = greeted(devices.Certabo)
     assert driver.feed(b":1 2 3 4 5 6 7 8 \r\n") == []
 
 
 def test_a_certabo_with_unknown_pieces_asks_for_calibration():
-    (report,) = BY_KIND["certabo"](Context(Medium.SERIAL)).feed(devices.Certabo().position())
+    (report,) = BY_KIND["certabo"](DriverContext(Medium.SERIAL)).feed(devices.Certabo().position())
     assert "pawnbridge calibrate" in report.why
 
 
 def test_the_manual_s_example_driver_works():
     names = {}
     exec(re.search("```python(.*?)```", (ROOT / "docs/adding-a-board.md").read_text(), re.DOTALL)[1], names)
-    driver, frame = names["Example"](Context(Medium.SERIAL)), b"=k" + b"." * 63
+    driver, frame = names["Example"](DriverContext(Medium.SERIAL)), b"=k" + b"." * 63
     assert seen_in(driver.feed(frame[:9]) + driver.feed(frame[9:]) + driver.feed(b"=")) == [
         "." * 56 + "k" + "." * 7
     ]

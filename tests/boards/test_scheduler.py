@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from pawnbridge.boards.base import Battery, BoardNotice, ButtonPressed, Connected
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.spec import Medium
-from pawnbridge.boards.vendors.board_clock import Timeline
-from pawnbridge.boards.vendors.driver import Context
+from pawnbridge.boards.vendors.board_clock import BoardClock
+from pawnbridge.boards.vendors.driver import DriverContext
 from pawnbridge.boards.vendors.registry import DRIVERS
-from pawnbridge.boards.vendors.scheduler import Dialogue
+from pawnbridge.boards.vendors.scheduler import DriverScheduler
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Clocks, Game, Outcome
 from pawnbridge.lights import MOVE_UNSENT, Light, move_picture, turned_round
@@ -41,8 +41,8 @@ class Bench:
     def __init__(self, kind, key=devices.Pegasus.KEY, warm_up_ms=2500, **settings):
         self.device, self.now = KINDS[kind](), 1_000_000
         driver = next(driver for driver in DRIVERS if driver.kind == kind)
-        context = Context(Medium.BLE, "", Settings(pegasus_key=key, **settings))
-        self.dialogue = Dialogue(driver(context), self.now)
+        context = DriverContext(Medium.BLE, "", Settings(pegasus_key=key, **settings))
+        self.scheduler = DriverScheduler(driver(context), self.now)
         self.events, self.writes, self.in_flight, self.stalled = [], [], [], False
         self.device.transmit = lambda data, channel: self.in_flight.append(data)
         self.run(warm_up_ms)
@@ -53,11 +53,11 @@ class Bench:
             if self.device.period_s and self.now % (round(self.device.period_s * 100) * 10) == 0:
                 self.device.tick()
             while self.in_flight and not self.stalled:
-                self.events += self.dialogue.receive(self.in_flight.pop(0), self.now)
-            if message := self.dialogue.next_message(self.now):
+                self.events += self.scheduler.receive(self.in_flight.pop(0), self.now)
+            if message := self.scheduler.next_message(self.now):
                 self.writes.append((self.now, message))
                 self.device.receive(message)
-                self.dialogue.written(self.now)
+                self.scheduler.written(self.now)
 
     @property
     def readings(self):
@@ -69,7 +69,7 @@ class Bench:
         self.device.put(square, PAWN)
         while len(self.readings) == count:
             self.run(STEP_MS)
-        self.dialogue.timeline.wanted_ms = wanted = self.readings[-1].t_ms + wait_ms
+        self.scheduler.clock.wanted_ms = wanted = self.readings[-1].t_ms + wait_ms
         return wanted
 
 
@@ -92,13 +92,13 @@ def test_noise_is_no_connection(kind):
 @every_kind
 def test_a_board_that_falls_asleep_is_redialled_and_shown_the_picture_again(kind):
     bench = Bench(kind)
-    bench.dialogue.show({chess.A3: Light.HINT}, bench.now)
+    bench.scheduler.show({chess.A3: Light.HINT}, bench.now)
     bench.device.asleep = True
     with pytest.raises(LinkError, match="silent"):
         bench.run(6000)
     bench.device.asleep = False
     bench.device.power_on()
-    bench.dialogue.begin(bench.now)
+    bench.scheduler.begin(bench.now)
     bench.run(2500)
     assert bench.readings[-1].after_gap
     assert bench.readings[-1].t_ms >= bench.readings[0].t_ms
@@ -157,21 +157,21 @@ def test_a_dgt_that_restarts_behind_its_adapter_is_told_to_report_again():
 
 @given(st.lists(st.tuples(st.sampled_from("svraw"), st.sampled_from("ab"), st.integers(0, 3000))))
 def test_the_timeline_never_steps_back_nor_outruns_the_host(steps):
-    timeline, now, last = Timeline(0), 0, 0
+    clock, now, last = BoardClock(0), 0, 0
     for action, squares, pause in steps:
         now += pause
         reading = None
         match action:
             case "s":
-                reading = timeline.streamed(squares, now, 200)
+                reading = clock.streamed(squares, now, 200)
             case "v":
-                reading = timeline.volunteered(squares, now)
+                reading = clock.volunteered(squares, now)
             case "r":
-                reading = timeline.replied(squares, now)
+                reading = clock.replied(squares, now)
             case "a":
-                timeline.asked(now)
+                clock.asked(now)
             case "w":
-                timeline.wanted_ms = last + pause
+                clock.wanted_ms = last + pause
         if reading:
             assert last <= reading.t_ms <= now
             last = reading.t_ms
@@ -181,17 +181,17 @@ def test_the_timeline_never_steps_back_nor_outruns_the_host(steps):
 def test_writes_are_paced_and_only_the_newest_picture_counts(kind):
     bench = Bench(kind)
     for square in chess.SQUARES:
-        bench.dialogue.show({square: Light.HINT}, bench.now)
+        bench.scheduler.show({square: Light.HINT}, bench.now)
         bench.run(STEP_MS)
     bench.run(800)
     gaps = [later - earlier for (earlier, _), (later, _) in pairwise(bench.writes)]
-    assert min(gaps) >= bench.dialogue.driver.write_gap_ms
+    assert min(gaps) >= bench.scheduler.driver.write_gap_ms
     assert bench.device.lit == (set() if kind == "dgt" else {chess.H8})
 
 
 def test_a_pegasus_is_painted_once_and_again_when_a_lit_square_changes():
     bench = Bench("pegasus")
-    bench.dialogue.show({chess.E2: Light.FROM, chess.E4: Light.TO}, bench.now)
+    bench.scheduler.show({chess.E2: Light.FROM, chess.E4: Light.TO}, bench.now)
     bench.run(4000)
     assert sum(message.startswith(b"\x60\x07") for _, message in bench.writes) == 1
     bench.device.lift(chess.E2)
@@ -226,7 +226,7 @@ def test_check_and_the_end_are_announced_once_each_unless_muted(kind, signal, be
     checked = game_after("d4 e6 c4 Bb4+")
     over = replace(checked, outcome=Outcome.win(chess.BLACK, "resignation"))
     for game in (game_after("d4"), game_after("d4 e6 c4"), checked, checked, over, over):
-        bench.dialogue.follow(game, False)
+        bench.scheduler.follow(game, False)
         bench.run(500)
     assert sum(message.startswith(signal) for _, message in bench.writes) == 2 * beep
 
@@ -242,11 +242,11 @@ def test_the_clock_shows_the_move_until_it_is_carried_out_and_then_the_times(tur
     bench = Bench("dgt")
     game = timed(bench, "e4 Nf6")
     picture = move_picture(game.position(1), game.plies[-1].move)
-    bench.dialogue.follow(game, turned)
-    bench.dialogue.show(turned_round(picture) if turned else picture, bench.now)
+    bench.scheduler.follow(game, turned)
+    bench.scheduler.show(turned_round(picture) if turned else picture, bench.now)
     bench.run(200)
     assert (bench.device.texts[-1], bench.device.times) == ("Ng8-f6", [])
-    bench.dialogue.show({}, bench.now)
+    bench.scheduler.show({}, bench.now)
     bench.run(5000)
     assert (bench.device.texts[-1], bench.device.times) == ("", [times])
 
@@ -254,11 +254,11 @@ def test_the_clock_shows_the_move_until_it_is_carried_out_and_then_the_times(tur
 def test_the_clock_waits_out_the_handling_time_and_stops_at_the_end():
     bench = Bench("dgt")
     game = timed(bench, "e4 e5", grace_ms=3000)
-    bench.dialogue.follow(game, False)
+    bench.scheduler.follow(game, False)
     bench.run(4000)
     stopped = replace(game.clocks, running=None)
-    bench.dialogue.follow(replace(game, clocks=stopped, outcome=Outcome.draw("agreement")), False)
-    bench.dialogue.follow(None, False)
+    bench.scheduler.follow(replace(game, clocks=stopped, outcome=Outcome.draw("agreement")), False)
+    bench.scheduler.follow(None, False)
     bench.run(500)
     assert [times[-1] for times in bench.device.times] == [4, 1, 4]
     assert bench.device.texts[-1] == "1/2-1/2"
@@ -266,7 +266,7 @@ def test_the_clock_waits_out_the_handling_time_and_stops_at_the_end():
 
 def test_the_clock_is_put_right_when_it_shows_other_times_and_its_buttons_are_reported():
     bench = Bench("dgt")
-    bench.dialogue.follow(timed(bench, "e4 e5"), False)
+    bench.scheduler.follow(timed(bench, "e4 e5"), False)
     right = devices.dgt_frame(0x8D, [0, 0, 0x59, 1, 0x02, 0x05, 0x11])
     bench.device.send(right)
     bench.run(200)
@@ -291,8 +291,8 @@ def test_the_clock_is_put_right_when_it_shows_other_times_and_its_buttons_are_re
 )
 def test_the_clock_gives_guidance(picture, fields, text):
     bench = Bench("dgt")
-    bench.dialogue.follow(game_after("e3 e5", **fields), False)
-    bench.dialogue.show(picture, bench.now)
+    bench.scheduler.follow(game_after("e3 e5", **fields), False)
+    bench.scheduler.show(picture, bench.now)
     bench.run(200)
     assert bench.device.texts[-1] == text
 
@@ -300,7 +300,7 @@ def test_the_clock_gives_guidance(picture, fields, text):
 def test_a_silent_clock_delays_nothing_and_catches_up_when_it_wakes():
     bench = Bench("dgt")
     bench.device.has_clock = False
-    bench.dialogue.show({chess.A1: Light.ERROR}, bench.now)
+    bench.scheduler.show({chess.A1: Light.ERROR}, bench.now)
     wanted = bench.put_and_ask(chess.E4, 300)
     bench.run(400)
     assert bench.readings[-1].t_ms >= wanted

@@ -12,7 +12,7 @@ from pawnbridge.boards.discovery import open_board
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.ble import BleLink
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.client import GATT, connect, pair, secret_for
 from pawnbridge.boards.pawnboard.connection import BoardRefusal
 from pawnbridge.errors import PawnbridgeError
@@ -41,7 +41,7 @@ async def rig(bluez):
 
 
 def on_air(rig, secret=None):
-    return OwnBoard(BleLink(rig.name, GATT), secret or rig.secret)
+    return FirmwareBoard(BleLink(rig.name, GATT), secret or rig.secret)
 
 
 @pytest.mark.parametrize("mtu", [23, 247])
@@ -90,7 +90,7 @@ async def test_pairing_over_usb_opens_the_radio(bluez, home):
 @pytest.mark.parametrize("secret", [None, bytes(32)])
 async def test_without_the_secret_the_player_is_told_to_pair(rig, secret):
     with pytest.raises(PawnbridgeError, match="run pawnbridge pair"):
-        await OwnBoard(BleLink(rig.name, GATT), secret).run(print)
+        await FirmwareBoard(BleLink(rig.name, GATT), secret).run(print)
 
 
 async def test_the_secret_never_crosses_the_radio(rig):
@@ -149,7 +149,7 @@ async def test_a_cable_does_not_take_the_board_from_a_game_on_the_air(rig):
 async def test_the_peripheral_and_its_seal_run_under_micropython(tmp_path, bits):
     board, game = PtyBoard(tmp_path / "board", bits, sabotage="import radio_on_pty"), new_game()
     (board.folder / protocol.FILE_NAMES[protocol.SECRET]).write_bytes(b"s" * 32)
-    async with board, running(OwnBoard(SerialLink(board.port), b"s" * 32)) as watch:
+    async with board, running(FirmwareBoard(SerialLink(board.port), b"s" * 32)) as watch:
         game = extended(game, *EVERY_KIND[:5])
         watch.board.follow(game)
         await watch.next(MovesChecked)

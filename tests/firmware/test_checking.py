@@ -14,7 +14,7 @@ from pawnboard.referee import ERROR_PATTERN
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.client import connect
 from pawnbridge.boards.pawnboard.connection import BoardRefusal
-from pawnbridge.boards.pawnboard.sync import spelt_out
+from pawnbridge.boards.pawnboard.sync import move_bytes
 from pawnbridge.game import Proof, Signing
 from pawnbridge.lights import Light
 from pawnbridge.simulation.board import VirtualBoard
@@ -34,7 +34,7 @@ def start(signing=SIGNING, opponent=protocol.WHITE, fen=chess.STARTING_FEN):
 def move(number, ply, **changes):
     code, legal = changes.pop("code", ply.code), changes.pop("legal", ply.legal)
     proof = struct.pack(protocol.PROOF_LAYOUT, *astuple(replace(ply.proof, **changes))) if ply.proof else b""
-    message = struct.pack(protocol.MOVE_LAYOUT, protocol.LIGHT, number, code, legal, spelt_out(ply.move))
+    message = struct.pack(protocol.MOVE_LAYOUT, protocol.LIGHT, number, code, legal, move_bytes(ply.move))
     return protocol.MOVE, message + proof
 
 

@@ -18,7 +18,7 @@ from pawnboard.sensors import Sensors
 from pawnbridge.boards.base import BoardNotice, Connected, Disconnected
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard import connection
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.client import Identity, connect, probe
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
@@ -82,7 +82,7 @@ async def test_noise_boot_text_and_split_frames_under_micropython(tmp_path, bits
     async with PtyBoard(tmp_path / "board", bits) as board:
         link = SerialLink(board.port)
         disturb(link, to_board=noise(3, 0))
-        async with running(OwnBoard(link)) as watch:
+        async with running(FirmwareBoard(link)) as watch:
             await play(board, watch, EVERY_KIND[:10])
         await board.until_lit({})
 
@@ -91,12 +91,12 @@ async def test_noise_boot_text_and_split_frames_under_micropython(tmp_path, bits
 async def test_the_pin_layer_of_an_esp32_and_its_stored_calibration(tmp_path, wiring):
     async with PtyBoard(tmp_path / "board", wiring=wiring) as board:
         with pytest.raises(PawnbridgeError, match="pawnbridge calibrate"):
-            await OwnBoard(SerialLink(board.port)).run(print)
+            await FirmwareBoard(SerialLink(board.port)).run(print)
         async with connect(SerialLink(board.port)) as client:
             await client.set_calibration({"baseline": [2040] * 64})
         board.unplug()
         board.plug_in()
-        async with running(OwnBoard(SerialLink(board.port))) as watch:
+        async with running(FirmwareBoard(SerialLink(board.port))) as watch:
             await play(board, watch, EVERY_KIND[:1])
 
 
@@ -185,7 +185,7 @@ async def test_each_end_notices_that_the_other_has_gone_silent(quick_link, monke
 async def test_another_protocol_says_to_flash(tmp_path):
     async with PtyBoard(tmp_path / "b", sabotage=OTHER_PROTOCOL) as board:
         with pytest.raises(PawnbridgeError, match="run pawnbridge flash"):
-            await OwnBoard(SerialLink(board.port)).run(print)
+            await FirmwareBoard(SerialLink(board.port)).run(print)
 
 
 OTHER_PROTOCOL = """
@@ -201,7 +201,7 @@ async def test_a_prompt_that_echoes_is_not_taken_for_the_firmware(quick_link, mo
     assert (await probe(link)).wiring == "reference"
     link.read, link.write = echoes.get, echoes.put
     assert await probe(link, 0.01) is None
-    async with running(OwnBoard(link), wait=False) as watch:
+    async with running(FirmwareBoard(link), wait=False) as watch:
         assert "not running" in (await watch.next(Disconnected)).why
 
 
@@ -231,7 +231,7 @@ async def test_the_firmware_recovers_from_its_own_exception_and_says_so(
 async def test_recovery_and_a_missing_move_under_micropython(tmp_path, bits):
     async with (
         PtyBoard(tmp_path / "board", bits, sabotage=FAULTY_GENERATOR) as board,
-        running(OwnBoard(SerialLink(board.port))) as watch,
+        running(FirmwareBoard(SerialLink(board.port))) as watch,
     ):
         assert await watch.verdict(extended(new_game(), *EVERY_KIND[:4])) is None
         assert "ZeroDivisionError" in watch.of_kind(BoardNotice)[0].text

@@ -8,7 +8,7 @@ import pytest
 
 from pawnboard.referee import ERROR_PATTERN
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.simulation.hands import carry_out
 from tests.firmware.playing import extended, new_game, running
 from tests.firmware.test_two_processes import bridge
@@ -59,7 +59,7 @@ async def test_a_forged_move_is_never_lit(tmp_path):
     *earlier, last = honest.plies
     forged = replace(honest, plies=(*earlier, replace(last, proof=replace(last.proof, at=last.proof.at - 1))))
     with PicoBoard(tmp_path, flashed_image()) as pico:
-        async with running(OwnBoard(SerialLink(pico.port))) as watch:
+        async with running(FirmwareBoard(SerialLink(pico.port))) as watch:
             assert await watch.verdict(replace(honest, plies=tuple(earlier))) is None
             assert "bad signature" in await watch.verdict(forged)
             await pico.until_lit(ERROR_PATTERN)

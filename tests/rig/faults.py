@@ -6,7 +6,7 @@ from pawnboard.wiring import TILES, Wiring
 from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.faulty.grid import FaultyGrid, grid_netlist
-from pawnbridge.simulation.faulty.netlist import Bridge, Open
+from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.simulation.faulty.tiles import FaultyTiles, tile_netlist
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import Verdict
@@ -32,13 +32,13 @@ def every_fault(profile):
     """Each pin open, and each two neighbouring pins bridged."""
     built = Wiring(load_wiring(profile))
     netlist = tile_netlist(len(built.enables)) if built.scan == TILES else grid_netlist(built)
-    return [*map(Open, netlist.nets), *(Bridge(*pins) for pins in netlist.neighbours)]
+    return [*map(OpenJoint, netlist.nets), *(SolderBridge(*pins) for pins in netlist.neighbours)]
 
 
 def is_harmless(fault):
     """Ground has several pins, the last LED feeds nothing, and a gate may float to where it is on."""
     spare = (".J1.", ".J2.", ".J3.", ".J4.")
-    if isinstance(fault, Bridge):
+    if isinstance(fault, SolderBridge):
         return fault.other in ("tile4.D16.2", "board.LED 64.2") or "tile4.J1.4" in (fault.pin, fault.other)
     grounds = tuple(f"{part}{pin}" for part in spare for pin in (2, 5, 12, 14))
     ends = ("tile4.D16.2", "tile4.R2.1", "tile4.R2.2", "tile4.J1.4", "carrier.J4.4", "board.LED 64.2")
@@ -59,7 +59,7 @@ def seeded_pairs(profile, count, seed=1):
 
 def floats(fault):
     """Q1's gate is left open. If it floats low, the tile works and only draws more current."""
-    return isinstance(fault, Open) and fault.pin.endswith((".Q1.1", ".R1.1", ".R1.2"))
+    return isinstance(fault, OpenJoint) and fault.pin.endswith((".Q1.1", ".R1.1", ".R1.2"))
 
 
 async def examine(board, person=SimulatedPerson):

@@ -9,7 +9,7 @@ from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.simulation.faulty import tiles
-from pawnbridge.simulation.faulty.netlist import Bridge, Open
+from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.workshop.calibrate.session import Calibrating
 from pawnbridge.workshop.calibrate.solving import CalibrationRefused
 from pawnbridge.workshop.probe import probing
@@ -112,13 +112,13 @@ async def test_weak_sensors_that_rest_far_apart_and_lie_either_way_up():
 @pytest.mark.parametrize(
     ("profile", "fault", "named"),
     [
-        ("reference", Open("tile2.U5.2"), "e2 is dead, at 0 V. Look at tile 2: U5"),
-        ("reference", Open("tile2.U5.3"), "e2 is stuck at the supply voltage. Look at tile 2: U5"),
-        ("reference", Open("tile3.J1.11"), "Tile 3"),
-        ("reference", Open("tile1.U17.10"), "S0.*tile 1: U17 pin 10"),
-        ("reference", Bridge("tile1.U17.8", "tile1.U17.9"), "on a1.*tile 1: U1 pin"),
-        ("matrix", Open("board.switch g5.1"), "on g5.*switch g5"),
-        ("matrix", Bridge("board.switch g5.1", "board.switch g5.2"), "g5 shows a piece"),
+        ("reference", OpenJoint("tile2.U5.2"), "e2 is dead, at 0 V. Look at tile 2: U5"),
+        ("reference", OpenJoint("tile2.U5.3"), "e2 is stuck at the supply voltage. Look at tile 2: U5"),
+        ("reference", OpenJoint("tile3.J1.11"), "Tile 3"),
+        ("reference", OpenJoint("tile1.U17.10"), "S0.*tile 1: U17 pin 10"),
+        ("reference", SolderBridge("tile1.U17.8", "tile1.U17.9"), "on a1.*tile 1: U1 pin"),
+        ("matrix", OpenJoint("board.switch g5.1"), "on g5.*switch g5"),
+        ("matrix", SolderBridge("board.switch g5.1", "board.switch g5.2"), "g5 shows a piece"),
     ],
     ids=str,
 )
@@ -186,5 +186,5 @@ async def test_a_piece_on_the_wrong_square_does_not_pass_for_swapped_sensors():
 
 
 async def test_dark_leds_do_not_hold_up_the_sensors():
-    calibration = await calibrate(faulty_board("reference", [Open("tile3.D1.4")]))
+    calibration = await calibrate(faulty_board("reference", [OpenJoint("tile3.D1.4")]))
     assert "order kept, as a5-h8 stayed dark" in calibration.summary[-1]

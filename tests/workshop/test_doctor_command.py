@@ -36,7 +36,7 @@ from tests.rig.wires import OverSerial
 @pytest.fixture(autouse=True)
 def _no_real_ports(monkeypatch):
     for module in visit, auto:
-        monkeypatch.setattr(module, "wired_leads", lambda home: [])
+        monkeypatch.setattr(module, "wired_devices", lambda home: [])
 
 
 def run(*arguments):

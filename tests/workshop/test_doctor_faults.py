@@ -15,7 +15,7 @@ from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import Magnet
-from pawnbridge.simulation.faulty.netlist import Bridge, Open
+from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.workshop.burst import Burst
 from pawnbridge.workshop.doctor import hands_free
 from pawnbridge.workshop.doctor.diagnosis import diagnose
@@ -38,7 +38,7 @@ from tests.rig.games import generated_game
 
 
 def no_diode(name):
-    return Bridge(f"board.diode {name}.anode", f"board.diode {name}.cathode")
+    return SolderBridge(f"board.diode {name}.anode", f"board.diode {name}.cathode")
 
 
 def checks(findings):
@@ -99,22 +99,27 @@ async def test_no_position_of_a_game_looks_like_a_fault():
 @pytest.mark.parametrize(
     ("fault", "seed", "check", "joints"),
     [
-        (Open("tile2.U5.2"), 0, "dead-square", "tile 2: U5 pin 1/2/3, U17 pin 5"),
-        (Open("tile4.U12.3"), 0, "stuck-square", "tile 4: U12 pin 1/2/3, U17 pin 20"),
-        (Open("tile1.U9.1", intermittent=True), 0, "flickering-square", "tile 1: U9 pin 1/2/3, U17 pin 23"),
-        (Bridge("tile3.U17.3", "tile3.U17.4"), 0, "bridged-squares", "tile 3: U17 pin 4/3"),
-        (Open("tile2.U17.14"), 0, "open-select", "tile 2: U17 pin 14, J1 pin 8; carrier: J2 pin 8"),
-        (Open("tile3.J1.6"), 1, "open-select", "tile 3: U17 pin 10, J1 pin 6; carrier: J3 pin 6"),
-        (Open("carrier.A1.7"), 0, "open-select", None),
-        (Bridge("tile1.U17.10", "tile1.U17.11"), 0, "bridged-select", None),
-        (Bridge("carrier.A1.5", "carrier.A1.6"), 2, "bridged-select", None),
-        (Open("tile3.Q1.3"), 0, "dead-tile", None),
-        (Open("carrier.R6.1"), 0, "dead-board", None),
-        (Open("tile4.U17.15"), 0, "loaded-signal", None),
-        (Bridge("carrier.A1.9", "carrier.A1.10"), 0, "tile-stays-on", None),
-        (Open("tile2.D6.2"), 0, "led-chain", "tile 2: D7 pin 4/1/3, D6 pin 2"),
-        (Open("carrier.J3.1"), 0, "led-chain", None),
-        (Open("carrier.F1.1"), 0, "led-chain", None),
+        (OpenJoint("tile2.U5.2"), 0, "dead-square", "tile 2: U5 pin 1/2/3, U17 pin 5"),
+        (OpenJoint("tile4.U12.3"), 0, "stuck-square", "tile 4: U12 pin 1/2/3, U17 pin 20"),
+        (
+            OpenJoint("tile1.U9.1", intermittent=True),
+            0,
+            "flickering-square",
+            "tile 1: U9 pin 1/2/3, U17 pin 23",
+        ),
+        (SolderBridge("tile3.U17.3", "tile3.U17.4"), 0, "bridged-squares", "tile 3: U17 pin 4/3"),
+        (OpenJoint("tile2.U17.14"), 0, "open-select", "tile 2: U17 pin 14, J1 pin 8; carrier: J2 pin 8"),
+        (OpenJoint("tile3.J1.6"), 1, "open-select", "tile 3: U17 pin 10, J1 pin 6; carrier: J3 pin 6"),
+        (OpenJoint("carrier.A1.7"), 0, "open-select", None),
+        (SolderBridge("tile1.U17.10", "tile1.U17.11"), 0, "bridged-select", None),
+        (SolderBridge("carrier.A1.5", "carrier.A1.6"), 2, "bridged-select", None),
+        (OpenJoint("tile3.Q1.3"), 0, "dead-tile", None),
+        (OpenJoint("carrier.R6.1"), 0, "dead-board", None),
+        (OpenJoint("tile4.U17.15"), 0, "loaded-signal", None),
+        (SolderBridge("carrier.A1.9", "carrier.A1.10"), 0, "tile-stays-on", None),
+        (OpenJoint("tile2.D6.2"), 0, "led-chain", "tile 2: D7 pin 4/1/3, D6 pin 2"),
+        (OpenJoint("carrier.J3.1"), 0, "led-chain", None),
+        (OpenJoint("carrier.F1.1"), 0, "led-chain", None),
     ],
     ids=str,
 )
@@ -128,18 +133,18 @@ async def test_a_fault_on_the_tiles_is_named_and_nothing_else(fault, seed, check
 @pytest.mark.parametrize(
     ("fault", "check", "summary"),
     [
-        (Open("board.switch e4.1"), "dead-square", "e4 does not"),
-        (Bridge("board.switch c7.1", "board.switch c7.2"), "stuck-square", "c7 shows"),
-        (Open("board.diode b2.anode", intermittent=True), "flickering-square", "b2 flickers"),
-        (Open("board.GPIO.2"), "dead-row", "Rank 3"),
-        (Open("board.GPIO.13"), "dead-column", "File f"),
-        (Bridge("board.GPIO.15", "board.GPIO.GND"), "stuck-column", "File h"),
-        (Bridge("board.GPIO.3", "board.GPIO.4"), "bridged-lines", "Rank 4 and rank 5"),
-        (Bridge("board.GPIO.9", "board.GPIO.10"), "bridged-lines", "File b and file c"),
+        (OpenJoint("board.switch e4.1"), "dead-square", "e4 does not"),
+        (SolderBridge("board.switch c7.1", "board.switch c7.2"), "stuck-square", "c7 shows"),
+        (OpenJoint("board.diode b2.anode", intermittent=True), "flickering-square", "b2 flickers"),
+        (OpenJoint("board.GPIO.2"), "dead-row", "Rank 3"),
+        (OpenJoint("board.GPIO.13"), "dead-column", "File f"),
+        (SolderBridge("board.GPIO.15", "board.GPIO.GND"), "stuck-column", "File h"),
+        (SolderBridge("board.GPIO.3", "board.GPIO.4"), "bridged-lines", "Rank 4 and rank 5"),
+        (SolderBridge("board.GPIO.9", "board.GPIO.10"), "bridged-lines", "File b and file c"),
         (no_diode("e4"), "missing-diodes", "at e4."),
         (no_diode("a1"), "missing-diodes", "at a1."),
         (no_diode("f1"), "missing-diodes", "at f1."),
-        (Open("board.LED 20.4"), "led-chain", "at d3"),
+        (OpenJoint("board.LED 20.4"), "led-chain", "at d3"),
     ],
     ids=str,
 )
@@ -156,12 +161,12 @@ async def test_a_matrix_built_without_diodes():
 
 
 async def test_a_shift_registers_output_is_named():
-    (finding,) = await examine(faulty_board("concept-bytes", [Open("board.shift register.QC")]))
+    (finding,) = await examine(faulty_board("concept-bytes", [OpenJoint("board.shift register.QC")]))
     assert (finding.summary[:6], name_joints(finding.suspects)) == ("Rank 6", "board: shift register pin QC")
 
 
 async def test_a_board_wired_by_hand_is_described_by_its_modules_labels():
-    (finding,) = await examine(faulty_board("hand-wired", [Open("tile2.U5.2")]))
+    (finding,) = await examine(faulty_board("hand-wired", [OpenJoint("tile2.U5.2")]))
     assert name_joints(finding.suspects) == "board: sensor e2; tile 2: multiplexer pin C4"
 
 
@@ -179,7 +184,12 @@ async def test_both_of_a_pair_are_named_if_need_be_once_the_first_is_mended(prof
 
 
 async def test_faults_that_do_not_hide_each_other_are_named_at_once():
-    faults = [Open("tile1.U17.10"), Open("tile1.U17.13"), Open("tile2.U1.2"), Open("tile4.J1.13")]
+    faults = [
+        OpenJoint("tile1.U17.10"),
+        OpenJoint("tile1.U17.13"),
+        OpenJoint("tile2.U1.2"),
+        OpenJoint("tile4.J1.13"),
+    ]
     findings = await examine(faulty_board("reference", faults))
     assert [len(naming(findings, fault)) for fault in faults] == [1] * len(findings)
 
@@ -225,7 +235,7 @@ async def test_mirrored_wiring(profile):
 
 async def test_a_dead_square_is_found_on_a_board_whose_order_is_not_learnt_yet():
     squares = random.Random(1).sample(chess.SQUARES, 64)
-    findings = await examine(faulty_board("joojoooo", [Open("board.switch g5.1")], squares=squares))
+    findings = await examine(faulty_board("joojoooo", [OpenJoint("board.switch g5.1")], squares=squares))
     assert findings[0].check == "wiring-order"
     assert checks(findings[1:]) == [("dead-square", "g5")]
 
@@ -239,12 +249,12 @@ async def test_two_swapped_sensors():
 @pytest.mark.parametrize(
     "fault",
     [
-        Open("tile2.U5.2"),
-        Open("tile3.U1.1", intermittent=True),
-        Open("tile1.J1.13"),
-        Open("tile2.U17.11"),
-        Bridge("tile4.U17.13", "tile4.U17.14"),
-        Bridge("carrier.A1.8", "carrier.A1.9"),
+        OpenJoint("tile2.U5.2"),
+        OpenJoint("tile3.U1.1", intermittent=True),
+        OpenJoint("tile1.J1.13"),
+        OpenJoint("tile2.U17.11"),
+        SolderBridge("tile4.U17.13", "tile4.U17.14"),
+        SolderBridge("carrier.A1.8", "carrier.A1.9"),
     ],
     ids=str,
 )
@@ -280,7 +290,7 @@ def test_any_evidence_at_all_gives_findings_and_no_crash(profile, chance, wildne
 
 
 async def test_a_glance_at_a_running_board_leaves_its_lights_alone():
-    board, events = faulty_board("reference", [Open("tile1.U13.2")]), asyncio.Queue()
+    board, events = faulty_board("reference", [OpenJoint("tile1.U13.2")]), asyncio.Queue()
     running = asyncio.create_task(board.run(events.put_nowait))
     while not isinstance(reading := await events.get(), Reading):
         pass

@@ -12,7 +12,7 @@ from pawnboard.device import HEARTBEAT_MS, Device
 from pawnboard.interfaces import Pins, Port
 from pawnboard.wiring import Wiring
 from pawnbridge.boards.links.base import Inbox, Link, LinkError
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.wiring import Document, load_wiring, stored_form
 from pawnbridge.lights import Picture
 from pawnbridge.simulation.circuit import Circuit, circuit_for
@@ -60,7 +60,7 @@ class VirtualChip(Link):
         self._fast = fast
         self._port = _UsbPort(None if fast else protocol.PATIENCE_MS)
         self.ports: list[Port] = [self._port]
-        self._stirred = asyncio.Event()
+        self._wake = asyncio.Event()
         self._unseen = False  # a piece has moved since the last scan
         self._waiting_hands = 0
         self._running: asyncio.Task[None] | None = None
@@ -102,7 +102,7 @@ class VirtualChip(Link):
             raise LinkError(_UNPLUGGED)
         self._port.from_host += data
         self._step()
-        self._stirred.set()
+        self._wake.set()
 
     async def close(self) -> None:
         self._port.to_host.end(_UNPLUGGED)
@@ -114,7 +114,7 @@ class VirtualChip(Link):
     def stir(self) -> None:
         """Says that something has changed on the sensors."""
         self._unseen = True
-        self._stirred.set()
+        self._wake.set()
 
     async def wait(self, ms: int) -> None:
         if not self._fast:
@@ -128,7 +128,7 @@ class VirtualChip(Link):
                 ms -= await self._jump(ms)
         finally:
             self._waiting_hands -= 1
-            self._stirred.set()
+            self._wake.set()
 
     def _step(self) -> None:
         while self.device.step():
@@ -164,14 +164,14 @@ class VirtualChip(Link):
 
     async def _rest(self, ms: int) -> bool:
         """Tells whether it was cut short."""
-        self._stirred.clear()
+        self._wake.clear()
         with suppress(TimeoutError):
             async with asyncio.timeout(ms / 1000):
-                await self._stirred.wait()
-        return self._stirred.is_set()
+                await self._wake.wait()
+        return self._wake.is_set()
 
 
-class VirtualBoard(OwnBoard):
+class VirtualBoard(FirmwareBoard):
     """It starts with the pieces set up. With `fast`, its clock jumps instead of waiting."""
 
     def __init__(

@@ -11,11 +11,11 @@ import chess
 from pawnboard.wiring import FULL_SCALE
 from pawnbridge.boards.base import Board, BoardEvent, Connected, Disconnected
 from pawnbridge.boards.links.base import LinkError
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.client import BoardClient
-from pawnbridge.boards.vendors.board import DrivenBoard
+from pawnbridge.boards.vendors.board import VendorBoard
 from pawnbridge.boards.vendors.dgt import Revelation
-from pawnbridge.boards.vendors.driver import Leds
+from pawnbridge.boards.vendors.driver import LedType
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import EMPTY, Reading
@@ -114,8 +114,8 @@ class _Listener:
 class BoughtProbe(Probe):
     """A commercial board tells only which squares are taken, so each is treated as a switch."""
 
-    def __init__(self, board: DrivenBoard, listener: _Listener, connected: Connected) -> None:
-        layout = Layout.of_bought_board(board.driver.leds is not Leds.NONE)
+    def __init__(self, board: VendorBoard, listener: _Listener, connected: Connected) -> None:
+        layout = Layout.of_bought_board(board.driver.leds is not LedType.NONE)
         super().__init__(connected.name, layout, max(PAUSE_S, connected.scan_ms / 2000))
         self.firmware = board.driver.firmware
         self._board = board
@@ -144,11 +144,11 @@ def as_switches(reading: Reading) -> Scan:
 @asynccontextmanager
 async def probing(board: Board) -> AsyncIterator[Probe]:
     """Connects to a board that is not running. At the end its LEDs are off and its port is free."""
-    if isinstance(board, OwnBoard):
+    if isinstance(board, FirmwareBoard):
         async with board.workshop() as client:
             yield await OwnProbe.over(client)
         return
-    if not isinstance(board, DrivenBoard):
+    if not isinstance(board, VendorBoard):
         raise PawnbridgeError("The screen has no sensors. Plug in a board, or try --board virtual.")
     listener = _Listener()
     running = asyncio.create_task(board.run(listener.hear))

@@ -8,14 +8,14 @@ from functools import partial
 
 from pawnbridge.boards.base import Board, Disconnected, EmitBoardEvent, ScreenBoard
 from pawnbridge.boards.discovery.auto import Ask, choose
-from pawnbridge.boards.discovery.devices import Lead, air_lead, hid_leads, port_lead
-from pawnbridge.boards.discovery.kinds import BLE_SERVICES, KINDS, Kind
+from pawnbridge.boards.discovery.devices import DiscoveredDevice, ble_device, hid_devices, serial_device
+from pawnbridge.boards.discovery.kinds import BLE_SERVICES, KINDS, BoardKind
 from pawnbridge.boards.discovery.probing import identify, silence_advice
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.redial import redial_pauses
 from pawnbridge.boards.links.serial import describe_port
-from pawnbridge.boards.links.spec import Medium, Place
+from pawnbridge.boards.links.spec import BoardAddress, Medium
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
@@ -44,9 +44,9 @@ async def open_board(spec: str | None, home: Home, ask: Ask | None = None, *, wa
     if word == "auto" or word in KINDS:
         found = await choose(home, ask, KINDS.get(word))
         assert found.kind
-        return found.kind.board(found.place, home)
-    kind, on_air, name = _parse(spec)
-    find = partial(_on_air if on_air else _on_port, kind, name, home)
+        return found.kind.board(found.address, home)
+    kind, over_ble, name = _parse(spec)
+    find = partial(_open_ble if over_ble else _open_port, kind, name, home)
     try:
         return await find()
     except _NotAnswering as error:
@@ -55,66 +55,66 @@ async def open_board(spec: str | None, home: Home, ask: Ask | None = None, *, wa
         return AwaitedBoard(find, str(error))
 
 
-def _parse(spec: str) -> tuple[Kind | None, bool, str]:
+def _parse(spec: str) -> tuple[BoardKind | None, bool, str]:
     parts = re.fullmatch(
         r"(?:(?!ble\s*:)([a-z]{2,})\s*:\s*)?(ble\s*:\s*)?(.*)", spec, re.IGNORECASE | re.DOTALL
     )
     assert parts
-    word, on_air, name = parts[1], bool(parts[2]), parts[3]
+    word, over_ble, name = parts[1], bool(parts[2]), parts[3]
     if word and word.casefold() not in KINDS:
         raise PawnbridgeError(f"{word!r} is not a kind of board. The kinds are {', '.join(KINDS)}.")
     if not name or name.casefold() == "ble":
         raise PawnbridgeError(f"--board {spec!r} lacks a port or a name. `pawnbridge boards` lists them.")
     kind = KINDS[word.casefold()] if word else None
-    if kind and on_air and Medium.BLE not in kind.reach.media:
+    if kind and over_ble and Medium.BLE not in kind.link_spec.media:
         raise PawnbridgeError(f"A {kind.title} has no Bluetooth LE. Give its port: --board {kind.name}:PORT.")
-    if kind and not on_air and kind.reach.media == [Medium.BLE]:
+    if kind and not over_ble and kind.link_spec.media == [Medium.BLE]:
         raise PawnbridgeError(f"A {kind.title} has only Bluetooth LE. Use --board {kind.name}:ble:NAME.")
-    return kind, on_air, name
+    return kind, over_ble, name
 
 
-async def _on_air(kind: Kind | None, name: str, home: Home) -> Board:
+async def _open_ble(kind: BoardKind | None, name: str, home: Home) -> Board:
     try:
-        lead = air_lead(await ble.find(name, BLE_SERVICES))
+        device = ble_device(await ble.find(name, BLE_SERVICES))
     except ble.BluetoothUnavailable:
         raise
     except BoardAbsent as error:
         raise _NotAnswering(str(error)) from error
-    kind = kind or next(iter(lead.kinds), None)
+    kind = kind or next(iter(device.kinds), None)
     if kind is None:
         raise PawnbridgeError(
-            f'{lead.place} has no board\'s name. Give its kind, as in "pegasus:{lead.place}".'
+            f'{device.address} has no board\'s name. Give its kind, as in "pegasus:{device.address}".'
         )
-    return kind.board(lead.place, home)
+    return kind.board(device.address, home)
 
 
-async def _on_port(kind: Kind | None, name: str, home: Home) -> Board:
+async def _open_port(kind: BoardKind | None, name: str, home: Home) -> Board:
     if kind is None:
-        lead = await asyncio.to_thread(_lead_for, name)
-        if lead.place.medium is Medium.SERIAL:
-            answered = await identify(lead.place, lead.kinds, home, adapter=lead.adapter)
+        device = await asyncio.to_thread(_device_on, name)
+        if device.address.medium is Medium.SERIAL:
+            answered = await identify(device.address, device.kinds, home, adapter=device.adapter)
             if not answered:
-                raise _NotAnswering(silence_advice(lead))
-            return answered[0].board(lead.place, home)
-        kind = lead.kinds[0]
-    if kind.reach.baud:
-        place = Place(Medium.SERIAL, name)
+                raise _NotAnswering(silence_advice(device))
+            return answered[0].board(device.address, home)
+        kind = device.kinds[0]
+    if kind.link_spec.baud:
+        address = BoardAddress(Medium.SERIAL, name)
     else:
-        place = Place(Medium.HID, "" if name.casefold() in ANY_HID else name)
-    link = place.link(kind.reach)
+        address = BoardAddress(Medium.HID, "" if name.casefold() in ANY_HID else name)
+    link = address.link(kind.link_spec)
     try:
         await link.open()  # a port that is missing, forbidden or busy is reported now
     finally:
         await link.close()
-    return kind.board(place, home)
+    return kind.board(address, home)
 
 
-def _lead_for(port: str) -> Lead:
+def _device_on(port: str) -> DiscoveredDevice:
     if info := describe_port(port):
-        lead = port_lead(info)
-        return replace(lead, place=replace(lead.place, name=port)).vouched_for()
-    unlisted = Lead(Place(Medium.SERIAL, port), ()).vouched_for()
-    return next((lead for lead in hid_leads() if lead.place.name == port), unlisted)
+        device = serial_device(info)
+        return replace(device, address=replace(device.address, name=port)).assumed_to_be_board()
+    unlisted = DiscoveredDevice(BoardAddress(Medium.SERIAL, port), ()).assumed_to_be_board()
+    return next((device for device in hid_devices() if device.address.name == port), unlisted)
 
 
 class AwaitedBoard(Board):

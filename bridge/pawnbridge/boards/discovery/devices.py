@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from pawnbridge.boards.discovery.kinds import BLE_SERVICES, OWN, USB_IDS, Kind, kinds_on
+from pawnbridge.boards.discovery.kinds import BLE_SERVICES, PAWNBOARD, USB_IDS, BoardKind, kinds_on
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.hid import find_hid
 from pawnbridge.boards.links.serial import describe_port
-from pawnbridge.boards.links.spec import Medium, Place
+from pawnbridge.boards.links.spec import BoardAddress, Medium
 from pawnbridge.store.home import Home
 
 # An adapter that its maker has given some other name is part of some other product.
@@ -22,107 +22,115 @@ _PLAIN_ADAPTER = re.compile("cp210|ft232|uart|serial|chess|certabo|tabutronic|mi
 
 
 @dataclass(frozen=True)
-class Lead:
-    place: Place
-    kinds: tuple[Kind, ...]  # those that it is likely to be; with none, it is left alone unless named
+class DiscoveredDevice:
+    address: BoardAddress
+    kinds: tuple[BoardKind, ...]  # those that it is likely to be; with none, it is left alone unless named
     adapter: bool = False
     held: bool = False  # this computer is connected to it already
 
-    def vouched_for(self) -> "Lead":
+    def assumed_to_be_board(self) -> "DiscoveredDevice":
         """A serial port that the player says is a board. It may be of any kind, unless its USB id tells."""
-        on_usb = bool(self.place.identity)
+        on_usb = bool(self.address.identity)
         if on_usb and self.kinds and not self.adapter:
             return self
-        return Lead(self.place, tuple(kinds_on(Medium.SERIAL)), adapter=on_usb)
+        return DiscoveredDevice(self.address, tuple(kinds_on(Medium.SERIAL)), adapter=on_usb)
 
 
-def port_lead(info: ListPortInfo) -> Lead:
+def serial_device(info: ListPortInfo) -> DiscoveredDevice:
     adapter = any(usb.adapter and usb.fits(info.vid, info.pid) for usb in USB_IDS)
     other_product = adapter and info.product and not _PLAIN_ADAPTER.search(info.product)
     kinds = tuple(
         kind
         for kind in kinds_on(Medium.SERIAL)
-        if kind.reach.fits_port_name(info.device)
-        or any(usb.likely and usb.fits(info.vid, info.pid) for usb in kind.reach.usb)
+        if kind.link_spec.fits_port_name(info.device)
+        or any(usb.likely and usb.fits(info.vid, info.pid) for usb in kind.link_spec.usb)
     )
     identity = f"{info.vid:04x}:{info.pid:04x}:{info.serial_number or info.location}" if info.vid else ""
-    return Lead(Place(Medium.SERIAL, info.device, identity), () if other_product else kinds, adapter)
+    return DiscoveredDevice(
+        BoardAddress(Medium.SERIAL, info.device, identity), () if other_product else kinds, adapter
+    )
 
 
-def hid_leads() -> list[Lead]:
+def hid_devices() -> list[DiscoveredDevice]:
     return [
-        Lead(Place(Medium.HID, found.path, f"{found.product_id:04x}:{found.serial_number}"), (kind,))
+        DiscoveredDevice(
+            BoardAddress(Medium.HID, found.path, f"{found.product_id:04x}:{found.serial_number}"), (kind,)
+        )
         for kind in kinds_on(Medium.HID)
-        if kind.reach.hid
-        for found in find_hid(kind.reach.hid)
+        if kind.link_spec.hid
+        for found in find_hid(kind.link_spec.hid)
     ]
 
 
 def remember_port(home: Home, port: str) -> None:
     """Notes that a board of ours is on this port, which might otherwise be left alone."""
     if info := describe_port(port):
-        lead = port_lead(info).vouched_for()
-        note_answer(home, lead.place, OWN, lead.adapter)
+        device = serial_device(info).assumed_to_be_board()
+        note_answer(home, device.address, PAWNBOARD, device.adapter)
 
 
-def wired_leads(home: Home | None = None) -> list[Lead]:
+def wired_devices(home: Home | None = None) -> list[DiscoveredDevice]:
     """Every USB serial port, other likely ports, and boards on HID."""
-    ports = [port_lead(info) for info in sorted(list_ports.comports())]
+    ports = [serial_device(info) for info in sorted(list_ports.comports())]
     if home:
-        note_present(home, [lead.place for lead in ports])
+        note_present(home, [device.address for device in ports])
         ports = [
-            lead.vouched_for() if not lead.kinds and has_answered(home, lead.place) else lead
-            for lead in ports
+            device.assumed_to_be_board()
+            if not device.kinds and has_answered(home, device.address)
+            else device
+            for device in ports
         ]
-    return [lead for lead in ports if lead.kinds or lead.place.identity] + hid_leads()
+    return [device for device in ports if device.kinds or device.address.identity] + hid_devices()
 
 
-def air_lead(sighting: ble.Sighting) -> Lead:
-    place = Place(Medium.BLE, sighting.name or sighting.address, sighting.address)
-    kinds = tuple(kind for kind in kinds_on(Medium.BLE) if kind.reach.fits_ble_name(sighting.name))
-    return Lead(place, kinds, held=sighting.held)
+def ble_device(sighting: ble.ScanResult) -> DiscoveredDevice:
+    address = BoardAddress(Medium.BLE, sighting.name or sighting.address, sighting.address)
+    kinds = tuple(kind for kind in kinds_on(Medium.BLE) if kind.link_spec.fits_ble_name(sighting.name))
+    return DiscoveredDevice(address, kinds, held=sighting.held)
 
 
-async def air_leads(enough: Callable[[Lead], bool] = lambda _: False) -> list[Lead]:
+async def ble_devices(enough: Callable[[DiscoveredDevice], bool] = lambda _: False) -> list[DiscoveredDevice]:
     """Boards by their names, and unknown devices with a serial service, since a Pegasus can be renamed."""
-    sightings = await ble.scan(BLE_SERVICES, lambda sighting: enough(air_lead(sighting)))
-    leads = [(air_lead(sighting), sighting) for sighting in sorted(sightings, key=lambda one: one.name)]
-    return [lead for lead, sighting in leads if lead.kinds or ble.NORDIC_UART.service in sighting.services]
+    sightings = await ble.scan(BLE_SERVICES, lambda sighting: enough(ble_device(sighting)))
+    devices = [(ble_device(sighting), sighting) for sighting in sorted(sightings, key=lambda one: one.name)]
+    return [
+        device for device, sighting in devices if device.kinds or ble.NORDIC_UART.service in sighting.services
+    ]
 
 
 KNOWN_KEY, SILENT_KEY = "board-ports", "silent-ports"
 TRIES = 3  # a board of ours may still be starting. An adapter gets one, with time to restart in.
 
 
-def note_answer(home: Home, place: Place, kind: Kind, adapter: bool) -> None:
+def note_answer(home: Home, address: BoardAddress, kind: BoardKind, adapter: bool) -> None:
     # Cheap adapters all look alike. Behind them, only a board with a switch of its own is ever silent.
-    may_be_off = not (adapter and kind.reach.boot_s)
-    if place.identity:
-        _update(home, KNOWN_KEY, _stored(home, KNOWN_KEY) | {place.identity: may_be_off})
+    may_be_off = not (adapter and kind.link_spec.boot_s)
+    if address.identity:
+        _update(home, KNOWN_KEY, _stored(home, KNOWN_KEY) | {address.identity: may_be_off})
         silences = _stored(home, SILENT_KEY)
-        silences.pop(_plugging(place), None)
+        silences.pop(_plugging(address), None)
         _update(home, SILENT_KEY, silences)
 
 
-def note_silence(home: Home, place: Place, adapter: bool) -> None:
-    if place.identity and not _stored(home, KNOWN_KEY).get(place.identity):
-        silences, plugging = _stored(home, SILENT_KEY), _plugging(place)
+def note_silence(home: Home, address: BoardAddress, adapter: bool) -> None:
+    if address.identity and not _stored(home, KNOWN_KEY).get(address.identity):
+        silences, plugging = _stored(home, SILENT_KEY), _plugging(address)
         count = TRIES if adapter else min(silences.get(plugging, 0) + 1, TRIES)
         _update(home, SILENT_KEY, silences | {plugging: count})
 
 
-def note_present(home: Home, places: list[Place]) -> None:
+def note_present(home: Home, places: list[BoardAddress]) -> None:
     """Forgets the silence of whatever has been unplugged."""
     present = set(map(_plugging, places))
     _update(home, SILENT_KEY, {key: n for key, n in _stored(home, SILENT_KEY).items() if key in present})
 
 
-def has_answered(home: Home, place: Place) -> bool:
-    return place.identity in _stored(home, KNOWN_KEY)
+def has_answered(home: Home, address: BoardAddress) -> bool:
+    return address.identity in _stored(home, KNOWN_KEY)
 
 
-def is_given_up(home: Home, place: Place) -> bool:
-    return _stored(home, SILENT_KEY).get(_plugging(place)) == TRIES
+def is_given_up(home: Home, address: BoardAddress) -> bool:
+    return _stored(home, SILENT_KEY).get(_plugging(address)) == TRIES
 
 
 def forget_ports(home: Home) -> None:
@@ -130,13 +138,13 @@ def forget_ports(home: Home) -> None:
     home.vault.remove(SILENT_KEY)
 
 
-def _plugging(place: Place) -> str:
+def _plugging(address: BoardAddress) -> str:
     """Differs, as far as the system shows, each time that a device is plugged in."""
     node = 0
     if sys.platform != "win32":  # where looking at a port opens it
         with suppress(OSError):
-            node = os.stat(place.name).st_ino
-    return f"{place.identity} {node or place.name}"
+            node = os.stat(address.name).st_ino
+    return f"{address.identity} {node or address.name}"
 
 
 def _stored(home: Home, key: str) -> dict[str, int]:

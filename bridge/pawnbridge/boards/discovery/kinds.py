@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pawnboard import protocol
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.links.base import Link
-from pawnbridge.boards.links.spec import CP210X, WCH, Medium, Place, Reach, UsbId
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.links.spec import CP210X, WCH, BoardAddress, LinkSpec, Medium, UsbId
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.client import GATT, BoardClient, secret_for
-from pawnbridge.boards.pawnboard.connection import Connection, Incompatible
-from pawnbridge.boards.vendors.board import DrivenBoard
-from pawnbridge.boards.vendors.driver import Context, Driver, Unusable
+from pawnbridge.boards.pawnboard.connection import FirmwareConnection, Incompatible
+from pawnbridge.boards.vendors.board import VendorBoard
+from pawnbridge.boards.vendors.driver import Driver, DriverContext, Unusable
 from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
@@ -21,7 +21,7 @@ PROBE_AGAIN_S = 0.4
 
 
 @dataclass(frozen=True)
-class Answer:
+class ProbeReply:
     """What a valid frame told of a board."""
 
     title: str
@@ -29,22 +29,22 @@ class Answer:
     ble_name: str = ""  # under which the same board also advertises
 
 
-class Kind(ABC):
+class BoardKind(ABC):
     name: str
     title: str
-    reach: Reach
+    link_spec: LinkSpec
     answer_s: float  # how long a running board takes to answer, at most
     listens_only = False  # its probe sends nothing
 
     @abstractmethod
-    async def probe(self, link: Link, place: Place, home: Home) -> Answer:
+    async def probe(self, link: Link, address: BoardAddress, home: Home) -> ProbeReply:
         """Waits on an open link for a valid frame. It changes nothing in a board of this kind."""
 
     @abstractmethod
-    def board(self, place: Place, home: Home) -> Board: ...
+    def board(self, address: BoardAddress, home: Home) -> Board: ...
 
-    def barrier(self, place: Place, home: Home) -> str:
-        """Why a board at this place is not ours to use, if that is known without asking it."""
+    def why_unusable(self, address: BoardAddress, home: Home) -> str:
+        """Why a board at this address is not ours to use, if that is known without asking it."""
         return ""
 
 
@@ -52,23 +52,23 @@ def learnt_key(kind: str) -> str:
     return f"learnt-{kind}"
 
 
-class Commercial(Kind):
+class VendorKind(BoardKind):
     answer_s = 1.0
 
     def __init__(self, driver: type[Driver]) -> None:
         self._driver_class = driver
-        self.name, self.title, self.reach = driver.kind, driver.title, driver.reach
+        self.name, self.title, self.link_spec = driver.kind, driver.title, driver.link_spec
         self.listens_only = not driver.probe
 
-    def _driver(self, place: Place, home: Home) -> Driver:
+    def _driver(self, address: BoardAddress, home: Home) -> Driver:
         learnt = home.vault.get(learnt_key(self.name))
-        return self._driver_class(Context(place.medium, place.name, home.settings, learnt))
+        return self._driver_class(DriverContext(address.medium, address.name, home.settings, learnt))
 
-    def board(self, place: Place, home: Home) -> Board:
-        return DrivenBoard(self._driver(place, home), place.link(self.reach))
+    def board(self, address: BoardAddress, home: Home) -> Board:
+        return VendorBoard(self._driver(address, home), address.link(self.link_spec))
 
-    async def probe(self, link: Link, place: Place, home: Home) -> Answer:
-        driver = self._driver(place, home)
+    async def probe(self, link: Link, address: BoardAddress, home: Home) -> ProbeReply:
+        driver = self._driver(address, home)
         while True:
             if driver.probe:
                 await link.write(driver.probe)
@@ -78,14 +78,16 @@ class Commercial(Kind):
                         pass
             except TimeoutError:
                 continue
-            return Answer(driver.title, next((one.why for one in reports if isinstance(one, Unusable)), ""))
+            return ProbeReply(
+                driver.title, next((one.why for one in reports if isinstance(one, Unusable)), "")
+            )
 
 
-class Own(Kind):
+class PawnboardKind(BoardKind):
     name = "pawnboard"
     title = "pawnbridge board"
     answer_s = 2.0
-    reach = Reach(
+    link_spec = LinkSpec(
         baud=115200,
         usb=(
             UsbId(0x2E8A, 0x0005, "Pico with MicroPython"),
@@ -101,36 +103,40 @@ class Own(Kind):
         ble_names=protocol.NAME_PREFIX,
     )
 
-    def _secret(self, place: Place, home: Home) -> bytes | None:
-        return secret_for(home, place.name) if place.medium is Medium.BLE else None
+    def _secret(self, address: BoardAddress, home: Home) -> bytes | None:
+        return secret_for(home, address.name) if address.medium is Medium.BLE else None
 
-    def barrier(self, place: Place, home: Home) -> str:
+    def why_unusable(self, address: BoardAddress, home: Home) -> str:
         try:
-            self._secret(place, home)
+            self._secret(address, home)
         except PawnbridgeError as error:
             return str(error)
         return ""
 
-    def board(self, place: Place, home: Home) -> Board:
-        return OwnBoard(place.link(self.reach), self._secret(place, home))
+    def board(self, address: BoardAddress, home: Home) -> Board:
+        return FirmwareBoard(address.link(self.link_spec), self._secret(address, home))
 
-    async def probe(self, link: Link, place: Place, home: Home) -> Answer:
-        connection = Connection(link, self._secret(place, home))
+    async def probe(self, link: Link, address: BoardAddress, home: Home) -> ProbeReply:
+        connection = FirmwareConnection(link, self._secret(address, home))
         try:
             async with connection.running():
                 name = (await BoardClient.greet(connection)).identity.name
         except Incompatible as error:
-            return Answer(self.title, str(error))
-        return Answer(name, ble_name=name)
+            return ProbeReply(self.title, str(error))
+        return ProbeReply(name, ble_name=name)
 
 
-OWN = Own()
-KINDS: dict[str, Kind] = {kind.name: kind for kind in (OWN, *map(Commercial, DRIVERS))}
-USB_IDS = tuple(dict.fromkeys(usb for kind in KINDS.values() for usb in kind.reach.usb))
-HID_IDS = tuple(kind.reach.hid for kind in KINDS.values() if kind.reach.hid)
-BLE_SERVICES = tuple(dict.fromkeys(kind.reach.gatt.service for kind in KINDS.values() if kind.reach.gatt))
+PAWNBOARD = PawnboardKind()
+KINDS: dict[str, BoardKind] = {kind.name: kind for kind in (PAWNBOARD, *map(VendorKind, DRIVERS))}
+USB_IDS = tuple(dict.fromkeys(usb for kind in KINDS.values() for usb in kind.link_spec.usb))
+HID_IDS = tuple(kind.link_spec.hid for kind in KINDS.values() if kind.link_spec.hid)
+BLE_SERVICES = tuple(
+    dict.fromkeys(kind.link_spec.gatt.service for kind in KINDS.values() if kind.link_spec.gatt)
+)
 
 
-def kinds_on(medium: Medium) -> list[Kind]:
+def kinds_on(medium: Medium) -> list[BoardKind]:
     """Those that can be recognised there without being named."""
-    return [kind for kind in KINDS.values() if medium in kind.reach.media and not kind.reach.by_name_only]
+    return [
+        kind for kind in KINDS.values() if medium in kind.link_spec.media and not kind.link_spec.by_name_only
+    ]

@@ -1,4 +1,4 @@
-"""Asks what is at a place, without harming whatever it turns out to be.
+"""Asks what is at a address, without harming whatever it turns out to be.
 
 To a DGT board every byte is a command, and other kinds' probes hold bytes that would change its mode for
 good. So each of them is sent only straight after DGT's own probe has gone unanswered. Before anything is
@@ -11,28 +11,34 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
-from pawnbridge.boards.discovery.devices import Lead, air_leads, note_answer, note_silence, wired_leads
-from pawnbridge.boards.discovery.kinds import KINDS, OWN, Answer, Kind
+from pawnbridge.boards.discovery.devices import (
+    DiscoveredDevice,
+    ble_devices,
+    note_answer,
+    note_silence,
+    wired_devices,
+)
+from pawnbridge.boards.discovery.kinds import KINDS, PAWNBOARD, BoardKind, ProbeReply
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.ble import BluetoothUnavailable
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.links.spec import Medium, Place
+from pawnbridge.boards.links.spec import BoardAddress, Medium
 from pawnbridge.store.home import Home
 
 WIRELESS_ANSWER_S = 3.0
 SLICE_S = 0.1
 
 
-def _safe_order(kinds: Sequence[Kind], may_be_dgt: bool) -> list[Kind]:
+def _safe_order(kinds: Sequence[BoardKind], may_be_dgt: bool) -> list[BoardKind]:
     dgt = KINDS["dgt"]
     order = [kind for kind in kinds if kind.listens_only]
-    for kind in sorted(kinds, key=lambda kind: kind is not OWN):
+    for kind in sorted(kinds, key=lambda kind: kind is not PAWNBOARD):
         if not kind.listens_only and kind is not dgt:
             order += [dgt, kind] if may_be_dgt else [kind]
     return order if dgt in order or dgt not in kinds else [*order, dgt]
 
 
-async def _within(seconds: float, probe: Coroutine[Any, Any, Answer]) -> Answer | None:
+async def _within(seconds: float, probe: Coroutine[Any, Any, ProbeReply]) -> ProbeReply | None:
     """Waits in slices, so that a stall of this computer is not taken for the board's silence."""
     probing = asyncio.create_task(probe)
     try:
@@ -47,36 +53,36 @@ async def _within(seconds: float, probe: Coroutine[Any, Any, Answer]) -> Answer 
 
 
 async def identify(
-    place: Place, kinds: Sequence[Kind], home: Home, *, adapter: bool = False
-) -> tuple[Kind, Answer] | None:
-    """The first of these kinds to send a valid frame. Raises LinkError if the place cannot be opened.
+    address: BoardAddress, kinds: Sequence[BoardKind], home: Home, *, adapter: bool = False
+) -> tuple[BoardKind, ProbeReply] | None:
+    """The first of these kinds to send a valid frame. Raises LinkError if the address cannot be opened.
 
     Behind an `adapter` there may be anything, and it may restart when the port is opened.
     """
-    if place.medium is not Medium.SERIAL:
-        return await _ask_in_turn(place, kinds, home, adapter)
+    if address.medium is not Medium.SERIAL:
+        return await _ask_in_turn(address, kinds, home, adapter)
     order = _safe_order(kinds, may_be_dgt=adapter or KINDS["dgt"] in kinds)
-    answered = await _ask_in_turn(place, order, home, adapter)
+    answered = await _ask_in_turn(address, order, home, adapter)
     if not answered:
-        note_silence(home, place, adapter)
+        note_silence(home, address, adapter)
         return None
-    note_answer(home, place, answered[0], adapter)
+    note_answer(home, address, answered[0], adapter)
     return answered if answered[0] in kinds else None
 
 
 async def _ask_in_turn(
-    place: Place, kinds: Sequence[Kind], home: Home, adapter: bool
-) -> tuple[Kind, Answer] | None:
-    link = place.link(kinds[0].reach)
+    address: BoardAddress, kinds: Sequence[BoardKind], home: Home, adapter: bool
+) -> tuple[BoardKind, ProbeReply] | None:
+    link = address.link(kinds[0].link_spec)
     try:
         await link.open()
-        grace_s = max(kind.reach.boot_s for kind in kinds) if adapter else 0.0
+        grace_s = max(kind.link_spec.boot_s for kind in kinds) if adapter else 0.0
         for kind in kinds:
-            if isinstance(link, SerialLink) and kind.reach.baud:
-                await link.set_baud(kind.reach.baud)
-            wireless = place.medium is Medium.BLE or kind.reach.fits_port_name(place.name)
+            if isinstance(link, SerialLink) and kind.link_spec.baud:
+                await link.set_baud(kind.link_spec.baud)
+            wireless = address.medium is Medium.BLE or kind.link_spec.fits_port_name(address.name)
             wait_s = WIRELESS_ANSWER_S if wireless else kind.answer_s + grace_s
-            if answer := await _within(wait_s, kind.probe(link, place, home)):
+            if answer := await _within(wait_s, kind.probe(link, address, home)):
                 return kind, answer
             grace_s = 0.0
         return None
@@ -84,7 +90,7 @@ async def _ask_in_turn(
         await link.close()
 
 
-class State(StrEnum):
+class DeviceStatus(StrEnum):
     CONNECTED = "connected"  # it sent a valid frame
     SEEN = "seen"  # known by its name or id alone
     SILENT = "silent"
@@ -93,10 +99,10 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
-class Found:
-    place: Place
-    state: State
-    kind: Kind | None = None
+class ProbeResult:
+    address: BoardAddress
+    state: DeviceStatus
+    kind: BoardKind | None = None
     title: str = ""
     note: str = ""
     ble_name: str = ""
@@ -104,64 +110,74 @@ class Found:
     @property
     def spec(self) -> str:
         """What to give to --board."""
-        return f"{self.kind.name}:{self.place}" if self.kind else str(self.place)
+        return f"{self.kind.name}:{self.address}" if self.kind else str(self.address)
 
     @property
     def key(self) -> str:
-        return self.place.identity or self.place.name
+        return self.address.identity or self.address.name
 
 
-def glance(lead: Lead, home: Home) -> Found:
-    """For a lead whose name or id leaves no doubt of its kind."""
-    kind = lead.kinds[0]
-    barrier = kind.barrier(lead.place, home)
-    return Found(lead.place, State.UNAVAILABLE if barrier else State.SEEN, kind, kind.title, barrier)
+def recognise(device: DiscoveredDevice, home: Home) -> ProbeResult:
+    """For a device whose name or id leaves no doubt of its kind."""
+    kind = device.kinds[0]
+    why_unusable = kind.why_unusable(device.address, home)
+    return ProbeResult(
+        device.address,
+        DeviceStatus.UNAVAILABLE if why_unusable else DeviceStatus.SEEN,
+        kind,
+        kind.title,
+        why_unusable,
+    )
 
 
-async def examine(lead: Lead, home: Home) -> Found:
-    place = lead.place
-    if not lead.kinds:
-        named = f"pegasus:{place}" if place.medium is Medium.BLE else place
-        what = "a renamed Pegasus" if place.medium is Medium.BLE else "a board"
-        return Found(place, State.NOT_ASKED, note=f'If {place} is {what}, use --board "{named}".')
-    known = None if place.medium is Medium.SERIAL else glance(lead, home)
+async def probe_device(device: DiscoveredDevice, home: Home) -> ProbeResult:
+    address = device.address
+    if not device.kinds:
+        named = f"pegasus:{address}" if address.medium is Medium.BLE else address
+        what = "a renamed Pegasus" if address.medium is Medium.BLE else "a board"
+        return ProbeResult(
+            address, DeviceStatus.NOT_ASKED, note=f'If {address} is {what}, use --board "{named}".'
+        )
+    known = None if address.medium is Medium.SERIAL else recognise(device, home)
     if known and known.note:
         return known
     kind, title = (known.kind, known.title) if known else (None, "")
-    if lead.held:  # asking would end with hanging up on whoever is playing on it
-        return Found(place, State.SEEN, kind, title, "This computer is connected to it already.")
+    if device.held:  # asking would end with hanging up on whoever is playing on it
+        return ProbeResult(
+            address, DeviceStatus.SEEN, kind, title, "This computer is connected to it already."
+        )
     try:
-        answered = await identify(place, lead.kinds, home, adapter=lead.adapter)
+        answered = await identify(address, device.kinds, home, adapter=device.adapter)
     except LinkError as error:
-        return Found(place, State.UNAVAILABLE, kind, title, str(error))
+        return ProbeResult(address, DeviceStatus.UNAVAILABLE, kind, title, str(error))
     if not answered:
-        return Found(place, State.SILENT, kind, title, silence_advice(lead))
+        return ProbeResult(address, DeviceStatus.SILENT, kind, title, silence_advice(device))
     kind, answer = answered
-    return Found(place, State.CONNECTED, kind, answer.title, answer.trouble, answer.ble_name)
+    return ProbeResult(address, DeviceStatus.CONNECTED, kind, answer.title, answer.trouble, answer.ble_name)
 
 
-def silence_advice(lead: Lead, given_up: bool = False) -> str:
-    flash = " If you built it, run `pawnbridge flash`." if OWN in lead.kinds else ""
+def silence_advice(device: DiscoveredDevice, given_up: bool = False) -> str:
+    flash = " If you built it, run `pawnbridge flash`." if PAWNBOARD in device.kinds else ""
     if given_up:
         return (
-            f"No board answered on {lead.place}, so that port is left alone. "
+            f"No board answered on {device.address}, so that port is left alone. "
             f"If it is one, switch it on and run `pawnbridge boards`.{flash}"
         )
-    return f"No board answers on {lead.place}. Switch it on.{flash}"
+    return f"No board answers on {device.address}. Switch it on.{flash}"
 
 
-async def survey(home: Home) -> tuple[list[Found], str]:
+async def survey(home: Home) -> tuple[list[ProbeResult], str]:
     """Everything in reach, and why Bluetooth was left out, if it was."""
 
-    async def on_cables() -> list[Found]:
-        leads = await asyncio.to_thread(wired_leads, home)
-        return await asyncio.gather(*(examine(lead, home) for lead in leads))
+    async def on_cables() -> list[ProbeResult]:
+        devices = await asyncio.to_thread(wired_devices, home)
+        return await asyncio.gather(*(probe_device(device, home) for device in devices))
 
-    async def on_air() -> tuple[list[Found], str]:
+    async def over_ble() -> tuple[list[ProbeResult], str]:
         try:
-            return [await examine(lead, home) for lead in await air_leads()], ""
+            return [await probe_device(device, home) for device in await ble_devices()], ""
         except BluetoothUnavailable as error:
             return [], str(error)
 
-    wired, (wireless, why_not) = await asyncio.gather(on_cables(), on_air())
+    wired, (wireless, why_not) = await asyncio.gather(on_cables(), over_ble())
     return wired + wireless, why_not

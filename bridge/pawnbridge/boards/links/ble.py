@@ -47,7 +47,7 @@ NORDIC_UART = Gatt(
 
 
 @dataclass(frozen=True)
-class Sighting:
+class ScanResult:
     name: str
     address: str
     services: tuple[str, ...]
@@ -76,17 +76,17 @@ async def _within(seconds: float, failure: LinkError) -> AsyncIterator[None]:
 
 
 async def scan(
-    services: Sequence[str], enough: Callable[[Sighting], bool] = lambda _: False
-) -> list[Sighting]:
+    services: Sequence[str], enough: Callable[[ScanResult], bool] = lambda _: False
+) -> list[ScanResult]:
     """Whatever advertises, until one is `enough`; failing that, also held devices with one of `services`."""
     from bleak import BleakAdapter, BleakScanner
 
-    seen: dict[str, Sighting] = {}
+    seen: dict[str, ScanResult] = {}
     done = asyncio.Event()
 
     def note(device: "BLEDevice", name: str | None, offered: Sequence[str], held: bool) -> None:
         shown = printable(name or device.name or "", MAX_NAME_CHARS)
-        seen[device.address] = Sighting(shown, device.address, tuple(offered), held, device)
+        seen[device.address] = ScanResult(shown, device.address, tuple(offered), held, device)
 
     def hear(device: "BLEDevice", advertisement: "AdvertisementData") -> None:
         note(device, advertisement.local_name, advertisement.service_uuids, held=False)
@@ -108,7 +108,7 @@ async def scan(
     return list(seen.values())
 
 
-async def find(name: str, services: Sequence[str]) -> Sighting:
+async def find(name: str, services: Sequence[str]) -> ScanResult:
     """The device with this name or address, or else the only one whose name starts so."""
     seen = await scan(services, lambda sighting: sighting.is_called(name))
     if exact := [sighting for sighting in seen if sighting.is_called(name)]:

@@ -16,9 +16,9 @@ def redial_pauses() -> Backoff:
 
 
 async def stay_connected(
-    link: Link, converse: Callable[[EmitBoardEvent], Awaitable[None]], emit: EmitBoardEvent
+    link: Link, run_connection: Callable[[EmitBoardEvent], Awaitable[None]], emit: EmitBoardEvent
 ) -> None:
-    """Opens the link and runs `converse` on it, afresh after every LinkError, until cancelled."""
+    """Opens the link and runs `run_connection` on it, afresh after every LinkError, until cancelled."""
     pauses = redial_pauses()
 
     def pass_on(event: BoardEvent) -> None:
@@ -30,7 +30,7 @@ async def stay_connected(
         try:
             await link.open()
             pauses.reset()
-            await converse(pass_on)
+            await run_connection(pass_on)
         except LinkError as error:
             emit(Disconnected(str(error)))
         finally:

@@ -37,7 +37,7 @@ WCH = tuple(
 
 
 @dataclass(frozen=True)
-class Reach:
+class LinkSpec:
     baud: int | None = None
     usb: tuple[UsbId, ...] = ()
     port_names: str = ""  # a pattern for likely ports that have no USB id
@@ -60,7 +60,7 @@ class Reach:
 
 
 @dataclass(frozen=True)
-class Place:
+class BoardAddress:
     medium: Medium
     name: str  # a port, a HID path, or the name on the air
     identity: str = ""  # what outlasts the name: a Bluetooth address, or USB ids with a serial number
@@ -68,10 +68,10 @@ class Place:
     def __str__(self) -> str:
         return f"ble:{self.name}" if self.medium is Medium.BLE else self.name
 
-    def link(self, reach: Reach) -> Link:
-        if self.medium is Medium.BLE and reach.gatt:
-            return BleLink(self.name, reach.gatt, address=self.identity)
-        if self.medium is Medium.HID and reach.hid:
-            return HidLink(reach.hid, self.name)
-        assert reach.baud, "only kinds that have this medium are tried"
-        return SerialLink(self.name, reach.baud)
+    def link(self, link_spec: LinkSpec) -> Link:
+        if self.medium is Medium.BLE and link_spec.gatt:
+            return BleLink(self.name, link_spec.gatt, address=self.identity)
+        if self.medium is Medium.HID and link_spec.hid:
+            return HidLink(link_spec.hid, self.name)
+        assert link_spec.baud, "only kinds that have this medium are tried"
+        return SerialLink(self.name, link_spec.baud)

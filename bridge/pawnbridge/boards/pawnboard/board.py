@@ -16,8 +16,8 @@ from pawnbridge.boards.base import (
 from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.boards.links.redial import stay_connected
 from pawnbridge.boards.pawnboard.client import BoardClient, Identity, connect, unwired
-from pawnbridge.boards.pawnboard.connection import BoardRefusal, Connection, Incompatible
-from pawnbridge.boards.pawnboard.sync import Follower, Step, same_game
+from pawnbridge.boards.pawnboard.connection import BoardRefusal, FirmwareConnection, Incompatible
+from pawnbridge.boards.pawnboard.sync import FirmwareSync, SyncRequest, same_game
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture, move_picture, turned_round
@@ -41,14 +41,14 @@ def _symbol_table(symbols: str) -> list[str]:
 _FOUR_SQUARES = {Senses.COLOUR: _symbol_table(".Oo."), Senses.OCCUPANCY: _symbol_table(".xx.")}
 
 
-class OwnBoard(Board):
+class FirmwareBoard(Board):
     def __init__(self, link: Link, secret: bytes | None = None) -> None:
         """Bluetooth needs the board's secret; USB takes none."""
         self.link = link
         self._secret = secret
         self._emit: EmitBoardEvent | None = None
         self._client: BoardClient | None = None
-        self._follower = Follower()
+        self._sync = FirmwareSync()
         self._picture: Picture = {}
         self._move_is_lit = False  # the firmware's own picture of a move has replaced `_picture`
         self._lent = 0
@@ -61,7 +61,7 @@ class OwnBoard(Board):
     async def run(self, emit: EmitBoardEvent) -> None:
         self._emit = emit
         try:
-            await stay_connected(self.link, self._converse, emit)
+            await stay_connected(self.link, self._run_connection, emit)
         finally:
             self._emit = None
 
@@ -71,14 +71,14 @@ class OwnBoard(Board):
 
     def show(self, picture: Picture) -> None:
         # A picture repeated during a check is from before the move, and must not wipe it.
-        if picture != self._picture or (self._move_is_lit and self._follower.is_settled):
+        if picture != self._picture or (self._move_is_lit and self._sync.is_settled):
             self._picture, self._move_is_lit = dict(picture), False
             self._send_picture()
 
     def follow(self, game: Game | None, turned: bool = False) -> None:
-        follower = self._follower
-        before, was_turned = follower.game, follower.turned
-        if follower.follow(game, turned):
+        sync = self._sync
+        before, was_turned = sync.game, sync.turned
+        if sync.follow(game, turned):
             self._move_is_lit = True
         elif self._move_is_lit and not (
             same_game(before, game) and before and game and before.plies == game.plies
@@ -106,14 +106,14 @@ class OwnBoard(Board):
             self._lent -= 1
             self._redraw()
 
-    async def _converse(self, emit: EmitBoardEvent) -> None:
-        connection = Connection(self.link, self._secret)
+    async def _run_connection(self, emit: EmitBoardEvent) -> None:
+        connection = FirmwareConnection(self.link, self._secret)
         try:
             async with connection.running():
                 client = await BoardClient.greet(connection)
                 _require_playable(client.identity)
                 self._changes = None
-                self._follower.reconnected()
+                self._sync.reconnected()
                 connection.on_frame = lambda kind, payload: self._receive(client, kind, payload, emit)
                 connection.on_beat = self._send_picture
                 await client.attach()
@@ -126,20 +126,20 @@ class OwnBoard(Board):
         finally:
             self._client = None
 
-    async def _keep_up(self, connection: Connection, emit: EmitBoardEvent) -> None:
-        follower = self._follower
+    async def _keep_up(self, connection: FirmwareConnection, emit: EmitBoardEvent) -> None:
+        sync = self._sync
         while True:
             self._send_picture()
-            await connection.until(lambda: not (follower.is_settled or follower.is_blocked))
-            while step := follower.next_step(may_light=self._move_is_lit):
+            await connection.until(lambda: not (sync.is_settled or sync.is_blocked))
+            while step := sync.next_step(may_light=self._move_is_lit):
                 if why := await _objection(connection, step):
-                    follower.refused(step)
-                    if follower.is_blocked:
+                    sync.refused(step)
+                    if sync.is_blocked:
                         emit(MoveRejected(why))
                 else:
-                    follower.agreed(step)
-            if follower.game and follower.is_settled:
-                emit(MovesChecked(follower.game.plies))
+                    sync.agreed(step)
+            if sync.game and sync.is_settled:
+                emit(MovesChecked(sync.game.plies))
 
     def _receive(self, client: BoardClient, kind: int, payload: bytes, emit: EmitBoardEvent) -> None:
         if kind == protocol.NOTICE:
@@ -174,16 +174,16 @@ class OwnBoard(Board):
             self._client.connection.send(protocol.READ_AT, struct.pack(protocol.TIME_LAYOUT, board_ms))
 
     def _redraw(self) -> None:
-        game = self._follower.game
+        game = self._sync.game
         if self._move_is_lit and game:
             picture = move_picture(game.position(len(game.plies) - 1), game.plies[-1].move)
-            self._picture = turned_round(picture) if self._follower.turned else picture
+            self._picture = turned_round(picture) if self._sync.turned else picture
             self._move_is_lit = False
         self._send_picture()
 
     def _send_picture(self) -> None:
         """Holds the picture back until the board has agreed to every move, as it may show one."""
-        if self._client and self._follower.is_settled and not (self._move_is_lit or self._lent):
+        if self._client and self._sync.is_settled and not (self._move_is_lit or self._lent):
             pairs = bytes(byte for pair in self._picture.items() for byte in pair)
             self._client.connection.send(protocol.SHOW, pairs)
 
@@ -195,7 +195,7 @@ def _require_playable(identity: Identity) -> None:
         raise PawnbridgeError(f"{identity.name} must learn its sensors first. Run pawnbridge calibrate.")
 
 
-async def _objection(connection: Connection, step: Step) -> str | None:
+async def _objection(connection: FirmwareConnection, step: SyncRequest) -> str | None:
     try:
         answer = await connection.request(step.kind, step.message)
     except BoardRefusal as refusal:

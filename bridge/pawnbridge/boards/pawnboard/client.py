@@ -15,7 +15,7 @@ from pawnboard.seal import SECRET_BYTES
 from pawnboard.wiring import VERSION, Wiring
 from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.boards.links.ble import Gatt
-from pawnbridge.boards.pawnboard.connection import BoardRefusal, Connection, Incompatible
+from pawnbridge.boards.pawnboard.connection import BoardRefusal, FirmwareConnection, Incompatible
 from pawnbridge.boards.pawnboard.wiring import Document, stored_form
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
@@ -54,12 +54,12 @@ class Identity:
 class BoardClient:
     """Every method raises LinkError if the link is lost, and BoardRefusal if the board says no."""
 
-    def __init__(self, connection: Connection, identity: Identity) -> None:
+    def __init__(self, connection: FirmwareConnection, identity: Identity) -> None:
         self.connection = connection
         self.identity = identity
 
     @classmethod
-    async def greet(cls, connection: Connection) -> Self:
+    async def greet(cls, connection: FirmwareConnection) -> Self:
         return cls(connection, Identity.parse(await connection.request(protocol.IDENTIFY)))
 
     async def attach(self) -> None:
@@ -159,7 +159,7 @@ def unwired(identity: Identity) -> PawnbridgeError:
 @asynccontextmanager
 async def connect(link: Link, secret: bytes | None = None) -> AsyncIterator[BoardClient]:
     """Opens the link for one conversation, with no redialling. Bluetooth needs the secret; USB takes none."""
-    connection = Connection(link, secret)
+    connection = FirmwareConnection(link, secret)
     try:
         await link.open()
         async with connection.running():

@@ -30,7 +30,7 @@ class BoardRefusal(PawnbridgeError):
         self.words = words
 
 
-class Connection:
+class FirmwareConnection:
     def __init__(self, link: Link, secret: bytes | None) -> None:
         self.name = link.name
         self.on_frame: Callable[[int, bytes], None] = lambda kind, payload: None

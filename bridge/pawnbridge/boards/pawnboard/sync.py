@@ -14,7 +14,7 @@ from pawnbridge.game import Game, Ply, shared_length
 
 
 @dataclass(frozen=True)
-class Step:
+class SyncRequest:
     kind: int
     message: bytes
     game: Game | None
@@ -23,10 +23,10 @@ class Step:
 
     def answer(self) -> bytes:
         """What a board that agrees will say."""
-        return spelt_out(self.held[-1].move) if self.kind == protocol.MOVE else b""
+        return move_bytes(self.held[-1].move) if self.kind == protocol.MOVE else b""
 
 
-def spelt_out(move: chess.Move) -> bytes:
+def move_bytes(move: chess.Move) -> bytes:
     return bytes([move.from_square, move.to_square, move.promotion - chess.PAWN if move.promotion else 0])
 
 
@@ -36,15 +36,15 @@ def same_game(one: Game | None, other: Game | None) -> bool:
     return all(getattr(one, key) == getattr(other, key) for key in ("id", "color", "start_fen", "signing"))
 
 
-class Follower:
+class FirmwareSync:
     def __init__(self) -> None:
         self.game: Game | None = None
         self.turned = False
         self._checked: tuple[Ply, ...] = ()  # of this game, in any connection
         self._highest_seq = 0
         self._recheck: int | None = None  # the index of the ply that must show its proof again
-        self._board = Step(protocol.FORGET, b"", None)
-        self._refused: Step | None = None
+        self._board = SyncRequest(protocol.FORGET, b"", None)
+        self._refused: SyncRequest | None = None
 
     def follow(self, game: Game | None, turned: bool) -> bool:
         """Tells whether the game now ends in an opponent's move that is news."""
@@ -64,7 +64,7 @@ class Follower:
         return shared_length(known or (), game.plies) < count and not game.is_local(count)
 
     def reconnected(self) -> None:
-        self._board = Step(protocol.FORGET, b"", None)
+        self._board = SyncRequest(protocol.FORGET, b"", None)
         self._refused = None
         self._recheck = self._last_of_opponent()
 
@@ -79,15 +79,15 @@ class Follower:
         plies = self.game.plies if self.game else ()
         return not self._refused and len(self._board.held) == len(plies) and self._leads_to_game(self._board)
 
-    def next_step(self, may_light: bool) -> Step | None:
+    def next_step(self, may_light: bool) -> SyncRequest | None:
         """A move that is news is always lit; one that is checked again, only with `may_light`."""
         game, board = self.game, self._board
         if self.is_settled or self.is_blocked:
             return None
         if game is None:
-            return Step(protocol.FORGET, b"", None)
+            return SyncRequest(protocol.FORGET, b"", None)
         if self._refused or not self._leads_to_game(board):
-            return Step(protocol.START, _start(game), game)
+            return SyncRequest(protocol.START, _start(game), game)
         done, trusted = len(board.held), len(self._checked)
         is_recheck = done == self._recheck and done < trusted
         if self._recheck is not None and done <= self._recheck:
@@ -99,10 +99,10 @@ class Follower:
             held = game.plies[: max(done, min(trusted, done + protocol.REPLAY_PLIES))]
             pairs = bytes(byte for ply in held[done:] for byte in (ply.code, ply.legal))
             message = struct.pack(protocol.REPLAY_LAYOUT, done + 1, lowest_seq) + pairs
-            return Step(protocol.REPLAY, message, game, held, lowest_seq)
+            return SyncRequest(protocol.REPLAY, message, game, held, lowest_seq)
         return self._move(game, done + 1, light=done + 1 == len(game.plies) and (may_light or not is_recheck))
 
-    def agreed(self, step: Step) -> None:
+    def agreed(self, step: SyncRequest) -> None:
         self._board, self._refused = step, None
         if step.kind == protocol.MOVE and same_game(step.game, self.game):
             self._highest_seq = max(self._highest_seq, step.lowest_seq - 1)
@@ -111,19 +111,19 @@ class Follower:
             if len(step.held) > len(self._checked) and self._leads_to_game(step):
                 self._checked = step.held
 
-    def refused(self, step: Step) -> None:
+    def refused(self, step: SyncRequest) -> None:
         self._refused = step
 
-    def _move(self, game: Game, number: int, light: bool) -> Step:
+    def _move(self, game: Game, number: int, light: bool) -> SyncRequest:
         ply, lowest_seq = game.plies[number - 1], self._board.lowest_seq
         flags = protocol.LIGHT * light | protocol.TURNED * self.turned
-        message = struct.pack(protocol.MOVE_LAYOUT, flags, number, ply.code, ply.legal, spelt_out(ply.move))
+        message = struct.pack(protocol.MOVE_LAYOUT, flags, number, ply.code, ply.legal, move_bytes(ply.move))
         if ply.proof and game.signing and not game.is_local(number):
             message += struct.pack(protocol.PROOF_LAYOUT, *astuple(ply.proof))
             lowest_seq = ply.proof.seq + 1
-        return Step(protocol.MOVE, message, game, game.plies[:number], lowest_seq)
+        return SyncRequest(protocol.MOVE, message, game, game.plies[:number], lowest_seq)
 
-    def _leads_to_game(self, step: Step) -> bool:
+    def _leads_to_game(self, step: SyncRequest) -> bool:
         plies = self.game.plies if self.game else ()
         return same_game(step.game, self.game) and step.held == plies[: len(step.held)]
 

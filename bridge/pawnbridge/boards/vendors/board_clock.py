@@ -19,7 +19,7 @@ REQUEST_LIFE_MS = 5000
 ASK_AGAIN_MS = 500
 
 
-class Timeline:
+class BoardClock:
     """Arguments named `now` are the host's milliseconds. Readings come back only if they are news."""
 
     def __init__(self, now: int) -> None:

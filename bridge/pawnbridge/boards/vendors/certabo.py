@@ -6,14 +6,14 @@ from collections.abc import Callable, Sequence
 import chess
 
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.links.spec import CP210X, Reach
+from pawnbridge.boards.links.spec import CP210X, LinkSpec
 from pawnbridge.boards.vendors.driver import (
     A8_FIRST,
     Driver,
-    Leds,
+    LedType,
     Report,
     Reporting,
-    Seen,
+    SensedPosition,
     Unusable,
     in_order,
 )
@@ -31,11 +31,11 @@ _NUMBERS = re.compile(rb" *(?:[0-9]{1,3} +)*[0-9]{1,3} *")
 class Certabo(Driver):
     kind = "certabo"
     title = "Certabo"
-    reach = Reach(baud=38400, usb=(CP210X,), boot_s=3.0, gatt=NORDIC_UART, ble_names="Certabo")
+    link_spec = LinkSpec(baud=38400, usb=(CP210X,), boot_s=3.0, gatt=NORDIC_UART, ble_names="Certabo")
     reporting = Reporting.STREAM
     probe = b""
     senses = Senses.IDENTITY
-    leds = Leds.SQUARES
+    leds = LedType.SQUARES
     scan_ms = 250
     write_gap_ms = 750
     has_chips = False
@@ -59,7 +59,7 @@ class Certabo(Driver):
             if valid:
                 reports += self._interpret([int(number) for number in body.split()])
             if b"D" in line and (valid or line.strip() == b"D"):
-                self.leds = Leds.COLOUR
+                self.leds = LedType.COLOUR
             self._at_line_start = True
         self._at_line_start &= len(rest) <= MAX_LINE_BYTES
         self._buffer = rest[-MAX_LINE_BYTES:]
@@ -73,7 +73,7 @@ class Certabo(Driver):
         if len(numbers) == 8 and not self.has_chips:
             self.title, self.senses = "TabuTronic Sentio", Senses.OCCUPANCY
             bits = "".join(f"{rank:08b}" for rank in numbers)
-            return [Seen(in_order(("x" if bit == "1" else EMPTY for bit in bits), A8_FIRST))]
+            return [SensedPosition(in_order(("x" if bit == "1" else EMPTY for bit in bits), A8_FIRST))]
         return []
 
     def _read_chips(self, chips: list[str]) -> Report:
@@ -83,10 +83,10 @@ class Certabo(Driver):
         elif not self._pieces:
             return Unusable(UNCALIBRATED)
         # Empty squares often carry junk, so an unknown chip is no piece.
-        return Seen(in_order((self._pieces.get(chip, EMPTY) for chip in chips), A8_FIRST))
+        return SensedPosition(in_order((self._pieces.get(chip, EMPTY) for chip in chips), A8_FIRST))
 
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:
-        if self.leds is Leds.SQUARES:
+        if self.leds is LedType.SQUARES:
             return (rank_bytes(lit_on_beat(picture, beat)),)
         leds = [bytes(3)] * 81
         for square in reversed(by_urgency(picture)):

@@ -8,7 +8,7 @@ import chess
 
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery.kinds import learnt_key
-from pawnbridge.boards.vendors.board import DrivenBoard
+from pawnbridge.boards.vendors.board import VendorBoard
 from pawnbridge.boards.vendors.certabo import Certabo
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
@@ -25,7 +25,7 @@ INSTRUCTION = (
 
 
 def is_certabo(board: Board) -> bool:
-    return isinstance(board, DrivenBoard) and isinstance(board.driver, Certabo)
+    return isinstance(board, VendorBoard) and isinstance(board.driver, Certabo)
 
 
 def chip_table(frames: Sequence[Sequence[str]]) -> dict[str, str]:
@@ -54,7 +54,7 @@ async def learn_chips(board: Board, home: Home, ready: Callable[[str], Awaitable
 
     `ready` gives the player an instruction, and returns when it has been followed.
     """
-    assert isinstance(board, DrivenBoard) and isinstance(board.driver, Certabo)
+    assert isinstance(board, VendorBoard) and isinstance(board.driver, Certabo)
     driver = board.driver
     frames: list[Sequence[str]] = []
     heard = asyncio.Event()

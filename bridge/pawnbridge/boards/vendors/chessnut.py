@@ -13,16 +13,16 @@ import chess
 from pawnbridge.boards.base import Battery, ButtonPressed
 from pawnbridge.boards.links.ble import Gatt
 from pawnbridge.boards.links.hid import HidId
-from pawnbridge.boards.links.spec import Medium, Reach
+from pawnbridge.boards.links.spec import LinkSpec, Medium
 from pawnbridge.boards.vendors.driver import (
-    Answered,
-    Context,
     Driver,
-    Leds,
+    DriverContext,
+    LedType,
     Report,
     Reporting,
-    Seen,
+    SensedPosition,
     Unusable,
+    ValidFrame,
     in_order,
 )
 from pawnbridge.boards.vendors.leds import lit_on_beat, rank_bytes
@@ -49,7 +49,7 @@ def beep(hertz: int, duration_ms: int) -> bytes:
 class Chessnut(Driver):
     kind = "chessnut"
     title = "Chessnut"
-    reach = Reach(
+    link_spec = LinkSpec(
         gatt=Gatt(_UUID(71), _UUID(72), (_UUID(62), _UUID(73))),
         ble_names="Chessnut|Smart Chess",
         hid=HidId(0x2D80, range(0x8000, 0x8700), usage_page=0xFF00),
@@ -57,14 +57,14 @@ class Chessnut(Driver):
     reporting = Reporting.STREAM
     probe = battery_request = ASK_BATTERY
     senses = Senses.IDENTITY
-    leds = Leds.SQUARES
+    leds = LedType.SQUARES
     scan_ms = 200
     write_gap_ms = 200
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: DriverContext) -> None:
         super().__init__(context)
         if context.device_name.casefold().startswith("chessnut move"):
-            self.title, self.leds = "Chessnut Move", Leds.COLOUR
+            self.title, self.leds = "Chessnut Move", LedType.COLOUR
             self.probe = self.battery_request = ASK_MOVE_BATTERY
 
     def reset(self) -> None:
@@ -104,7 +104,7 @@ class Chessnut(Driver):
                 codes = [code for byte in payload[:32] for code in (byte & 0x0F, byte >> 4)]
                 if max(codes) < len(SYMBOLS):
                     self._cut_frames = 0
-                    return [Seen(in_order((SYMBOLS[code] for code in codes), H8_FIRST))]
+                    return [SensedPosition(in_order((SYMBOLS[code] for code in codes), H8_FIRST))]
             case (0x2A, 2, level, flag, *_) if 0 < level & 0x7F <= 100:
                 return [Battery(level & 0x7F, charging=level > 0x7F or flag == 1)]
             case (0x41, 3, 0x0C, 0 | 1 as charging, percent) if percent <= 100:
@@ -112,12 +112,12 @@ class Chessnut(Driver):
             case (0x0F, 1, 1 | 2 as button, *_):
                 return [ButtonPressed("new game" if button == 2 else "other")]
             case (0x23, 1, 0 | 1, *_) | (0x2A, 2, 0, _, *_):
-                return [Answered()]
+                return [ValidFrame()]
         return []
 
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:
         lit = lit_on_beat(picture, beat)
-        if self.leds is Leds.SQUARES:
+        if self.leds is LedType.SQUARES:
             return (b"\x0a\x08" + rank_bytes(square ^ 7 for square in lit),)  # file a in the top bit
         codes = [MOVE_COLOURS.get(picture[square], 1) if square in lit else 0 for square in chess.SQUARES]
         return (b"\x43\x20" + bytes(codes[square] | codes[square - 1] << 4 for square in H8_FIRST[::2]),)

@@ -6,19 +6,19 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 
 from pawnbridge.boards.base import Battery
-from pawnbridge.boards.links.spec import FTDI, Reach, UsbId
-from pawnbridge.boards.vendors.dgt_clock import REVELATION_TEXT, Clock
+from pawnbridge.boards.links.spec import FTDI, LinkSpec, UsbId
+from pawnbridge.boards.vendors.dgt_clock import REVELATION_TEXT, DgtClock
 from pawnbridge.boards.vendors.driver import (
     A8_FIRST,
-    Answered,
-    Context,
     Driver,
-    Leds,
+    DriverContext,
     LedsForgotten,
+    LedType,
     Report,
     Reporting,
-    Seen,
-    Send,
+    SendMessage,
+    SensedPosition,
+    ValidFrame,
     in_order,
 )
 from pawnbridge.boards.vendors.leds import by_urgency, without_news
@@ -34,7 +34,7 @@ MAX_FRAME_BYTES = 256
 _CANDIDATE = re.compile(rb"[\x80-\xff][\x00-\x7f]*")
 
 
-class Frame(IntEnum):
+class DgtFrame(IntEnum):
     BOARD = 0x86
     CLOCK = 0x8D
     SQUARE = 0x8E
@@ -78,17 +78,17 @@ class DgtFamily(Driver):
 
     def _interpret(self, frame: int, payload: bytes) -> list[Report]:
         match frame, len(payload):
-            case Frame.BOARD, 64 if max(payload) < len(self.symbols):
+            case DgtFrame.BOARD, 64 if max(payload) < len(self.symbols):
                 return self._whole_board([self.symbols[code] for code in payload])
-            case Frame.SQUARE, 2 if payload[0] < 64 and payload[1] < len(self.symbols):
+            case DgtFrame.SQUARE, 2 if payload[0] < 64 and payload[1] < len(self.symbols):
                 return self._change(payload[0], self.symbols[payload[1]])
-            case Frame.VERSION, 2:
+            case DgtFrame.VERSION, 2:
                 self.firmware = f"{payload[0]}.{payload[1]}"
-                return [Answered()]
-            case Frame.SERIAL_NUMBER, 5 if payload.isdigit():
+                return [ValidFrame()]
+            case DgtFrame.SERIAL_NUMBER, 5 if payload.isdigit():
                 self.serial_number = payload.decode()
-                return [Answered()]
-            case Frame.BATTERY, 9 if 0 < payload[0] <= 100:
+                return [ValidFrame()]
+            case DgtFrame.BATTERY, 9 if 0 < payload[0] <= 100:
                 return [Battery(payload[0], charging=bool(payload[8] & 1))]
         return []
 
@@ -96,14 +96,14 @@ class DgtFamily(Driver):
         # A change that came with no event may mean that the board has restarted, and is idle again.
         unannounced = self._symbols_seen not in (None, symbols)
         self._symbols_seen = symbols
-        seen = Seen(in_order(symbols, A8_FIRST))
-        return [seen, Send(self.report_changes)] if unannounced else [seen]
+        seen = SensedPosition(in_order(symbols, A8_FIRST))
+        return [seen, SendMessage(self.report_changes)] if unannounced else [seen]
 
     def _change(self, index: int, symbol: str) -> list[Report]:
         if self._symbols_seen is None:
             return []
         self._symbols_seen[index] = symbol
-        seen = Seen(in_order(self._symbols_seen, A8_FIRST), whole=False)
+        seen = SensedPosition(in_order(self._symbols_seen, A8_FIRST), whole=False)
         # These boards put out a lit square when it changes.
         return [seen, LedsForgotten()] if A8_FIRST[index] in self.scene.picture else [seen]
 
@@ -117,16 +117,18 @@ _REVELATION = re.compile("revii|revelation", re.IGNORECASE)
 class Dgt(DgtFamily):
     kind = "dgt"
     title = "DGT e-Board"
-    reach = Reach(baud=9600, usb=(UsbId(0x045B, None, "DGT"), FTDI), port_names="rfcomm|DGT_BT|PCS-REVII")
+    link_spec = LinkSpec(
+        baud=9600, usb=(UsbId(0x045B, None, "DGT"), FTDI), port_names="rfcomm|DGT_BT|PCS-REVII"
+    )
     probe = ASK_VERSION
     senses = Senses.IDENTITY
-    leds = Leds.NONE
+    leds = LedType.NONE
     scan_ms = 250
     write_gap_ms = 20
     report_changes = b"\x4b"
     symbols = ".PRNBKQprnbkq..."  # the last three are result markers
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: DriverContext) -> None:
         super().__init__(context)
         if re.search("rfcomm|DGT_BT", context.device_name):
             self.scan_ms = 500  # Bluetooth boards scan at half the speed
@@ -134,25 +136,25 @@ class Dgt(DgtFamily):
             self._become_revelation()
 
     def _become_revelation(self) -> None:
-        self.title, self.leds = "Revelation II", Leds.SQUARES
-        self._clock = Clock(REVELATION_TEXT)
+        self.title, self.leds = "Revelation II", LedType.SQUARES
+        self._clock = DgtClock(REVELATION_TEXT)
 
     def reset(self) -> None:
         super().reset()
-        self._clock = Clock() if self.leds is Leds.NONE else Clock(REVELATION_TEXT)
+        self._clock = DgtClock() if self.leds is LedType.NONE else DgtClock(REVELATION_TEXT)
 
     def greet(self) -> Sequence[bytes]:
         return GO_IDLE, ASK_SERIAL_NUMBER, ASK_VERSION, ASK_BOARD, self.report_changes, ASK_MAKER
 
     def _interpret_own(self, frame: int, payload: bytes) -> list[Report] | None:
-        if frame == Frame.CLOCK and len(payload) == 7:
+        if frame == DgtFrame.CLOCK and len(payload) == 7:
             return self._clock.hear(payload)
-        if frame == Frame.MAKER and _REVELATION.search(payload.decode()):
+        if frame == DgtFrame.MAKER and _REVELATION.search(payload.decode()):
             self._become_revelation()
         return None
 
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:
-        if self.leds is Leds.NONE:
+        if self.leds is LedType.NONE:
             return ()  # any other board would take the bytes of an LED command for commands of their own
         lit = [A8_FIRST.index(square) for square in by_urgency(without_news(picture))]
         if not lit:
@@ -170,4 +172,4 @@ class Revelation(Dgt):
     """For a Revelation II that gives itself away neither by its port's name nor by its maker's text."""
 
     kind = "revelation"
-    reach = Reach(baud=9600, by_name_only=True)
+    link_spec = LinkSpec(baud=9600, by_name_only=True)

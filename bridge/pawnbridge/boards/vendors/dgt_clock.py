@@ -25,17 +25,17 @@ MAX_SECONDS = 10 * 3600 - 1
 
 
 @dataclass(frozen=True)
-class Times:
+class ClockTimes:
     left_s: int
     right_s: int
     running: str | None  # "left" or "right"
 
-    def is_near(self, other: "Times") -> bool:
+    def is_near(self, other: "ClockTimes") -> bool:
         drift = max(abs(self.left_s - other.left_s), abs(self.right_s - other.right_s))
         return self.running == other.running and drift <= MAX_DRIFT_S
 
 
-def parse_clock(payload: bytes) -> Times | bytes | None:
+def parse_clock(payload: bytes) -> ClockTimes | bytes | None:
     """The times, an acknowledgement's four values, or None where no clock is connected."""
     p0, p1, p2, p3, p4, p5, status = payload
     if 0x0A in (p0 & 0x0F, p3 & 0x0F):
@@ -43,7 +43,7 @@ def parse_clock(payload: bytes) -> Times | bytes | None:
     if status & 0x20 or not any(payload):
         return None
     running = ("right" if status & 0x08 else "left") if status & 0x01 else None
-    return Times(_seconds(p3, p4, p5), _seconds(p0, p1, p2), running)
+    return ClockTimes(_seconds(p3, p4, p5), _seconds(p0, p1, p2), running)
 
 
 def _seconds(hours: int, minutes_bcd: int, seconds_bcd: int) -> int:
@@ -55,17 +55,17 @@ def _command(code: int, data: bytes = b"") -> bytes:
     return bytes([0x2B, len(data) + 3, 0x03, code, *data, 0x00])
 
 
-def _set_and_run(times: Times) -> bytes:
+def _set_and_run(times: ClockTimes) -> bytes:
     sides = (bytes([s // 3600, s // 60 % 60, s % 60]) for s in (times.left_s, times.right_s))
     return _command(SET_AND_RUN, b"".join(sides) + bytes([{"left": 1, "right": 2, None: 4}[times.running]]))
 
 
-def _times(clocks: Clocks, turned: bool, now: float) -> Times:
+def _times(clocks: Clocks, turned: bool, now: float) -> ClockTimes:
     """White is on the left, unless the pieces are set up the other way round."""
     left, right = (min(clocks.left_ms(color, now) // 1000, MAX_SECONDS) for color in (not turned, turned))
     if clocks.running is None or (now - clocks.as_of) * 1000 < clocks.grace_ms:
-        return Times(left, right, None)
-    return Times(left, right, "right" if clocks.running == turned else "left")
+        return ClockTimes(left, right, None)
+    return ClockTimes(left, right, "right" if clocks.running == turned else "left")
 
 
 def caption(scene: Scene) -> str:
@@ -103,14 +103,14 @@ def _long_form(game: Game) -> str:
     return game.position(len(game.plies) - 1).lan(game.plies[-1].move)
 
 
-class Clock:
+class DgtClock:
     def __init__(self, text_command: int = TEXT) -> None:
         self._text_command = text_command
         self._awaited: bytes | None = None  # the command that is not acknowledged yet
         self._sent_at = 0.0
         self._failures = 0
         self._present = False
-        self._reported: Times | None = None
+        self._reported: ClockTimes | None = None
         self._forget()
 
     def _forget(self) -> None:
@@ -121,7 +121,7 @@ class Clock:
     def hear(self, payload: bytes) -> list[Report]:
         heard = parse_clock(payload)
         was_present, self._present = self._present, heard is not None
-        if isinstance(heard, Times):
+        if isinstance(heard, ClockTimes):
             self._reported = heard
             if not was_present:
                 self._forget()

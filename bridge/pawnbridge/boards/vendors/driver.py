@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import chess
 
 from pawnbridge.boards.base import Battery, BoardNotice, ButtonPressed
-from pawnbridge.boards.links.spec import Medium, Reach
+from pawnbridge.boards.links.spec import LinkSpec, Medium
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
@@ -24,7 +24,7 @@ class Reporting(Enum):
     EVENTS = auto()  # single squares when they change, and the whole board only when asked
 
 
-class Leds(StrEnum):
+class LedType(StrEnum):
     NONE = "none"
     SQUARES = "squares"
     CORNERS = "corners"
@@ -32,7 +32,7 @@ class Leds(StrEnum):
 
 
 @dataclass(frozen=True)
-class Seen:
+class SensedPosition:
     """The board as it now stands, in the order and symbols of a Reading."""
 
     squares: str
@@ -40,12 +40,12 @@ class Seen:
 
 
 @dataclass(frozen=True)
-class Answered:
+class ValidFrame:
     """A valid frame that says nothing else of interest."""
 
 
 @dataclass(frozen=True)
-class Send:
+class SendMessage:
     """The protocol calls for this message in reply."""
 
     message: bytes
@@ -63,11 +63,20 @@ class Unusable:
     why: str
 
 
-Report = Seen | Answered | Send | LedsForgotten | Unusable | Battery | ButtonPressed | BoardNotice
+Report = (
+    SensedPosition
+    | ValidFrame
+    | SendMessage
+    | LedsForgotten
+    | Unusable
+    | Battery
+    | ButtonPressed
+    | BoardNotice
+)
 
 
 @dataclass(frozen=True)
-class Context:
+class DriverContext:
     medium: Medium
     device_name: str = ""  # the port, or the name on the air
     settings: Settings = field(default_factory=Settings)
@@ -87,7 +96,7 @@ class Driver(ABC):
     """One object serves one board, through all its connections."""
 
     kind: ClassVar[str]  # the word for --board
-    reach: ClassVar[Reach]
+    link_spec: ClassVar[LinkSpec]
     reporting: ClassVar[Reporting]
     position_request: ClassVar[bytes] = b""
     slow_greeting_gap_ms: ClassVar[int] = 0  # for a greeting that went unanswered the first time
@@ -97,12 +106,12 @@ class Driver(ABC):
     battery_request = b""
     title: str
     senses: Senses
-    leds: Leds
+    leds: LedType
     scan_ms: int
     write_gap_ms: int
     firmware: str | None = None
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: DriverContext) -> None:
         self.context = context
         self.scene = Scene()
         self.reset()

@@ -7,8 +7,16 @@ import chess
 
 from pawnbridge.boards.base import Battery
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.links.spec import Reach
-from pawnbridge.boards.vendors.driver import A8_FIRST, Driver, Leds, Report, Reporting, Seen, in_order
+from pawnbridge.boards.links.spec import LinkSpec
+from pawnbridge.boards.vendors.driver import (
+    A8_FIRST,
+    Driver,
+    LedType,
+    Report,
+    Reporting,
+    SensedPosition,
+    in_order,
+)
 from pawnbridge.boards.vendors.leds import COLOURS, by_urgency, rank_bytes
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
@@ -31,12 +39,12 @@ def _light(squares: Iterable[chess.Square], colour: tuple[int, int, int], replac
 class IChessOne(Driver):
     kind = "ichessone"
     title = "iChessOne"
-    reach = Reach(baud=115200, gatt=NORDIC_UART, ble_names="iChessOne")
+    link_spec = LinkSpec(baud=115200, gatt=NORDIC_UART, ble_names="iChessOne")
     reporting = Reporting.ON_CHANGE
     probe = position_request = b"RP"
     battery_request = b"RB"
     senses = Senses.IDENTITY
-    leds = Leds.COLOUR
+    leds = LedType.COLOUR
     scan_ms = 100
     write_gap_ms = 50  # commands have no terminator: only a pause parts them
 
@@ -54,7 +62,7 @@ class IChessOne(Driver):
             if reply[1] is None:
                 reports.append(Battery(reply[3][0], charging=reply[2] == b"\x01"))
             elif max(codes := [int(digit, 16) for digit in reply[1].hex()]) < len(SYMBOLS):
-                reports.append(Seen(in_order((SYMBOLS[code] for code in codes), A8_FIRST)))
+                reports.append(SensedPosition(in_order((SYMBOLS[code] for code in codes), A8_FIRST)))
         self._buffer = data[end:][-LONGEST_REPLY:]
         return reports
 

@@ -8,16 +8,16 @@ from operator import xor
 import chess
 
 from pawnbridge.boards.links.ble import Gatt
-from pawnbridge.boards.links.spec import FTDI, Reach
+from pawnbridge.boards.links.spec import FTDI, LinkSpec
 from pawnbridge.boards.vendors.driver import (
     A8_FIRST,
-    Answered,
     Driver,
-    Leds,
+    LedType,
     Report,
     Reporting,
-    Seen,
-    Send,
+    SendMessage,
+    SensedPosition,
+    ValidFrame,
     in_order,
 )
 from pawnbridge.boards.vendors.leds import NEWS, corners, one_colour
@@ -53,7 +53,7 @@ def encode(text: str) -> bytes:
 class Millennium(Driver):
     kind = "millennium"
     title = "Millennium"
-    reach = Reach(
+    link_spec = LinkSpec(
         baud=38400,
         usb=(FTDI,),
         gatt=Gatt(
@@ -67,7 +67,7 @@ class Millennium(Driver):
     probe = encode("V")
     position_request = encode("S")
     senses = Senses.IDENTITY
-    leds = Leds.CORNERS
+    leds = LedType.CORNERS
     scan_ms = 82
     write_gap_ms = 100
     _order = H1_FIRST
@@ -99,17 +99,17 @@ class Millennium(Driver):
         if letter == "r":
             address, value = bytes.fromhex(body)
             if REGISTERS.get(address, value) != value:
-                return [Send(encode(f"W{address:02X}{REGISTERS[address]:02X}"))]
-        return [Answered()]
+                return [SendMessage(encode(f"W{address:02X}{REGISTERS[address]:02X}"))]
+        return [ValidFrame()]
 
-    def _position(self, letters: str) -> Seen:
+    def _position(self, letters: str) -> SensedPosition:
         # The cable may be on either side. Once the table turns the squares, they must not turn here too.
         if not (self.scene.turned or self.context.settings.turned):
             at_start = (order for order in (H1_FIRST, A8_FIRST) if in_order(letters, order) == START)
             self._order = next(at_start, self._order)
         if self.senses is Senses.OCCUPANCY:
             letters = re.sub("[^.]", "x", letters)
-        return Seen(in_order(letters, self._order))
+        return SensedPosition(in_order(letters, self._order))
 
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:
         patterns = bytearray(81)

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.links.spec import Reach
-from pawnbridge.boards.vendors.dgt import ASK_BOARD, ASK_VERSION, GO_IDLE, DgtFamily, Frame
-from pawnbridge.boards.vendors.driver import A8_FIRST, Answered, Leds, Report, Unusable
+from pawnbridge.boards.links.spec import LinkSpec
+from pawnbridge.boards.vendors.dgt import ASK_BOARD, ASK_VERSION, GO_IDLE, DgtFamily, DgtFrame
+from pawnbridge.boards.vendors.driver import A8_FIRST, LedType, Report, Unusable, ValidFrame
 from pawnbridge.boards.vendors.leds import by_urgency, without_news
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
@@ -22,10 +22,10 @@ UNTIL_REPLACED, BRIGHTEST = 0, 1
 class Pegasus(DgtFamily):
     kind = "pegasus"
     title = "DGT Pegasus"
-    reach = Reach(gatt=NORDIC_UART, ble_names="DGT_PEGASUS")
+    link_spec = LinkSpec(gatt=NORDIC_UART, ble_names="DGT_PEGASUS")
     probe = ASK_BOARD
     senses = Senses.OCCUPANCY
-    leds = Leds.SQUARES
+    leds = LedType.SQUARES
     scan_ms = 100
     write_gap_ms = 50
     slow_greeting_gap_ms = 1500
@@ -39,13 +39,13 @@ class Pegasus(DgtFamily):
         return *unlock, GO_IDLE, ASK_BOARD, self.report_changes, ASK_VERSION
 
     def _interpret_own(self, frame: int, payload: bytes) -> list[Report] | None:
-        if frame == Frame.KEY_STATE and payload in (b"\x00", b"\x01"):
-            return [Answered()] if payload[0] else self._locked()
-        if frame == Frame.BOARD and payload == LOCKED:
+        if frame == DgtFrame.KEY_STATE and payload in (b"\x00", b"\x01"):
+            return [ValidFrame()] if payload[0] else self._locked()
+        if frame == DgtFrame.BOARD and payload == LOCKED:
             return self._locked()
-        if frame == Frame.BOARD and payload == UNCALIBRATED:
+        if frame == DgtFrame.BOARD and payload == UNCALIBRATED:
             return [Unusable("The Pegasus sees a piece on every square. Calibrate it as its manual says.")]
-        if frame == Frame.BOARD:
+        if frame == DgtFrame.BOARD:
             self._locked_answers = 0
         return None
 
@@ -56,7 +56,7 @@ class Pegasus(DgtFamily):
         elif self._locked_answers >= KEY_TRIES:
             why = "it refuses the key. Check"
         else:
-            return [Answered()]
+            return [ValidFrame()]
         return [Unusable(f"The Pegasus is locked: {why} pegasus_key in settings.toml.")]
 
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:

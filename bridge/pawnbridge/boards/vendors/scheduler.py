@@ -6,8 +6,15 @@ from dataclasses import replace
 
 from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
 from pawnbridge.boards.links.base import LinkError
-from pawnbridge.boards.vendors.board_clock import Timeline
-from pawnbridge.boards.vendors.driver import Driver, LedsForgotten, Reporting, Seen, Send, Unusable
+from pawnbridge.boards.vendors.board_clock import BoardClock
+from pawnbridge.boards.vendors.driver import (
+    Driver,
+    LedsForgotten,
+    Reporting,
+    SendMessage,
+    SensedPosition,
+    Unusable,
+)
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
@@ -22,12 +29,12 @@ IDLE_MS = 100
 MAX_QUEUED = 16
 
 
-class Dialogue:
+class DriverScheduler:
     """Arguments named `now` are `time.monotonic()` in milliseconds."""
 
     def __init__(self, driver: Driver, now: int) -> None:
         self.driver = driver
-        self.timeline = Timeline(now)
+        self.clock = BoardClock(now)
         self._ever_connected = False
         self._battery: Battery | None = None
         self._complaint = ""
@@ -37,11 +44,11 @@ class Dialogue:
     def begin(self, now: int) -> None:
         """Starts a connection."""
         self.driver.reset()
-        self.timeline.reconnect()
+        self.clock.reconnect()
         self.connected: Connected | None = None
         self._greetings = 0
         self._greeting: deque[bytes] = deque()
-        self._errands: deque[bytes] = deque(maxlen=MAX_QUEUED)
+        self._outbox: deque[bytes] = deque(maxlen=MAX_QUEUED)
         self._painting: deque[bytes] = deque()
         self._painted: Sequence[bytes] | None = None
         self._heard_at = self._asked_at = self._battery_due = self._greet_at = self._write_at = now
@@ -61,7 +68,7 @@ class Dialogue:
             count = len(game.plies)
             checked = count > len(before.plies) and not game.is_local(count) and "+" in game.plies[-1].san
             if (game.outcome or checked) and (signal := self.driver.announce(game)):
-                self._errands.append(signal)
+                self._outbox.append(signal)
 
     def receive(self, data: bytes, now: int) -> Iterator[BoardEvent]:
         """Events come one by one, so that a time asked for after one reading holds for the next.
@@ -70,10 +77,10 @@ class Dialogue:
         """
         for report in self.driver.feed(data):
             match report:
-                case Seen():
+                case SensedPosition():
                     yield from self._see(report, now)
-                case Send(message):
-                    self._errands.append(message)
+                case SendMessage(message):
+                    self._outbox.append(message)
                 case LedsForgotten():
                     self._painted = None
                 case Unusable(why) if not self._ever_connected:
@@ -87,21 +94,21 @@ class Dialogue:
                 case ButtonPressed() | BoardNotice():
                     yield report
 
-    def _see(self, seen: Seen, now: int) -> Iterator[BoardEvent]:
-        driver, timeline = self.driver, self.timeline
+    def _see(self, seen: SensedPosition, now: int) -> Iterator[BoardEvent]:
+        driver, clock = self.driver, self.clock
         if not self.connected or self.connected.senses is not driver.senses:
             self.connected = Connected(driver.title, driver.senses, driver.scan_ms)
             self._ever_connected, self._complaint = True, ""
             yield self.connected
         self._heard_at = now
         if driver.reporting is Reporting.STREAM:
-            reading = timeline.streamed(seen.squares, now, driver.scan_ms)
+            reading = clock.streamed(seen.squares, now, driver.scan_ms)
         elif driver.reporting is Reporting.ON_CHANGE:
-            reading = timeline.reported(seen.squares, now)
+            reading = clock.reported(seen.squares, now)
         elif seen.whole:
-            reading = timeline.replied(seen.squares, now)
+            reading = clock.replied(seen.squares, now)
         else:
-            reading = timeline.volunteered(seen.squares, now)
+            reading = clock.volunteered(seen.squares, now)
         if reading:
             yield reading
 
@@ -113,7 +120,7 @@ class Dialogue:
             return b""
         message = self._next_greeting(now) or (self._next_in_play(now) if self.connected else b"")
         if message and message == self.driver.position_request:
-            self.timeline.asked(now)
+            self.clock.asked(now)
             self._asked_at = now
         return message
 
@@ -124,16 +131,16 @@ class Dialogue:
 
     def idle_ms(self, now: int) -> int:
         """How long `next_message` may go uncalled if nothing else happens."""
-        moments = (self._write_at, self.timeline.proof_due() or 0)
+        moments = (self._write_at, self.clock.proof_due() or 0)
         return min(IDLE_MS, *(moment - now if moment > now else IDLE_MS for moment in moments))
 
     def pause_ms(self, now: int) -> int:
         return max(0, self._write_at - now)
 
-    def farewell(self, now: int) -> Sequence[bytes]:
+    def last_messages(self, now: int) -> Sequence[bytes]:
         """What is left to say when play is over: LEDs off, and the result."""
         self.show({}, now)
-        messages = [*self.driver.paint({}, 0), *self._errands, self.driver.display(now / 1000)]
+        messages = [*self.driver.paint({}, 0), *self._outbox, self.driver.display(now / 1000)]
         return list(filter(None, messages)) if self.connected else ()
 
     def _next_greeting(self, now: int) -> bytes:
@@ -154,7 +161,7 @@ class Dialogue:
         beat = (now - self._picture_since) // max(BEAT_MS, driver.write_gap_ms)
         if (wanted := driver.paint(driver.scene.picture, beat)) != self._painted:
             self._painted, self._painting = wanted, deque(wanted)
-        if waiting := self._painting or self._errands:
+        if waiting := self._painting or self._outbox:
             return waiting.popleft()
         if driver.battery_request and now >= self._battery_due:
             self._battery_due = now + BATTERY_MS
@@ -162,5 +169,5 @@ class Dialogue:
         return driver.display(now / 1000)
 
     def _position_due(self, now: int) -> bool:
-        proof_due = self.timeline.proof_due()
+        proof_due = self.clock.proof_due()
         return now - self._asked_at >= KEEP_ALIVE_MS or (proof_due is not None and now >= proof_due)

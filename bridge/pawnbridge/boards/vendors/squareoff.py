@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import chess
 
 from pawnbridge.boards.links.ble import NORDIC_UART
-from pawnbridge.boards.links.spec import Reach
-from pawnbridge.boards.vendors.driver import Driver, Leds, Report, Reporting, Seen, in_order
+from pawnbridge.boards.links.spec import LinkSpec
+from pawnbridge.boards.vendors.driver import Driver, LedType, Report, Reporting, SensedPosition, in_order
 from pawnbridge.boards.vendors.leds import lit_on_beat
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
@@ -24,11 +24,11 @@ _EVENT = re.compile(r"(?<![0-9])0#([a-h][1-8])([a-z])\Z")
 class SquareOff(Driver):
     kind = "squareoff"
     title = "Square Off Pro"
-    reach = Reach(gatt=NORDIC_UART, ble_names="Square ?Off")
+    link_spec = LinkSpec(gatt=NORDIC_UART, ble_names="Square ?Off")
     reporting = Reporting.EVENTS
     probe = position_request = b"30#R*"
     senses = Senses.OCCUPANCY
-    leds = Leds.SQUARES
+    leds = LedType.SQUARES
     scan_ms = 100
     write_gap_ms = 100
 
@@ -46,10 +46,10 @@ class SquareOff(Driver):
         for message in messages:
             if board := _BOARD.search(message):
                 self._squares = list(in_order(("x" if bit == "1" else EMPTY for bit in board[1]), BY_FILE))
-                reports.append(Seen("".join(self._squares)))
+                reports.append(SensedPosition("".join(self._squares)))
             elif (event := _EVENT.search(message)) and self._squares:
                 self._squares[chess.parse_square(event[1])] = EMPTY if event[2] == "u" else "x"
-                reports.append(Seen("".join(self._squares), whole=False))
+                reports.append(SensedPosition("".join(self._squares), whole=False))
         return reports
 
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:

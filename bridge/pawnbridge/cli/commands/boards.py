@@ -26,7 +26,7 @@ def boards(
     import asyncio
 
     from pawnbridge.boards.discovery.auto import forget_choice
-    from pawnbridge.boards.discovery.probing import State, survey
+    from pawnbridge.boards.discovery.probing import DeviceStatus, survey
     from pawnbridge.errors import PawnbridgeError
     from pawnbridge.store.home import Home
     from pawnbridge.store.serving import refuse_if_held
@@ -46,7 +46,7 @@ def boards(
                 "board": found.spec,
                 "kind": found.kind and found.kind.name,
                 "name": found.title,
-                "link": found.place.medium,
+                "link": found.address.medium,
                 "state": found.state,
                 "note": found.note,
             }
@@ -58,5 +58,5 @@ def boards(
                 typer.echo(f"{'':<12} {found.note}")
     if without_bluetooth:
         typer.echo(without_bluetooth, err=True)
-    if all(found.state is State.NOT_ASKED for found in everything):
+    if all(found.state is DeviceStatus.NOT_ASKED for found in everything):
         typer.echo(NONE_FOUND, err=True)

@@ -27,10 +27,10 @@ def pair(
     import asyncio
 
     from pawnbridge.boards.discovery import open_board
-    from pawnbridge.boards.discovery.kinds import OWN
+    from pawnbridge.boards.discovery.kinds import PAWNBOARD
     from pawnbridge.boards.links.base import BoardAbsent
     from pawnbridge.boards.links.serial import SerialLink
-    from pawnbridge.boards.pawnboard.board import OwnBoard
+    from pawnbridge.boards.pawnboard.board import FirmwareBoard
     from pawnbridge.boards.pawnboard.client import connect
     from pawnbridge.boards.pawnboard.client import pair as pair_with
     from pawnbridge.errors import PawnbridgeError
@@ -40,12 +40,12 @@ def pair(
     async def copy_secret(home: Home) -> str:
         # The `board` setting is passed over: it may well name this very board on the air.
         try:
-            found = await open_board(board or OWN.name, home, wait=False)
+            found = await open_board(board or PAWNBOARD.name, home, wait=False)
         except BoardAbsent:
             if board:
                 raise
             found = None
-        if not (isinstance(found, OwnBoard) and isinstance(found.link, SerialLink)):
+        if not (isinstance(found, FirmwareBoard) and isinstance(found.link, SerialLink)):
             raise PawnbridgeError(
                 "No board with pawnbridge's firmware was found, and pairing works only over USB. "
                 "Plug it in, or give --board its port; `pawnbridge boards` lists them."

@@ -2,7 +2,7 @@
 
 from prompt_toolkit import PromptSession
 
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.vendors import certabo_chips as chips
 from pawnbridge.cli.workshop.bench import Bench
 from pawnbridge.cli.workshop.people import TerminalPerson
@@ -23,7 +23,7 @@ async def run_calibration(bench: Bench, yes: bool) -> None:
 
     if chips.is_certabo(board):
         say(await chips.learn_chips(board, bench.home, ready))
-    elif isinstance(board, OwnBoard):
+    elif isinstance(board, FirmwareBoard):
         async with board.workshop() as client:
             await _calibrate_own(bench, await OwnProbe.over(client), yes)
     else:

@@ -11,19 +11,19 @@ SHAKES_PER_READ = 1 / 16
 
 
 @dataclass(frozen=True)
-class Open:
+class OpenJoint:
     pin: Pin
     intermittent: bool = False
 
 
 @dataclass(frozen=True)
-class Bridge:
+class SolderBridge:
     pin: Pin
     other: Pin
     intermittent: bool = False
 
 
-Fault = Open | Bridge
+Fault = OpenJoint | SolderBridge
 
 
 class Netlist:
@@ -48,9 +48,9 @@ class Netlist:
 
     def nodes(self, faults: Sequence[Fault]) -> dict[str, str]:
         """For each pin and net, a name that it shares with all that it is joined to."""
-        opened = {fault.pin for fault in faults if isinstance(fault, Open)}
+        opened = {fault.pin for fault in faults if isinstance(fault, OpenJoint)}
         links = [(pin, net) for pin, net in self.nets.items() if pin not in opened] + self._wires
-        links += [(fault.pin, fault.other) for fault in faults if isinstance(fault, Bridge)]
+        links += [(fault.pin, fault.other) for fault in faults if isinstance(fault, SolderBridge)]
         joined = defaultdict(list)
         for one, other in links:
             joined[one].append(other)

@@ -9,11 +9,11 @@ from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import PIECE_LEVEL, REST_LEVEL, Circuit
 from pawnbridge.simulation.faulty.netlist import (
-    Bridge,
     Contacts,
     Fault,
     Netlist,
-    Open,
+    OpenJoint,
+    SolderBridge,
     leds_reached,
     solder_leds,
 )
@@ -187,4 +187,4 @@ def parse_fault(text: str) -> Fault:
     names = [f"{part}.{number}" for number in numbers.split("+")]
     if len(names) > 2 or not all(name in known for name in names):
         raise ValueError("Name a pin, such as tile2.U17.10 or carrier.A1.4, or two, such as tile1.U5.2+3.")
-    return Bridge(known[names[0]], known[names[1]]) if len(names) == 2 else Open(known[names[0]])
+    return SolderBridge(known[names[0]], known[names[1]]) if len(names) == 2 else OpenJoint(known[names[0]])

@@ -7,7 +7,7 @@ import chess
 
 from pawnboard import protocol
 from pawnbridge.boards.base import Board
-from pawnbridge.boards.pawnboard.board import OwnBoard
+from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.sensing.reading import EMPTY, Reading
 from pawnbridge.workshop.doctor.diagnosis import diagnose
 from pawnbridge.workshop.doctor.evidence import Evidence
@@ -34,7 +34,7 @@ async def glance(board: Board, reading: Reading | None) -> Glance:
 
     Raises LinkError while the board is out of reach.
     """
-    if not isinstance(board, OwnBoard):
+    if not isinstance(board, FirmwareBoard):
         count = sum(symbol != EMPTY for symbol in reading.squares) if reading else 0
         return Glance({}, tuple(_too_many(count)))
     async with board.workshop() as client:

@@ -8,7 +8,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import replace
 
 from pawnbridge.boards.base import Board
-from pawnbridge.boards.discovery.devices import wired_leads
+from pawnbridge.boards.discovery.devices import wired_devices
 from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.boards.pawnboard.connection import Incompatible
 from pawnbridge.errors import PawnbridgeError
@@ -62,5 +62,5 @@ def unreachable(error: PawnbridgeError) -> Finding:
 
 def _host_findings(computer: Computer, home: Home, spec: str) -> list[Finding]:
     named = next((port for port in (spec, spec.partition(":")[2]) if os.path.isabs(port)), None)
-    ports = [named] if named else [lead.place.name for lead in wired_leads(home) if lead.kinds]
+    ports = [named] if named else [found.address.name for found in wired_devices(home) if found.kinds]
     return list(host_findings(computer, ports))

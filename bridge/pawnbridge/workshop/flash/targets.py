@@ -6,7 +6,7 @@ from pathlib import Path
 
 from serial.tools import list_ports
 
-from pawnbridge.boards.discovery.kinds import OWN, USB_IDS
+from pawnbridge.boards.discovery.kinds import PAWNBOARD, USB_IDS
 from pawnbridge.boards.links.spec import UsbId
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.computer import Computer
@@ -19,7 +19,7 @@ _POLL_S = 0.25
 
 def usb_ports() -> dict[str, UsbId]:
     """The ports behind which there may be a chip of ours."""
-    likely = (*OWN.reach.usb, *(usb for usb in USB_IDS if usb.adapter))
+    likely = (*PAWNBOARD.link_spec.usb, *(usb for usb in USB_IDS if usb.adapter))
     return {
         port.device: usb for port in list_ports.comports() for usb in likely if usb.fits(port.vid, port.pid)
     }
