@@ -10,9 +10,9 @@ from pathlib import Path
 
 import chess
 
+from pawnbridge.events import Invite, Presence
 from pawnbridge.game import Action, Game
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Invite, Presence
 from pawnbridge.store.signed import export_signed
 from tests.rig.brokers import Mosquitto, make_certificate
 from tests.rig.friends import home_of

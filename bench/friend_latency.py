@@ -18,9 +18,9 @@ from pathlib import Path
 import chess
 
 from pawnboard import framing, protocol
+from pawnbridge.events import Invite
 from pawnbridge.game import Action, TimeControl, forced_outcome
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Invite
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames

@@ -1,31 +1,70 @@
-"""What the table tells the views."""
+"""What a Bridge reports, and the picture of a table that the views draw."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import chess
 
-from pawnbridge.boards.base import Battery
 from pawnbridge.game import Game, Outcome, Ply, TimeControl
 from pawnbridge.lights import Picture
-from pawnbridge.opponents.base import Chat, Invite, Listening, Notice, Presence
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """The fields that say where an event comes from are filled in on its way to the subscribers."""
+
+    game_id: str = field(default="", compare=False)
+    invitation: str = field(default="", compare=False)  # stands for the game until that has an id
+    table: str = field(default="", compare=False)  # the table's name, if the event is a table's
+
+
+# From an opponent
 
 
 @dataclass(frozen=True)
-class Seated:
-    """A new opponent takes the seat. What was said before concerns an earlier game."""
+class Presence(Event):
+    """Whether the opponent can be reached. `text` tells the player, as in "waiting for Ann"."""
+
+    here: bool
+    text: str = ""
 
 
 @dataclass(frozen=True)
-class Started:
-    """The board is read and the opponent is there."""
+class Invite(Event):
+    """A line or a link to pass to a friend. Show the `note`, if there is one, for as long as the line."""
 
+    invite: str
+    note: str = ""
+
+
+@dataclass(frozen=True)
+class Listening(Event):
+    url: str
+
+
+@dataclass(frozen=True)
+class Notice(Event):
+    text: str
+
+
+@dataclass(frozen=True)
+class Chat(Event):
+    who: str
+    text: str
+
+
+# From a game
+
+
+@dataclass(frozen=True)
+class Started(Event):
     game: Game
 
 
 @dataclass(frozen=True)
-class Moved:
+class Moved(Event):
     game: Game
     number: int  # the first ply is 1
+    earlier: bool = field(default=False, compare=False)  # it was made before the game was resumed
 
     @property
     def ply(self) -> Ply:
@@ -37,66 +76,60 @@ class Moved:
 
 
 @dataclass(frozen=True)
-class TookBack:
+class TookBack(Event):
     ply_count: int  # how many plies still stand
 
 
 @dataclass(frozen=True)
-class Offered:
+class Offered(Event):
     what: str  # "draw" or "takeback"
     local: bool
 
 
 @dataclass(frozen=True)
-class Ended:
+class Ended(Event):
     game: Game
     outcome: Outcome
 
 
+# From a table
+
+
 @dataclass(frozen=True)
-class BoardStatus:
+class Attached(Event):
+    """The table has taken a game, or begun to wait for one."""
+
+
+@dataclass(frozen=True)
+class BoardStatus(Event):
     name: str = ""
     connected: bool = False
     trouble: str = ""
-    battery: Battery | None = None
+    battery: int | None = None  # percent
+    charging: bool = False
 
 
 @dataclass(frozen=True)
-class Agreed:
-    """The player made the gesture for yes on a set-up board, with no game under way."""
+class Guidance(Event):
+    """The player's next step. With `choices`, it is a question."""
+
+    words: str
+    choices: tuple[chess.Move, ...] = ()
 
 
 @dataclass(frozen=True)
-class Challenged:
-    """A friend asks the daemon for a game."""
+class Changed(Event):
+    """`Table.view()` or the list of games may look different now."""
 
+
+# From the Bridge
+
+
+@dataclass(frozen=True)
+class Challenged(Event):
     name: str
     color: chess.Color | None  # ours; None for by lot
     time_control: TimeControl | None
-
-
-@dataclass(frozen=True)
-class Changed:
-    """`Table.view()` may look different now."""
-
-
-TableEvent = (
-    Seated
-    | Started
-    | Moved
-    | TookBack
-    | Offered
-    | Ended
-    | BoardStatus
-    | Presence
-    | Invite
-    | Listening
-    | Notice
-    | Chat
-    | Agreed
-    | Challenged
-    | Changed
-)
 
 
 @dataclass(frozen=True)
@@ -116,4 +149,5 @@ class View:
     can_move: bool
     checking: bool  # the board has yet to agree with the last move
     aside: bool
+    setting_up: bool  # the pieces are being led to the position, and no move is read
     chats: bool

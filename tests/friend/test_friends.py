@@ -7,9 +7,9 @@ import chess
 import pytest
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Invite, Notice
 from pawnbridge.game import Action, TimeControl
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Invite, Notice
 from pawnbridge.opponents.friend import lobby as lobby_module
 from pawnbridge.opponents.friend import opponent
 from pawnbridge.opponents.friend.lobby import Lobby

@@ -7,8 +7,8 @@ from chess import BLACK, WHITE
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pawnbridge.events import Notice
 from pawnbridge.game import Action, TimeControl
-from pawnbridge.opponents.base import Notice
 from pawnbridge.opponents.friend.link import MAX_PACKET_BYTES, SILENCE_S, Link
 from pawnbridge.opponents.friend.messages import Kind
 from pawnbridge.opponents.friend.session import BATCH, MAX_HELD, MAX_STRIKES, Session

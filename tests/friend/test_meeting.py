@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Invite, Notice
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Invite, Notice
 from pawnbridge.opponents.friend import beginnings, opening, tcp, venue
 from pawnbridge.opponents.friend.beginnings import Hosted
 from pawnbridge.opponents.friend.invitation import Invitation

@@ -9,9 +9,10 @@ import chess
 import pytest
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Chat, Notice
 from pawnbridge.game import Action, Game, Outcome, TimeControl
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Chat, MoveFailed, Notice
+from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.opponents.friend import opponent
 from pawnbridge.opponents.friend.match import Match
 from pawnbridge.pawnshake import keys

@@ -9,9 +9,9 @@ import aiomqtt
 import pytest
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.game import Outcome
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Invite, Notice, Presence
 from pawnbridge.opponents.friend import mqtt
 from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.place import Relay

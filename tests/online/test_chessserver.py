@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Outcome
-from pawnbridge.opponents.base import Listening, MoveFailed, Notice, Presence
+from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.opponents.chessserver import ChessServerOpponent, resume
 from pawnbridge.opponents.chessserver.pairs import Signal, decode, encode
 from pawnbridge.store.home import Home

@@ -7,9 +7,9 @@ import chess
 import pytest
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Notice
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.base import Notice
 from pawnbridge.opponents.engine import EngineOpponent, program, resume
 from pawnbridge.opponents.engine import opponent as engine
 from tests.rig.seat import seated, until

@@ -8,9 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Chat, Presence
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.base import Chat, MoveFailed, Presence
+from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.opponents.lichess import api, sender
 from tests.rig.games import EVERY_KIND
 from tests.rig.seat import seated

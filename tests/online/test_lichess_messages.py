@@ -11,9 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Chat, Invite, Presence
 from pawnbridge.game import Game, Outcome, TimeControl
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.base import Chat, Invite, Presence
 from pawnbridge.opponents.lichess.messages import read_challenge, read_heading, read_running_game, read_state
 from tests.rig import lichess_game
 from tests.rig.seat import seated, until

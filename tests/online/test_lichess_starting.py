@@ -4,9 +4,9 @@ import chess
 import pytest
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Invite, Presence
 from pawnbridge.game import TimeControl
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.base import Invite, Presence
 from pawnbridge.opponents.lichess import Terms
 from tests.rig.lichess_game import Game
 from tests.rig.seat import seated

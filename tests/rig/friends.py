@@ -6,8 +6,8 @@ from contextlib import asynccontextmanager
 import chess
 from nacl.signing import SigningKey
 
+from pawnbridge.events import Invite, Presence
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import Invite, Presence
 from pawnbridge.pawnshake.genesis import Challenge, GameTerms
 from pawnbridge.pawnshake.keys import Certificate
 from pawnbridge.store.home import Home

@@ -3,8 +3,8 @@ import asyncio
 import chess
 
 from pawnbridge.errors import Refused
+from pawnbridge.events import Notice
 from pawnbridge.game import Outcome
-from pawnbridge.opponents.base import Notice
 from pawnbridge.opponents.recorder import Recorder
 from tests.rig.games import FOOLS_MATE, moves_of
 from tests.table.seating import seated

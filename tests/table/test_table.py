@@ -6,10 +6,10 @@ import pytest
 from wakepy import keep
 
 from pawnbridge.errors import Refused
-from pawnbridge.events import Ended, Moved, Started, TookBack
+from pawnbridge.events import Ended, Moved, Presence, Started, TookBack
 from pawnbridge.game import Action, Clocks, Outcome, TimeControl
 from pawnbridge.lights import Light
-from pawnbridge.opponents.base import MoveFailed, Presence
+from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
 from pawnbridge.table import table

@@ -12,9 +12,8 @@ from rich.text import Text
 from pawnbridge import wording
 from pawnbridge.cli.terminal import lines
 from pawnbridge.cli.terminal.drawing import draw_board, side_by_side
-from pawnbridge.events import Ended, Moved, Started, TableEvent
+from pawnbridge.events import Ended, Listening, Moved, Started, TableEvent
 from pawnbridge.game import Game
-from pawnbridge.opponents.base import Listening
 from pawnbridge.simulation.demo import Demo, Script
 
 FRAME_S = 0.05

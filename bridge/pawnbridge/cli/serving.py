@@ -12,8 +12,7 @@ from pawnbridge.cli.qr import print_qr
 from pawnbridge.cli.streams import is_terminal
 from pawnbridge.cli.terminal.screens import JsonScreen, PlainScreen
 from pawnbridge.cli.terminal.typed import WORDS, obey
-from pawnbridge.events import TableEvent
-from pawnbridge.opponents.base import Listening
+from pawnbridge.events import Listening, TableEvent
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import sole_daemon
 from pawnbridge.support.addresses import Address

@@ -1,67 +1,81 @@
-"""What the table needs from any opponent.
+"""What a Bridge needs from any opponent, and what it gives one.
 
-The opponent owns the game: it stores each change, and only then emits the whole new `Game`.
-The table works out from successive snapshots what was played or taken back.
+The opponent keeps the score: it stores each change, and only then emits the whole new `Game`.
+The game's session works out from successive snapshots what was played or taken back.
 """
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Protocol
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, Protocol, TypeVar
 
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.game import Action, Game, Outcome
+from pawnbridge.events import Chat, Invite, Listening, Notice, Presence
+from pawnbridge.game import Action, Game, Outcome, Ply, TimeControl
+from pawnbridge.store.home import Home
+
+T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class Presence:
-    """Whether the opponent can be reached. `text` tells the player, as in "waiting for Ann"."""
-
-    here: bool
-    text: str = ""
-
-
-@dataclass(frozen=True)
-class Invite:
-    """A line or a link to pass to a friend. Show the `note`, if there is one, for as long as the line."""
-
-    invite: str
-    note: str = ""
-
-
-@dataclass(frozen=True)
-class Listening:
-    url: str
-
-
-@dataclass(frozen=True)
-class Notice:
-    text: str
-
-
-@dataclass(frozen=True)
-class Chat:
-    who: str
-    text: str
+class NotYet(Refused):
+    """The opponent cannot take a move just now. The move is stored, and offered again after each event."""
 
 
 @dataclass(frozen=True)
 class MoveFailed:
-    """The player's move is not in the game. Unless it will be tried again, the piece must go back."""
+    """A move that was taken is not in the game. Unless it will be tried again, the piece must go back."""
 
     why: str
     retrying: bool = False
 
 
+@dataclass(eq=False)
+class PendingMove:
+    """The player's move, from when it is made until it shows in the game."""
+
+    move: chess.Move
+    after: tuple[Ply, ...]
+    released: bool = False  # the board has agreed with the move before it, so it may go
+    taken: bool = False  # by the opponent, who will emit a snapshot or MoveFailed
+    delayed: bool = False  # it is stored, and the player has been told that it waits
+
+
 OpponentEvent = Game | Presence | Invite | Listening | Notice | Chat | MoveFailed
 
 
+class Transports:
+    """What the games of one Bridge share, such as ports and broker connections."""
+
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._shared: dict[object, Any] = {}
+
+    def get(self, make: Callable[["Transports"], T]) -> T:
+        """The one object of this class, made on first use."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        shared: T = self._shared[make]
+        return shared
+
+
 class OpponentListener(Protocol):
-    """The table, as an opponent sees it."""
+    """A game's session, as its opponent sees it."""
+
+    transports: Transports
+    pending: PendingMove | None
+
+    @property
+    def on_table(self) -> bool:
+        """While this is false, nothing may be done that starts the player's clock."""
 
     def emit(self, event: OpponentEvent) -> None:
         """Never calls back into the opponent before it returns."""
+
+    def hold(self, game_id: str) -> None:
+        """Keeps other processes from the game, or raises. The first snapshot does this too, so only a
+        game that a daemon would take up by itself must call it, before it is stored."""
 
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         """Guides the player to this position, and returns once it stands on the board."""
@@ -70,25 +84,24 @@ class OpponentListener(Protocol):
 class Opponent(ABC):
     """The plain methods never wait for the network, and may emit before they return.
 
-    They raise Refused for what is not possible now. Any other PawnbridgeError stops play.
+    They raise Refused for what is not possible now. Any other error stops the game, which stays resumable.
     """
 
+    game_id: str | None = None  # set if the game exists before `run`
     rewinds = False  # putting the pieces back takes moves back, with nobody to ask
     chats = False
+    stays_connected = False  # under a daemon, it goes on running when its game leaves the table
 
     @abstractmethod
     async def run(self, listener: OpponentListener) -> None:
-        """Plays one game, reconnecting by itself, and returns within 8 s of its outcome.
+        """Plays one game, reconnecting by itself. Returns when it is over and nothing is left to exchange.
 
         Cancelling leaves the game resumable, and so does a PawnbridgeError.
         """
 
     @abstractmethod
     def move(self, move: chess.Move) -> None:
-        """Plays a legal move in the latest snapshot's position.
-
-        It may have to wait. It is dropped if that position changes first.
-        """
+        """Takes a legal move in the latest snapshot's position, or raises NotYet."""
 
     @abstractmethod
     def act(self, action: Action) -> None:
@@ -104,3 +117,22 @@ class Opponent(ABC):
 
     def say(self, text: str) -> None:
         raise Refused("This game has no chat.")
+
+    def table_changed(self) -> None:  # noqa: B027
+        """The listener's `on_table` has changed. This may come before `run`."""
+
+    def following(self) -> "Opponent | None":
+        """The game that begins by itself on the same table when this one is over."""
+        return None
+
+
+@dataclass(frozen=True)
+class IncomingChallenge:
+    """`accept` and `decline` raise Refused once it has been withdrawn."""
+
+    id: str  # it covers the terms, so that a tap cannot accept other ones than were shown
+    name: str
+    color: chess.Color | None  # ours; None for by lot
+    time_control: TimeControl | None
+    accept: Callable[[], Opponent] = field(compare=False)
+    decline: Callable[[], None] = field(compare=False)

@@ -37,11 +37,20 @@ class Database:
         self._connection.execute("PRAGMA foreign_keys = ON")
         self._connection.execute("PRAGMA cache_size = -128")  # KiB; more would only keep old games in memory
         if version < len(STEPS):
-            with self.transaction() as sql:
-                for step in STEPS[self._version() :]:
-                    for statement in step:
+            self._migrate()
+
+    def _migrate(self) -> None:
+        needless = []
+        with self.transaction() as sql:
+            for step in STEPS[self._version() :]:
+                for statement in step:
+                    if isinstance(statement, str):
                         sql.execute(statement)
-                sql.execute(f"PRAGMA user_version = {len(STEPS)}")
+                    else:
+                        needless += statement(sql, self.path.parent)
+            sql.execute(f"PRAGMA user_version = {len(STEPS)}")
+        for path in needless:
+            path.unlink(missing_ok=True)
 
     def _version(self) -> int:
         version, tables = self.query(

@@ -97,6 +97,13 @@ class Games:
         )
         return map(_entry, rows)
 
+    def open_ids(self, kind: str) -> list[str]:
+        """The games of this kind that have something left to play or to exchange."""
+        return [
+            row[0]
+            for row in self._database.query("SELECT id FROM games WHERE NOT closed AND kind = ?", (kind,))
+        ]
+
     def get(self, game_id: str) -> StoredGame | None:
         rows = self._database.query("SELECT * FROM games WHERE id = ?", (game_id,))
         return _entry(rows[0]) if rows else None

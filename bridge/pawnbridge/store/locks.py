@@ -1,34 +1,57 @@
-"""Marks by which one player's processes keep out of each other's way. A crash gives them up."""
+"""The one kind of lock by which a player's processes keep out of each other's way. A crash releases it.
+
+Whoever takes a lock first keeps it until they are done. Nothing is ever handed over on request.
+"""
 
 from contextlib import suppress
+from urllib.parse import quote
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from pawnbridge.store.home import Home
+
+GUARD_TIMEOUT_S = 10
 
 
 class ProcessLock:
     def __init__(self, home: Home, name: str) -> None:
-        self._path = home.folder / "claims" / name
+        self._path = home.folder / "locks" / quote(name, safe="")
         self._lock = FileLock(self._path, blocking=False)
 
     def take(self) -> bool:
         """Whether this object holds it now."""
         if not self._lock.is_locked:
-            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with suppress(Timeout):
-                self._lock.acquire()
+            with self._guard():
+                self._acquire()
         return self._lock.is_locked
 
     def release(self) -> None:
         if self._lock.is_locked:
-            with suppress(OSError):
-                self._path.unlink()  # while it is still ours, or the next holder's mark might go
-            self._lock.release()
+            with self._guard():
+                self._remove()
 
     def held_elsewhere(self) -> bool:
         if self._lock.is_locked or not self._path.exists():
             return False
-        free = self.take()
-        self.release()
-        return not free
+        with self._guard():
+            self._acquire()
+            is_free = self._lock.is_locked
+            if is_free:
+                self._remove()
+        return not is_free
+
+    def _acquire(self) -> None:
+        with suppress(Timeout):
+            self._lock.acquire()
+
+    def _remove(self) -> None:
+        self._lock.release()
+        with suppress(OSError):
+            self._path.unlink()
+
+    def _guard(self) -> BaseFileLock:
+        """Looking at a lock means taking it for a moment. This keeps other processes from seeing that."""
+        folder = self._path.parent
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return FileLock(folder / ".guard", timeout=GUARD_TIMEOUT_S)

@@ -1,6 +1,32 @@
 """The database's tables. Step n takes a database from version n - 1 to n; released steps never change."""
 
-STEPS: list[list[str]] = [
+import sqlite3
+from collections.abc import Callable
+from pathlib import Path
+
+from pawnbridge.store.vault import Vault
+
+# It gets the data folder, and returns the files there that it has made needless.
+Conversion = Callable[[sqlite3.Connection, Path], list[Path]]
+
+
+def _resume_states_from_keys(sql: sqlite3.Connection, folder: Path) -> list[Path]:
+    """Version 1 kept these beside the keys."""
+    vault = Vault(folder / "keys")
+    pieces, aside = vault.get("pieces") or {}, vault.names("game-aside-")
+    for game in {name.removeprefix("game-aside-") for name in aside} | {pieces.get("game")}:
+        sql.execute(
+            "INSERT INTO resume_states SELECT id, updated, ?, ? FROM games WHERE id = ?",
+            (
+                f"game-aside-{game}" in aside,
+                pieces["touched"] if pieces and pieces["game"] == game else None,
+                game,
+            ),
+        )
+    return list(map(vault.path, ["pieces", *aside]))
+
+
+STEPS: list[list[str | Conversion]] = [
     [
         """CREATE TABLE games (
             id TEXT PRIMARY KEY,
@@ -56,5 +82,21 @@ STEPS: list[list[str]] = [
             place TEXT NOT NULL,
             last_played REAL NOT NULL
         ) WITHOUT ROWID""",
+    ],
+    [
+        "CREATE INDEX open_games ON games (kind) WHERE NOT closed",
+        """CREATE TABLE resume_states (
+            game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
+            on_table_at REAL NOT NULL,
+            aside INTEGER NOT NULL,
+            trusted_at REAL
+        ) WITHOUT ROWID""",
+        """CREATE TABLE pending_moves (
+            game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
+            fen TEXT NOT NULL,
+            uci TEXT NOT NULL,
+            made_at REAL NOT NULL
+        ) WITHOUT ROWID""",
+        _resume_states_from_keys,
     ],
 ]

@@ -12,8 +12,8 @@ from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery import AwaitedBoard, open_board
 from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.errors import PawnbridgeError, Refused, explain
-from pawnbridge.events import Agreed, BoardStatus, Challenged, Changed, TableEvent
-from pawnbridge.opponents.base import Notice, Opponent
+from pawnbridge.events import Agreed, BoardStatus, Challenged, Changed, Notice, TableEvent
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.friend.calls import Call
 from pawnbridge.opponents.friend.lobby import Lobby
 from pawnbridge.opponents.recorder import Recorder

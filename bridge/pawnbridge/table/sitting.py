@@ -9,9 +9,9 @@ from typing import Any
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.events import TableEvent
+from pawnbridge.events import Invite, Notice, Presence, TableEvent
 from pawnbridge.game import Game, Outcome, Ply, shared_length
-from pawnbridge.opponents.base import Invite, MoveFailed, Notice, Opponent, OpponentEvent, Presence
+from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentEvent
 from pawnbridge.sensing.findings import Finding, Made, ResultShown, Rewound, SetUpAgain
 from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reader import MoveReader

@@ -10,10 +10,10 @@ import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Agreed, Changed, Seated, TableEvent, View
+from pawnbridge.events import Agreed, Changed, Notice, Presence, Seated, TableEvent, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
-from pawnbridge.opponents.base import Notice, Opponent, Presence
+from pawnbridge.opponents.base import Opponent
 from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.simulation.board import VirtualBoard

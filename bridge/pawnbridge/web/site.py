@@ -10,10 +10,9 @@ from aiohttp import web
 
 from pawnbridge import wording
 from pawnbridge.errors import Refused
-from pawnbridge.events import Ended, Seated, TableEvent
+from pawnbridge.events import Chat, Ended, Notice, Seated, TableEvent
 from pawnbridge.game import Action
 from pawnbridge.notation import parse_move
-from pawnbridge.opponents.base import Chat, Notice
 from pawnbridge.opponents.friend.calls import Call
 from pawnbridge.opponents.friend.place import is_loopback
 from pawnbridge.support.addresses import Address, lan_address

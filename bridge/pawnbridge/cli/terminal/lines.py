@@ -9,14 +9,18 @@ from pawnbridge import wording
 from pawnbridge.events import (
     BoardStatus,
     Challenged,
+    Chat,
     Ended,
+    Invite,
+    Listening,
     Moved,
+    Notice,
     Offered,
+    Presence,
     Started,
     TableEvent,
     TookBack,
 )
-from pawnbridge.opponents.base import Chat, Invite, Listening, Notice, Presence
 from pawnbridge.support.text import printable
 
 MAX_INVITE_CHARS = 8192

@@ -14,8 +14,9 @@ from typing import NoReturn, Self
 import chess
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
-from pawnbridge.opponents.base import Listening, MoveFailed, Notice, Opponent, OpponentListener, Presence
+from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener
 from pawnbridge.opponents.chessserver.line import REDIAL_S, Connect, dial, listening
 from pawnbridge.opponents.chessserver.pairs import ILLEGAL, Signal, decode, encode
 from pawnbridge.opponents.scoresheet import Scoresheet

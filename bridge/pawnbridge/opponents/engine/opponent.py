@@ -11,8 +11,9 @@ import chess
 from chess.engine import INFO_SCORE, Cp, EngineError, Limit, PlayResult, Score, UciProtocol
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Notice, Presence
 from pawnbridge.game import Action, Clocks, Game, Outcome, TimeControl
-from pawnbridge.opponents.base import Notice, Opponent, OpponentListener, Presence
+from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.engine.program import DEFAULT_PROGRAM, exited, find_program, name_of, started
 from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved

@@ -8,7 +8,7 @@ from dataclasses import replace
 import chess
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.base import Invite, Notice, Presence
+from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.opponents.friend.calls import Call, Callee, Caller, answering_claim
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
 from pawnbridge.opponents.friend.match import Match, game_claims

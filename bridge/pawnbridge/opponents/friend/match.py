@@ -6,8 +6,8 @@ from collections.abc import Callable
 import chess
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Chat, Notice
 from pawnbridge.game import Action
-from pawnbridge.opponents.base import Chat, Notice
 from pawnbridge.opponents.friend.messages import Kind, read_text
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.room import Room

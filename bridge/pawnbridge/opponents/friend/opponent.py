@@ -11,8 +11,9 @@ from typing import TypeVar
 import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Notice, Presence
 from pawnbridge.game import Action
-from pawnbridge.opponents.base import MoveFailed, Notice, Opponent, OpponentListener, Presence
+from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener
 from pawnbridge.opponents.friend.match import Match, game_claims
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.room import Room

@@ -10,8 +10,9 @@ from collections.abc import Callable, Iterator
 from http import HTTPStatus
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
-from pawnbridge.opponents.base import Chat, Notice, OpponentListener, Presence
+from pawnbridge.opponents.base import OpponentListener
 from pawnbridge.opponents.lichess.api import GAME_STREAM, Api, Json, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import State, read_heading, read_state, understanding
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved

@@ -8,7 +8,7 @@ from http import HTTPStatus
 from typing import TypeVar
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.base import Presence
+from pawnbridge.events import Presence
 from pawnbridge.opponents.lichess.account import load_account
 from pawnbridge.opponents.lichess.api import Api, Json, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import (

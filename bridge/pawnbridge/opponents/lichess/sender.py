@@ -15,8 +15,9 @@ from typing import NoReturn
 import chess
 
 from pawnbridge.errors import Refused
+from pawnbridge.events import Notice
 from pawnbridge.game import Action, Ply
-from pawnbridge.opponents.base import MoveFailed, Notice, OpponentListener
+from pawnbridge.opponents.base import MoveFailed, OpponentListener
 from pawnbridge.opponents.lichess.api import Api, RateLimited, Rejected, Unreachable
 from pawnbridge.opponents.lichess.follower import Follower
 from pawnbridge.support.text import printable

@@ -11,7 +11,8 @@ from typing import Any, NoReturn
 import chess
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.base import Invite, Notice, Opponent, OpponentListener, Presence
+from pawnbridge.events import Invite, Notice, Presence
+from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.lichess.account import current_site
 from pawnbridge.opponents.lichess.api import Api, Form, Json, RateLimited, Rejected, Unreachable
 from pawnbridge.opponents.lichess.lobby import challenges_for, first_event, now_playing, parse_id

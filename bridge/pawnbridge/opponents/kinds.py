@@ -1,0 +1,107 @@
+"""The kinds of opponent, by name: how each starts, resumes and repeats a game."""
+
+import pkgutil
+from collections.abc import Callable, Coroutine, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import chess
+
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.game import TimeControl
+from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
+from pawnbridge.store.games import StoredGame
+from pawnbridge.store.home import Home
+from pawnbridge.support.fields import Fields
+from pawnbridge.support.text import printable
+
+ENTRY_POINTS = "pawnbridge.opponents"
+
+# Loaded only when needed, since some bring heavy libraries.
+_BUILT_IN = {
+    "friend": "pawnbridge.opponents.friend:KIND",
+    "lichess": "pawnbridge.opponents.lichess:KIND",
+    "engine": "pawnbridge.opponents.engine:KIND",
+    "chessserver": "pawnbridge.opponents.chessserver:KIND",
+    "record": "pawnbridge.opponents.recorder:KIND",
+}
+
+ShowChallenges = Callable[[Sequence[IncomingChallenge]], None]
+
+
+class Options(Fields):
+    """What the player asked of a new game."""
+
+    def color(self) -> chess.Color | None:
+        """None is by lot."""
+        word = self.text("color").lower()
+        if word not in ("white", "black", "random", ""):
+            raise Refused("The colour must be white, black or random.")
+        return {"white": chess.WHITE, "black": chess.BLACK}.get(word)
+
+    def time_control(self) -> TimeControl | None:
+        text = self.text("time")
+        return TimeControl.parse(text) if text.lower() not in ("", "none") else None
+
+
+@dataclass(frozen=True)
+class OpponentKind:
+    name: str  # stored with its games
+    title: str  # such as "Engine game"
+    new: Callable[[Home, Options], Opponent]
+    resume: Callable[[Home, StoredGame], Opponent]
+    rematch: Callable[[Home, StoredGame], Opponent] | None = None  # with the colours swapped
+    options: Mapping[str, str] = field(default_factory=dict)  # what `new` reads, each with a line of help
+    private_options: Sequence[str] = ()  # those that the page may not give, such as a program to run
+    # The ids of the games that a daemon keeps connected, on a table or not. It asks every second.
+    connected_games: Callable[[Home], Iterable[str]] | None = None
+    # A daemon runs this for good. It reports all open challenges whenever they change.
+    listen: Callable[[Transports, ShowChallenges], Coroutine[Any, Any, None]] | None = None
+
+
+_registered: dict[str, OpponentKind] = {}
+
+
+def register_opponent(kind: OpponentKind) -> None:
+    """Adds a kind to this process. An installed package uses the entry point instead."""
+    _registered[kind.name] = kind
+
+
+def kind_names() -> list[str]:
+    return list({**_BUILT_IN, **_installed(), **_registered})
+
+
+def kind_named(name: str) -> OpponentKind:
+    if name not in _registered:
+        target = _BUILT_IN.get(name) or _installed().get(name)
+        if target is None:
+            raise Refused(
+                f"There is no opponent called {printable(name, 40)!r}. Install the package that brings it, "
+                f"or choose from {', '.join(kind_names())}."
+            )
+        try:
+            kind = pkgutil.resolve_name(target)
+            if not isinstance(kind, OpponentKind) or kind.name != name:
+                raise TypeError(f"it is no OpponentKind named {name}")
+        except Exception as error:
+            raise PawnbridgeError(
+                f"The opponent {name} ({target}) cannot be loaded: {error}. Upgrade or remove its package."
+            ) from error
+        _registered[name] = kind
+    return _registered[name]
+
+
+def kind_title(name: str) -> str:
+    """A game can be listed and exported even if the package that played it is gone."""
+    try:
+        return kind_named(name).title
+    except PawnbridgeError:
+        return f"{printable(name, 40).capitalize()} game"
+
+
+@cache
+def _installed() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry.value for entry in entry_points(group=ENTRY_POINTS)}

@@ -1,0 +1,346 @@
+"""One game of a Bridge, on a table or not: its opponent, its latest snapshot, and the player's pending move."""
+
+import asyncio
+import secrets
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import chess
+
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import (
+    Changed,
+    Ended,
+    Event,
+    Invite,
+    Moved,
+    Notice,
+    Offered,
+    Presence,
+    Started,
+    TookBack,
+)
+from pawnbridge.game import Action, Game, Outcome, shared_length
+from pawnbridge.opponents.base import MoveFailed, NotYet, Opponent, OpponentEvent, PendingMove, Transports
+from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
+from pawnbridge.support.tasks import race
+
+Subscriber = Callable[[Event], None]
+
+
+class GameHeld(PawnbridgeError):
+    """Another process has the game."""
+
+
+def lock_game(home: Home, game_id: str) -> ProcessLock:
+    lock = ProcessLock(home, f"game-{game_id}")
+    if not lock.take():
+        raise GameHeld("Another pawnbridge is playing this game. Play it there, or stop that one.")
+    return lock
+
+
+class SessionTable(Protocol):
+    """A table, as its game sees it."""
+
+    @property
+    def is_read(self) -> bool:
+        """Whether the board has given its first reading."""
+
+    def wake(self) -> None:
+        """Something has changed, and the table should look soon."""
+
+
+@dataclass(frozen=True)
+class SetUp:
+    """A position that the opponent waits to see on the board."""
+
+    fen: str
+    color: chess.Color | None
+    stands: asyncio.Event
+
+
+class GameSession:
+    """The opponent's events wait in a queue. A table empties it, with `catch_up`, before it looks at any
+    reading or command, so a move is never played in a position that has already gone."""
+
+    def __init__(self, opponent: Opponent, transports: Transports, lock: ProcessLock | None = None) -> None:
+        self.opponent, self.transports = opponent, transports
+        self.game: Game | None = None
+        self.pending: PendingMove | None = None
+        self.presence = Presence(True)
+        self.invite = Invite("")
+        self.set_up: SetUp | None = None
+        self.withdrawals = 0  # counts takebacks and refused moves, which leave a stale move on the board
+        self.tables: list[SessionTable] = []
+        self.invitation = secrets.token_hex(16)
+        self.is_running = True
+        self._home, self._lock = transports.home, lock
+        self._inbox: deque[OpponentEvent] = deque()
+        self._reported: dict[Subscriber, Game | None] = {}
+        self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+
+    @property
+    def id(self) -> str:
+        """Empty until the game has one."""
+        return self.game.id if self.game else self.opponent.game_id or ""
+
+    @property
+    def can_move(self) -> bool:
+        game = self.game
+        return bool(game and not game.outcome and not self.pending and game.is_local(len(game.plies) + 1))
+
+    def position(self, *, history: bool = False) -> chess.Board:
+        """The position that should stand on the board."""
+        if self.game is None:
+            return chess.Board(self.set_up.fen if self.set_up else chess.STARTING_FEN)
+        position = self.game.replayed() if history else self.game.position()
+        if self.pending:
+            position.push(self.pending.move)
+        return position
+
+    async def run(self) -> None:
+        """Until the opponent is done. Cancelling leaves the game resumable, and so does a failure."""
+        try:
+            if failure := await race(self._failed(), self.opponent.run(self)):
+                raise failure
+        finally:
+            self.is_running = False
+            self.catch_up()
+            self.release()
+
+    def release(self) -> None:
+        if self._lock:
+            self._lock.release()
+
+    # Subscribers and tables
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """It first hears how the game stands, with every move so far. It must not send commands."""
+        self._reported[subscriber] = None
+        for event in (self.invite if self.invite.invite else None, self.presence):
+            if event and event != Presence(True):
+                subscriber(self.labelled(event))
+        self.catch_up()
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        self._reported.pop(subscriber, None)
+
+    def labelled(self, event: Event) -> Event:
+        return replace(event, game_id=self.id, invitation="" if self.id else self.invitation)
+
+    def add_table(self, table: SessionTable) -> None:
+        self.tables.append(table)
+        self._table_changed()
+
+    def remove_table(self, table: SessionTable) -> None:
+        self.tables.remove(table)
+        if self.pending and not self.pending.released and not self.tables:
+            self._drop_pending(withdrawn=True)
+        self._table_changed()
+
+    def _table_changed(self) -> None:
+        if self.is_running:
+            with self._stopping_on_failure():
+                self.opponent.table_changed()
+                self._offer_pending()
+
+    # The player
+
+    def move(self, move: chess.Move, *, release: bool = True) -> None:
+        """Without `release`, it goes no further until `release_move`."""
+        self.catch_up()
+        if not (self.is_running and self.game and self.can_move and self.position().is_legal(move)):
+            raise Refused("That move cannot be played now.")
+        self.pending = PendingMove(move, self.game.plies)
+        if release:
+            self.release_move()
+        self._wake_tables()
+
+    def release_move(self) -> None:
+        if self.pending and not self.pending.released:
+            self.pending.released = True
+            with self._stopping_on_failure():
+                self._offer_pending()
+            self.catch_up()
+
+    def act(self, action: Action) -> None:
+        with self._request():
+            action.require_among(self.game.actions if self.game else ())
+            self.opponent.act(action)
+
+    def say(self, text: str) -> None:
+        with self._request():
+            self.opponent.say(text)
+
+    def rewind(self, ply_count: int) -> None:
+        with self._request():
+            self._drop_pending()
+            self.opponent.rewind(ply_count)
+
+    def conclude(self, outcome: Outcome) -> None:
+        with self._request():
+            self.opponent.conclude(outcome)
+
+    @contextmanager
+    def _request(self) -> Iterator[None]:
+        self.catch_up()
+        if not self.is_running:
+            raise Refused("No game is under way.")
+        with self._stopping_on_failure():
+            yield
+        self.catch_up()
+
+    # The opponent
+
+    @property
+    def on_table(self) -> bool:
+        return bool(self.tables)
+
+    def emit(self, event: OpponentEvent) -> None:
+        if not self._inbox:
+            self._wake_tables()  # first, so that a board hears of a move before any view does
+            asyncio.get_running_loop().call_soon(self.catch_up)
+        self._inbox.append(event)
+
+    def hold(self, game_id: str) -> None:
+        self._lock = self._lock or lock_game(self._home, game_id)
+
+    async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
+        self.set_up = SetUp(fen, color, asyncio.Event())
+        self._wake_tables()
+        await self.set_up.stands.wait()
+
+    def catch_up(self) -> None:
+        """Takes in all that the opponent has said, and tells the subscribers."""
+        has_news = bool(self._inbox)
+        with self._stopping_on_failure():
+            while self._inbox:
+                while self._inbox:
+                    self._take(self._inbox.popleft())
+                self._offer_pending()
+            self._report(may_start=None in self._reported.values() and self._may_start())
+        if has_news:
+            self._tell(Changed())
+
+    def _take(self, event: OpponentEvent) -> None:
+        match event:
+            case Game():
+                self._take_snapshot(event)
+            case MoveFailed(why, retrying=True):
+                self._delay_pending(why)
+            case MoveFailed(why):
+                self._drop_pending(withdrawn=True)
+                self._tell(Notice(why))
+            case Presence():
+                if event != self.presence:
+                    self.presence = event
+                    self._tell(event)
+            case _:
+                if isinstance(event, Invite):
+                    self.invite = event
+                self._tell(event)
+
+    def _take_snapshot(self, game: Game) -> None:
+        if self.game is None:
+            self.hold(game.id)
+            self.invite = Invite("")
+            if move := self._home.resume_states.pending_move(game):
+                self.pending = PendingMove(move, game.plies, released=True, delayed=True)
+        elif shared_length(self.game.plies, game.plies) < len(self.game.plies):
+            self.withdrawals += 1
+        self.game = game
+        if self.pending and (game.outcome or self.pending.after != game.plies):
+            self._drop_pending()
+        self._report(may_start=False)
+
+    # The pending move
+
+    def _offer_pending(self) -> None:
+        pending = self.pending
+        if not (pending and pending.released and self.is_running) or pending.taken or self._inbox:
+            return
+        pending.taken = True
+        try:
+            self.opponent.move(pending.move)
+        except NotYet as delay:
+            pending.taken = False
+            self._delay_pending(str(delay))
+        except Refused as refusal:
+            self.emit(MoveFailed(str(refusal)))
+
+    def _delay_pending(self, why: str) -> None:
+        """A move that goes at once is stored by the opponent, and a second sync would only slow it."""
+        if self.game and self.pending and not self.pending.delayed:
+            self._home.resume_states.put_pending_move(self.game, self.pending.move)
+            self.pending.delayed = True
+            self._tell(Notice(why))
+
+    def _drop_pending(self, *, withdrawn: bool = False) -> None:
+        pending, self.pending = self.pending, None
+        self.withdrawals += withdrawn
+        if pending and pending.delayed:
+            self._home.resume_states.clear_pending_move(self.id)
+
+    # Reporting
+
+    def _may_start(self) -> bool:
+        """A slow game need not wait for the opponent to be there."""
+        is_slow = self.opponent.stays_connected and self.game is not None and not self.game.time_control
+        return (self.presence.here or is_slow) and all(table.is_read for table in self.tables)
+
+    def _report(self, *, may_start: bool) -> None:
+        """A subscriber hears nothing of the game until it may start, or is over."""
+        game = self.game
+        for subscriber, before in list(self._reported.items()):
+            if game and game is not before and (before or may_start or game.outcome):
+                self._reported[subscriber] = game
+                for event in _changes(before, game):
+                    subscriber(self.labelled(event))
+
+    def _tell(self, event: Event) -> None:
+        event = self.labelled(event)
+        for subscriber in list(self._reported):
+            subscriber(event)
+
+    def _wake_tables(self) -> None:
+        for table in self.tables:
+            table.wake()
+
+    # Failures
+
+    @contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Refused:
+            raise
+        except Exception as error:
+            self.is_running = False
+            if not self._failure.done():
+                self._failure.set_result(error)
+
+    async def _failed(self) -> Exception:
+        return await asyncio.shield(self._failure)
+
+
+def _changes(before: Game | None, game: Game) -> Iterator[Event]:
+    """Each move once, in order, and before the end."""
+    is_first = before is None
+    if before is None:
+        yield Started(game)
+        before = replace(game, plies=(), outcome=None, draw_offer=None, takeback_offer=None)
+    kept = shared_length(before.plies, game.plies)
+    if kept < len(before.plies):
+        yield TookBack(kept)
+    for number in range(kept + 1, len(game.plies) + 1):
+        yield Moved(game, number, earlier=is_first)
+    if game.draw_offer not in (None, before.draw_offer):
+        yield Offered("draw", game.draw_offer == game.color)
+    if game.takeback_offer not in (None, before.takeback_offer):
+        yield Offered("takeback", game.takeback_offer == game.color)
+    if game.outcome and game.outcome != before.outcome:
+        yield Ended(game, game.outcome)

@@ -1,0 +1,64 @@
+"""What a restart must know of a game besides its moves: the state of its pieces, and a move that waits."""
+
+import time
+from dataclasses import dataclass
+
+import chess
+
+from pawnbridge.game import Game
+from pawnbridge.store.database import Database
+
+IDLE_S = 3600
+GRAIN_S = 600  # times are rounded down to this, so that hardly any move costs a write
+
+
+@dataclass(frozen=True)
+class ResumeState:
+    aside: bool = False
+    # When the pieces were last touched, if they then stood in this game's position and have served nothing
+    # else since. For an hour after that, a move found standing on the board is sent. Otherwise it is offered.
+    trusted_at: float | None = None
+
+    @property
+    def is_trusted(self) -> bool:
+        return self.trusted_at is not None and 0 <= time.time() - self.trusted_at < IDLE_S
+
+
+class ResumeStates:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def get(self, game_id: str) -> ResumeState:
+        rows = self._database.query("SELECT aside, trusted_at FROM resume_states WHERE game = ?", (game_id,))
+        return ResumeState(bool(rows[0][0]), rows[0][1]) if rows else ResumeState()
+
+    def put(self, game_id: str, state: ResumeState, *, takes_the_pieces: bool) -> None:
+        """Also marks the game as the last one on a table."""
+        with self._database.transaction() as sql:
+            if takes_the_pieces:
+                sql.execute("UPDATE resume_states SET trusted_at = NULL WHERE trusted_at IS NOT NULL")
+            sql.execute(
+                "INSERT OR REPLACE INTO resume_states SELECT id, ?, ?, ? FROM games WHERE id = ?",
+                (time.time(), state.aside, state.trusted_at, game_id),
+            )
+
+    def pending_move(self, game: Game) -> chess.Move | None:
+        """The stored move, unless the game has left the position that it was made in."""
+        rows = self._database.query("SELECT fen, uci FROM pending_moves WHERE game = ?", (game.id,))
+        if not rows:
+            return None
+        position = game.position()
+        legal = {move.uci(): move for move in position.legal_moves}
+        move = legal.get(rows[0]["uci"]) if rows[0]["fen"] == position.fen() and not game.outcome else None
+        if move is None:
+            self.clear_pending_move(game.id)
+        return move
+
+    def put_pending_move(self, game: Game, move: chess.Move) -> None:
+        with self._database.transaction() as sql:
+            values = (game.id, game.position().fen(), move.uci(), time.time())
+            sql.execute("INSERT OR REPLACE INTO pending_moves VALUES (?, ?, ?, ?)", values)
+
+    def clear_pending_move(self, game_id: str) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM pending_moves WHERE game = ?", (game_id,))
