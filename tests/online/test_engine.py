@@ -53,7 +53,7 @@ async def test_stockfish_is_found_and_plays_white_at_a_set_strength(home, stockf
     async with seated(EngineOpponent.new(home, color=chess.BLACK, elo=1500), set_up=False) as seat:
         await seat.until(lambda: seat.wanted)
         assert seat.game is None
-        seat.set_up.set()
+        seat.pieces_stand.set()
         await seat.plies(1)
         seat.opponent.act(Action.RESIGN)
         assert await seat.ended() == Outcome("1-0", "resignation")

@@ -33,7 +33,7 @@ async def test_nothing_is_offered_or_accepted_before_the_pieces_stand(home, serv
         await seat.until(lambda: seat.wanted)
         await asyncio.sleep(0.1)
         assert not posts()
-        seat.set_up.set()
+        seat.pieces_stand.set()
         await seat.until(posts)
 
 

@@ -5,20 +5,19 @@ import chess
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action, Game, Outcome, forced_outcome
 from pawnbridge.opponents.base import Opponent, OpponentListener
+from pawnbridge.opponents.kinds import OpponentKind
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
-
-KIND = "record"
 
 
 class Recorder(Opponent):
     rewinds = True
 
     def __init__(self, home: Home, game: Game) -> None:
-        self._sheet = Scoresheet(home, game, KIND, actions=_actions, judges=False)
-        self._home = home
+        self._sheet = Scoresheet(home, game, KIND.name, actions=_actions, judges=False)
+        self.home, self.game_id = home, self._sheet.stored_id
 
     @classmethod
     def new(cls, home: Home, white: str = "", black: str = "") -> "Recorder":
@@ -32,7 +31,7 @@ class Recorder(Opponent):
         try:
             await self._sheet.over.wait()
         finally:
-            self._home.games.discard_if_empty(self._sheet.game.id)
+            self.home.games.discard_if_empty(self._sheet.game.id)
 
     def move(self, move: chess.Move) -> None:
         self._sheet.push(move)
@@ -61,6 +60,9 @@ class Recorder(Opponent):
             raise Refused("No move has been made yet.")
         self._sheet.finish(outcome)
 
+    def following(self) -> Opponent:
+        return Recorder.new(self.home, self._sheet.game.white, self._sheet.game.black)
+
 
 def _actions(game: Game) -> list[Action]:
     return [Action.RESIGN, Action.OFFER_DRAW, Action.OFFER_TAKEBACK, Action.CANCEL] if game.plies else []
@@ -68,3 +70,13 @@ def _actions(game: Game) -> list[Action]:
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
     return Recorder(home, home.games.load(entry))
+
+
+KIND = OpponentKind(
+    "record",
+    "Recorded game",
+    new=lambda home, options: Recorder.new(home, options.text("white"), options.text("black")),
+    resume=resume,
+    rematch=lambda home, entry: Recorder.new(home, entry.heading.black, entry.heading.white),
+    options={"white": "Who plays White.", "black": "Who plays Black."},
+)

@@ -38,10 +38,15 @@ class Scoresheet:
         self._actions, self._judges = actions, judges
         self._emit: Callable[[Game], None] | None = None
 
+    @property
+    def stored_id(self) -> str | None:
+        """None while the game is new."""
+        return self.game.id if self._home.games.get(self.game.id) else None
+
     def open(self, emit: Callable[[Game], None], **changes: Any) -> None:
         """Stores the game if it is new, and emits it. Until then it cannot be changed."""
         game = replace(self.game, **changes)
-        if self._home.games.get(game.id) is None:
+        if not self.stored_id:
             self._home.games.add(game, self._kind, self._detail)
         self._emit = emit
         self._commit(self.board, game)

@@ -13,19 +13,19 @@ from typing import NoReturn, Self
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError
+from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
-from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener
+from pawnbridge.opponents.base import NotYet, Opponent, OpponentListener
 from pawnbridge.opponents.chessserver.line import REDIAL_S, Connect, dial, listening
 from pawnbridge.opponents.chessserver.pairs import ILLEGAL, Signal, decode, encode
+from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import Address
 from pawnbridge.support.tasks import race
 
-KIND = "chessserver"
 PEER_NAME = "ChessServer peer"
 LINGER_S = 1
 
@@ -36,10 +36,9 @@ class ChessServerOpponent(Opponent):
     def __init__(self, home: Home, game: Game, address: Address, listens: bool) -> None:
         self._address, self._listens, self._color = address, listens, bool(game.color)
         self._detail = {"address": str(address), "listens": listens}
-        self._sheet = Scoresheet(home, game, KIND, self._detail, actions=self._actions)
-        self._resumed = home.games.get(game.id) is not None
+        self._sheet = Scoresheet(home, game, KIND.name, self._detail, actions=self._actions)
+        self.home, self.game_id = home, self._sheet.stored_id
         self._writer: asyncio.StreamWriter | None = None
-        self._unsent: chess.Move | None = None
         self._repeated = False
         self._offer_lapses_at = 0  # a ply count
         self._last_notice = ""
@@ -70,9 +69,7 @@ class ChessServerOpponent(Opponent):
         self._sheet.require_legal(move)
         before = self._sheet.board
         if self._writer is None:
-            self._unsent = move
-            self._listener.emit(MoveFailed("The other side is not connected.", retrying=True))
-            return
+            raise NotYet("The other side is not connected.")
         self._push(move)
         self._writer.write(encode(before, self._color, move))
 
@@ -95,7 +92,7 @@ class ChessServerOpponent(Opponent):
 
     async def _play(self, connect: Connect, waiting: str) -> None:
         self._report(False, waiting)
-        if self._resumed:
+        if self.game_id:
             self._sheet.open(self._listener.emit)
         await race(self._stay_connected(connect, waiting), self._finish())
 
@@ -131,8 +128,6 @@ class ChessServerOpponent(Opponent):
         self._repeated = bool(game.plies) and game.is_local(len(game.plies))
         if self._repeated:
             writer.write(encode(game.position(len(game.plies) - 1), self._color, game.plies[-1].move))
-        if self._unsent:
-            self.move(self._unsent)
         while True:
             pair = await reader.readexactly(2)
             if not self._sheet.game.outcome:
@@ -169,7 +164,7 @@ class ChessServerOpponent(Opponent):
             lapses = len(self._sheet.game.plies) + 1 >= self._offer_lapses_at
         else:
             lapses = self._sheet.board.turn == self._color
-        self._unsent, self._last_notice = None, ""
+        self._last_notice = ""
         self._sheet.push(move, draw_offer=None if lapses else offer)
 
     def _agree_draw(self) -> None:
@@ -201,3 +196,27 @@ class ChessServerOpponent(Opponent):
 def resume(home: Home, entry: StoredGame) -> Opponent:
     address = Address.parse(entry.detail["address"])
     return ChessServerOpponent(home, home.games.load(entry), address, entry.detail["listens"])
+
+
+def _new(home: Home, options: Options) -> Opponent:
+    listen, connect = options.exact("listen"), options.exact("connect")
+    if bool(listen) == bool(connect):
+        raise Refused("Give either an address to listen on, or one to connect to.")
+    color = options.color() if options.text("color") else chess.WHITE
+    if color is None:
+        raise Refused("Agree on white or black with the other side.")
+    return ChessServerOpponent.new(home, listen or connect, bool(listen), color)
+
+
+KIND = OpponentKind(
+    "chessserver",
+    "ChessServer game",
+    new=_new,
+    resume=resume,
+    options={
+        "listen": "HOST:PORT on which to wait for a client. A bare port means this computer only.",
+        "connect": "HOST:PORT of a listener to dial.",
+        "color": "Your colour: white (the default) or black.",
+    },
+    private_options=["listen", "connect"],
+)

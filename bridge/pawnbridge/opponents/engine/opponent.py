@@ -16,12 +16,12 @@ from pawnbridge.game import Action, Clocks, Game, Outcome, TimeControl
 from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.engine.program import DEFAULT_PROGRAM, exited, find_program, name_of, started
 from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
+from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
 
-KIND = "engine"
 THINK_S = 1.0  # a move. Left to itself, an engine takes many seconds even at a beginner's rating.
 MOVES_TO_PLAN_FOR = 20
 HUNG_S = 30
@@ -35,10 +35,10 @@ class EngineOpponent(Opponent):
 
     def __init__(self, home: Home, game: Game, program: str, elo: int | None) -> None:
         find_program(program)
-        require_no_lichess(home)
-        self._home, self._program, self._elo = home, program, elo
+        self.home, self._program, self._elo = home, program, elo
         self._color = bool(game.color)
-        self._sheet = Scoresheet(home, game, KIND, {"program": program, "elo": elo}, actions=_actions)
+        self._sheet = Scoresheet(home, game, KIND.name, {"program": program, "elo": elo}, actions=_actions)
+        self.game_id = self._sheet.stored_id
         self._changed = asyncio.Event()
         self._pause_ms = 0
         self._score: Score | None = None  # of its latest move, from the engine's side
@@ -62,8 +62,8 @@ class EngineOpponent(Opponent):
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
-        require_no_lichess(self._home)
-        await race(self._run_engine(), watch_for_lichess(self._home))
+        require_no_lichess(self.home)
+        await race(self._run_engine(), watch_for_lichess(self.home))
 
     def move(self, move: chess.Move) -> None:
         self._sheet.require_own_turn()
@@ -95,13 +95,13 @@ class EngineOpponent(Opponent):
             async with started(self._program, self._elo) as engine:
                 await race(self._sheet.over.wait(), self._play_game(engine), _crash(engine))
         except EngineError as error:
-            kept = self._home.games.get(self._sheet.game.id)
+            kept = self._sheet.stored_id
             advice = "The game is kept: carry on with `pawnbridge resume`." if kept else "Try it again."
             raise PawnbridgeError(f"The engine failed: {error}. {advice}") from error
 
     async def _play_game(self, engine: UciProtocol) -> None:
         game, naming = self._sheet.game, dict[str, Any]()
-        is_new = self._home.games.get(game.id) is None
+        is_new = not self.game_id
         if is_new:
             rating = "" if self._elo is None else f" ({self._elo})"
             naming["black" if self._color else "white"] = name_of(engine) + rating
@@ -197,3 +197,29 @@ def _actions(game: Game) -> Iterator[Action]:
         yield Action.ABORT
     if has_moved(game):
         yield Action.OFFER_TAKEBACK
+
+
+def _new(home: Home, options: Options) -> Opponent:
+    program, elo = options.exact("program"), options.number("elo")
+    return EngineOpponent.new(home, program, options.color(), elo, options.time_control())
+
+
+def _rematch(home: Home, entry: StoredGame) -> Opponent:
+    game, detail = entry.heading, entry.detail
+    return EngineOpponent.new(home, detail["program"], not game.color, detail["elo"], game.time_control)
+
+
+KIND = OpponentKind(
+    "engine",
+    "Engine game",
+    new=_new,
+    resume=resume,
+    rematch=_rematch,
+    options={
+        "program": "A UCI engine's name or path. By default Stockfish.",
+        "color": "Your colour: white, black or random.",
+        "elo": "The engine's rating. By default its full strength.",
+        "time": "The clock, such as 15+10. By default none.",
+    },
+    private_options=["program"],
+)

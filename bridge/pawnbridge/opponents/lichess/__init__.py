@@ -1,6 +1,6 @@
 """Playing on Lichess through its Board API."""
 
-from pawnbridge.opponents.lichess.account import logged_in_as
+from pawnbridge.opponents.lichess.account import current_site, logged_in_as
 from pawnbridge.opponents.lichess.lobby import (
     decline,
     incoming_challenges,
@@ -17,6 +17,7 @@ from pawnbridge.opponents.lichess.login import (
 )
 from pawnbridge.opponents.lichess.messages import Listing
 from pawnbridge.opponents.lichess.starting import (
+    KIND,
     accept,
     attach,
     challenge,
@@ -28,6 +29,7 @@ from pawnbridge.opponents.lichess.starting import (
 from pawnbridge.opponents.lichess.terms import Terms
 
 __all__ = [
+    "KIND",
     "BrowserLogin",
     "Listing",
     "Terms",
@@ -35,6 +37,7 @@ __all__ = [
     "attach",
     "challenge",
     "challenge_ai",
+    "current_site",
     "decline",
     "incoming_challenges",
     "logged_in_as",

@@ -21,15 +21,15 @@ FindGame = Callable[[Api, OpponentListener], Awaitable[str]]
 class LichessOpponent(Opponent):
     chats = True
 
-    def __init__(self, home: Home, find: FindGame) -> None:
-        self._home, self._find = home, find
+    def __init__(self, home: Home, find: FindGame, game_id: str | None = None) -> None:
+        self.home, self._find, self.game_id = home, find, game_id
         self._account = load_account(home)
         self._sender: Sender | None = None
 
     async def run(self, listener: OpponentListener) -> None:
-        with playing_lichess(self._home):
-            async with Api(self._home, self._account) as api:
-                follower = Follower(self._home, api, await self._find(api, listener), listener)
+        with playing_lichess(self.home):
+            async with Api(self.home, self._account) as api:
+                follower = Follower(self.home, api, await self._find(api, listener), listener)
                 self._sender = Sender(api, follower, listener)
                 await race(follower.run(), self._sender.run())
 

@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError
+from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.opponents.base import Opponent, OpponentListener
+from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.lichess.account import current_site
 from pawnbridge.opponents.lichess.api import Api, Form, Json, RateLimited, Rejected, Unreachable
 from pawnbridge.opponents.lichess.lobby import challenges_for, first_event, now_playing, parse_id
@@ -171,13 +172,73 @@ def attach(home: Home, game_id: str) -> Opponent:
     async def find(api: Api, listener: OpponentListener) -> str:
         return wanted
 
-    return LichessOpponent(home, find)
+    return LichessOpponent(home, find, wanted)
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
     if (site := entry.detail["site"]) != current_site():
         raise PawnbridgeError(f"That game is played on {site}. Set PAWNBRIDGE_LICHESS_URL to that address.")
     return attach(home, entry.id)
+
+
+def _new(home: Home, options: Options) -> Opponent:
+    if (site := options.text("site")) and site != current_site():
+        raise Refused(
+            f"This command is set to play on {site}, but `pawnbridge serve` on {current_site()}. "
+            "Give both the same PAWNBRIDGE_LICHESS_URL."
+        )
+    terms = Terms(
+        options.time_control(),
+        options.number("days"),
+        options.flag("rated"),
+        options.color(),
+        options.text("fen"),
+        options.text("variant") or "standard",
+    )
+    match options.text("mode"):
+        case "seek":
+            return seek(home, terms, options.text("rating"))
+        case "open":
+            return open_challenge(home, terms)
+        case "challenge":
+            return challenge(home, options.text("username"), terms)
+        case "ai":
+            return challenge_ai(home, options.number("level") or 0, terms)
+        case "accept":
+            return accept(home, options.text("id"))
+        case "attach":
+            return attach(home, options.text("id"))
+    raise Refused("The mode must be seek, open, challenge, ai, accept or attach.")
+
+
+def _rematch(home: Home, entry: StoredGame) -> Opponent:
+    game = entry.heading
+    return challenge(
+        home, game.black if game.color else game.white, Terms(game.time_control, color=not game.color)
+    )
+
+
+KIND = OpponentKind(
+    "lichess",
+    "Lichess game",
+    new=_new,
+    resume=resume,
+    rematch=_rematch,
+    options={
+        "mode": "How the game begins: seek, open, challenge, ai, accept or attach.",
+        "time": "The clock, such as 15+10.",
+        "days": "Days per move, instead of a clock.",
+        "rated": "Whether to play for rating points.",
+        "color": "Your colour: white, black or random.",
+        "rating": "For a seek, the opponent's rating, such as 1500-1800.",
+        "variant": "A board plays standard chess only.",
+        "fen": "The position to start from.",
+        "username": "Whom to challenge.",
+        "level": "The level of the Lichess AI, 1 to 8.",
+        "id": "The id or link of the challenge to accept, or of the running game to attach to.",
+        "site": "The Lichess that is meant. If this process uses another, the game is refused.",
+    },
+)
 
 
 class _Pending:
