@@ -96,11 +96,11 @@ class SignedGames:
         rows = self._database.query("SELECT game FROM signed_games WHERE secret = ?", (secret,))
         return self._games.get(rows[0]["game"]) if rows else None
 
-    def unsettled(self) -> list[str]:
-        """Ended games that lack the opponent's END, and recent ones where the opponent may lack ours."""
+    def end_undelivered(self) -> list[str]:
+        """Final games of the last week, in which the opponent may lack our END."""
         rows = self._database.query(
             "SELECT game FROM signed_games CROSS JOIN games ON id = game"
-            " WHERE NOT delivered AND result IS NOT NULL AND (NOT closed OR updated > ?)",
+            " WHERE NOT delivered AND closed AND updated > ?",
             (time.time() - OFFER_END_S,),
         )
         return [row["game"] for row in rows]

@@ -1,21 +1,21 @@
-"""Signed games with a friend, directly or through a relay."""
+"""Signed games with a friend, directly or through a relay.
+
+Listing games loads this module for its title, so the cryptography and the network are imported where used.
+"""
 
 from collections.abc import Sequence
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError
+from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import TimeControl
-from pawnbridge.opponents.base import Opponent
-from pawnbridge.opponents.friend.beginnings import Answered, Hosted, Joined, Resumed
-from pawnbridge.opponents.friend.invitation import Invitation, looks_like_invitation
-from pawnbridge.opponents.friend.place import MAX_RELAYS, PUBLIC_RELAYS, Place, Relay
-from pawnbridge.pawnshake.genesis import GameTerms
-from pawnbridge.pawnshake.keys import public_key
-from pawnbridge.store.friends import Friends
+from pawnbridge.opponents.base import Opponent, Transports
+from pawnbridge.opponents.friend.place import MAX_RELAYS, Place
+from pawnbridge.opponents.friend.place import PUBLIC_RELAYS as PUBLIC_RELAYS
+from pawnbridge.opponents.friend.place import Relay as Relay
+from pawnbridge.opponents.kinds import OpponentKind, Options, ShowChallenges
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
-from pawnbridge.store.identity import device_key
 from pawnbridge.support.addresses import Address
 from pawnbridge.support.text import MAX_NAME_CHARS
 
@@ -42,6 +42,10 @@ def host(
     share_password: bool = False,
 ) -> Opponent:
     """Invites anybody, or challenges the `friend` of that name or fingerprint where they last met."""
+    from pawnbridge.opponents.friend.beginnings import Hosted
+    from pawnbridge.pawnshake.genesis import GameTerms
+    from pawnbridge.store.friends import Friends
+
     known = Friends(home).find(friend) if friend is not None else None
     place = None if known and not (listen or relays) else _new_place(home, listen, relays)
     if place and not share_password and (locked := [relay for relay in place.relays if relay.has_login]):
@@ -56,13 +60,18 @@ def host(
 
 def join(home: Home, invite: str) -> Opponent:
     """Takes an invitation, or the name or fingerprint of a friend whose challenge to wait for."""
+    from pawnbridge.opponents.friend.beginnings import Answered, Joined
+    from pawnbridge.opponents.friend.invitation import Invitation, looks_like_invitation
+    from pawnbridge.store.friends import Friends
+    from pawnbridge.store.identity import is_own_key
+
     if not looks_like_invitation(invite) and len(invite) <= MAX_NAME_CHARS:
         try:
             return Answered(home, Friends(home).find(invite))
         except PawnbridgeError as error:
             raise PawnbridgeError(f"That is not an invitation. {error}") from error
     invitation = Invitation.parse(invite)
-    if invitation.host_key == public_key(device_key(home)):
+    if is_own_key(home, invitation.host_key):
         raise PawnbridgeError(
             "That invitation is your own. To try both sides on one computer, set PAWNBRIDGE_HOME for one."
         )
@@ -70,6 +79,8 @@ def join(home: Home, invite: str) -> Opponent:
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
+    from pawnbridge.opponents.friend.beginnings import Resumed
+
     return Resumed(home, entry.id)
 
 
@@ -86,3 +97,63 @@ def _new_place(home: Home, listen: str | None, urls: Sequence[str]) -> Place:
     if len(relays) > MAX_RELAYS:
         raise PawnbridgeError(f"A game can have at most {MAX_RELAYS} relays.")
     return Place.listening(Address.parse(listen), relays) if listen else Place(relays=relays)
+
+
+def _new(home: Home, options: Options) -> Opponent:
+    mode = options.text("mode").lower() or "host"
+    if mode == "join":
+        return join(home, options.exact("invite").strip())
+    if mode != "host":
+        raise Refused("The mode of a friend game must be host or join.")
+    return host(
+        home,
+        options.color(),
+        options.time_control(),
+        options.text("listen") or None,
+        options.texts("relays"),
+        options.text("friend") or None,
+        options.flag("share_password"),
+    )
+
+
+def _rematch(home: Home, entry: StoredGame) -> Opponent:
+    from pawnbridge.pawnshake.keys import fingerprint
+    from pawnbridge.store.signed import SignedGames
+
+    color = not entry.heading.color
+    key = SignedGames(home).load(entry.id).genesis.key(color)
+    return host(home, color, entry.heading.time_control, friend=fingerprint(key))
+
+
+def _connected_games(home: Home) -> list[str]:
+    from pawnbridge.store.signed import SignedGames
+
+    return home.games.open_ids(KIND.name) + SignedGames(home).end_undelivered()
+
+
+async def _listen(transports: Transports, show: ShowChallenges) -> None:
+    from pawnbridge.opponents.friend.lobby import Lobby
+
+    lobby: Lobby = Lobby(transports.home, lambda: show(lobby.challenges))
+    await lobby.run()
+
+
+KIND = OpponentKind(
+    "friend",
+    "Friend game",
+    _new,
+    resume,
+    _rematch,
+    options={
+        "mode": "host (the default) or join",
+        "color": "to host: white, black or random",
+        "time": "to host: the clock, such as 15+10",
+        "listen": "to host: the HOST:PORT to listen on",
+        "relays": "to host: the addresses of MQTT brokers",
+        "friend": "to host: the name or key of a friend to challenge",
+        "share_password": "to host: whether the invitation may carry a relay's password",
+        "invite": "to join: an invitation, or the name of a friend whose challenge to wait for",
+    },
+    connected_games=_connected_games,
+    listen=_listen,
+)

@@ -11,7 +11,7 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.opponents.friend.calls import Call, Callee, Caller, answering_claim
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
-from pawnbridge.opponents.friend.match import Match, game_claims
+from pawnbridge.opponents.friend.match import Match
 from pawnbridge.opponents.friend.opening import Opening
 from pawnbridge.opponents.friend.opponent import FriendGame
 from pawnbridge.opponents.friend.place import Place, is_loopback
@@ -46,14 +46,14 @@ class _Beginning(FriendGame):
         return venue
 
     async def _resume(self, game_id: str) -> None:
-        await self._claim_game(game_id)
-        venue = await self._open_usable(Place.from_json(SignedGames(self._home).meeting(game_id).place))
+        self._listener.hold(game_id)
+        venue = await self._open_usable(Place.from_json(SignedGames(self.home).meeting(game_id).place))
         match = self._play(game_id)
         self._spawn(venue.attend(match.room))
         self._tell_if_moved(match)
         if match.hosting and not match.session.log.count(not match.session.color):
             # The friend may have accepted a challenge, and lost power before storing the game.
-            friend, key, terms = match.friend, device_key(self._home), match.genesis.terms
+            friend, key, terms = match.friend, device_key(self.home), match.genesis.terms
             caller = Caller(key, friend.name, friend.device_key, match.meeting.secret, terms, None)
             self._calling = self._spawn(venue.attend(caller.room))
 
@@ -63,7 +63,7 @@ class _Beginning(FriendGame):
         if place.address and place.bind and not place.relays:
             now_at = Place.listening(Address(place.bind, place.address.port))
             if now_at != place and now_at.address != Address(LOOPBACK, place.address.port):
-                invitation = Invitation(match.meeting.secret, public_key(device_key(self._home)), now_at)
+                invitation = Invitation(match.meeting.secret, public_key(device_key(self.home)), now_at)
                 advice = f"{match.friend.name} can find it with: pawnbridge join {invitation}"
                 self._listener.emit(Notice(f"This computer's address has changed. {advice}"))
 
@@ -76,24 +76,22 @@ class _Beginning(FriendGame):
         expected: GameTerms | None = None,
     ) -> Room:
         """Hosts on these `terms`, or joins without."""
-        key = device_key(self._home)
+        key = device_key(self.home)
 
         def agreed(genesis: Genesis) -> None:
             if expected and genesis.terms != expected:
                 raise PawnbridgeError("The game's terms are not those of the challenge. Ask for a new one.")
-            if self._home.games.get(genesis.game_id):
+            if self.home.games.get(genesis.game_id):
                 raise PawnbridgeError(
                     "That invitation leads to a game that you have already. Ask for a new one."
                 )
-            for claim in game_claims(self._home, genesis.game_id):
-                claim.take()
-                self._stack.callback(claim.release)
+            self._listener.hold(genesis.game_id)
             color = genesis.challenger_color if terms else not genesis.challenger_color
             self._store(genesis, color, Meeting(secret, venue.place.to_json(), time.time()))
             self._play(genesis.game_id, room).beat()
             self._stirred.set()
 
-        opening = Opening(key, self._home.player_name, terms, time.time, agreed)
+        opening = Opening(key, self.home.player_name, terms, time.time, agreed)
         room = Room(secret, terms is not None, key, peer, opening)
         opening.link = room.link
         self._spawn(venue.attend(room))
@@ -102,12 +100,12 @@ class _Beginning(FriendGame):
     def _store(self, genesis: Genesis, color: chess.Color, meeting: Meeting) -> None:
         friend = genesis.player(not color)
         self._point_out_strangers(friend)
-        with self._home.database.transaction():
-            SignedGames(self._home).add(RecordLog(genesis), color, meeting)
-            Friends(self._home).remember(friend.device_key, friend.name, meeting.place)
+        with self.home.database.transaction():
+            SignedGames(self.home).add(RecordLog(genesis), color, meeting)
+            Friends(self.home).remember(friend.device_key, friend.name, meeting.place)
 
     def _point_out_strangers(self, player: Certificate) -> None:
-        namesakes = Friends(self._home).named(player.name)
+        namesakes = Friends(self.home).named(player.name)
         if namesakes and all(friend.key != player.device_key for friend in namesakes):
             self._listener.emit(
                 Notice(
@@ -117,10 +115,10 @@ class _Beginning(FriendGame):
             )
 
     async def _join(self, invitation: Invitation, expected: GameTerms | None = None) -> None:
-        if entry := SignedGames(self._home).with_secret(invitation.secret):
+        if entry := SignedGames(self.home).with_secret(invitation.secret):
             if entry.closed:
                 raise PawnbridgeError("That invitation is used up: its game is over. Ask for a new one.")
-            SignedGames(self._home).relocate(entry.id, invitation.place.to_json())
+            SignedGames(self.home).relocate(entry.id, invitation.place.to_json())
             await self._resume(entry.id)
             return
         self._listener.emit(Presence(False, f"connecting to {invitation.place}"))
@@ -141,7 +139,7 @@ class _Beginning(FriendGame):
 class Resumed(_Beginning):
     def __init__(self, home: Home, game_id: str) -> None:
         super().__init__(home)
-        self._game_id = game_id
+        self.game_id = self._game_id = game_id
 
     async def _begin(self) -> None:
         await self._resume(self._game_id)
@@ -151,6 +149,8 @@ class Joined(_Beginning):
     def __init__(self, home: Home, invitation: Invitation, expected: GameTerms | None = None) -> None:
         super().__init__(home)
         self._invitation, self._expected = invitation, expected
+        entry = SignedGames(home).with_secret(invitation.secret)
+        self.game_id = entry.id if entry and not entry.closed else None
 
     async def _begin(self) -> None:
         await self._join(self._invitation, self._expected)
@@ -166,11 +166,11 @@ class Answered(_Beginning):
     async def _begin(self) -> None:
         friend = self._friend
         await self._claim(
-            answering_claim(self._home, friend), f"Another pawnbridge is already waiting for {friend.name}."
+            answering_claim(self.home, friend), f"Another pawnbridge is already waiting for {friend.name}."
         )
         self._listener.emit(Presence(False, f"waiting for a challenge from {friend.name}"))
         venue = await self._open_usable(Place.from_json(friend.place))
-        callee = Callee(device_key(self._home), friend, self._stirred.set)
+        callee = Callee(device_key(self.home), friend, self._stirred.set)
         listening = self._spawn(venue.attend(callee.room))
         while (call := callee.call) is None:
             await self._until_stirred()
@@ -185,7 +185,7 @@ class Hosted(_Beginning):
         self._terms, self._place, self._friend = terms, place, friend
 
     async def _begin(self) -> None:
-        key, secret, friend = device_key(self._home), secrets.token_bytes(SECRET_BYTES), self._friend
+        key, secret, friend = device_key(self.home), secrets.token_bytes(SECRET_BYTES), self._friend
         self._listener.emit(Presence(False, f"waiting for {friend.name if friend else 'a friend to join'}"))
         usual = await self._open_usable(Place.from_json(friend.place)) if friend else None
         venue = await self._open_new(self._place) if self._place else usual
@@ -207,7 +207,7 @@ class Hosted(_Beginning):
 
     async def _crossing_call(self, friend: Friend, venue: Venue) -> Call | None:
         """Waits until our challenge is accepted, or the friend makes one that we should take instead."""
-        key, claim = device_key(self._home), answering_claim(self._home, friend)
+        key, claim = device_key(self.home), answering_claim(self.home, friend)
         callee = Callee(key, friend, self._stirred.set)
         claim.take()
         listening = self._spawn(venue.attend(callee.room))

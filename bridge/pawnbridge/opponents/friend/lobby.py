@@ -5,10 +5,10 @@ from collections.abc import Callable, Coroutine
 from functools import partial
 
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.opponents.base import Opponent
+from pawnbridge.opponents.base import IncomingChallenge, Opponent
 from pawnbridge.opponents.friend.beginnings import Joined
 from pawnbridge.opponents.friend.calls import Call, Callee, answering_claim
-from pawnbridge.opponents.friend.match import Match, game_claims
+from pawnbridge.opponents.friend.link import derive
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.venue import Venue
 from pawnbridge.store.friends import Friend, Friends
@@ -39,6 +39,20 @@ class Lobby:
         calls = [callee.call for callee in self._callees.values() if callee.call]
         return [call for call in calls if not SignedGames(self._home).with_secret(call.invitation.secret)]
 
+    @property
+    def challenges(self) -> list[IncomingChallenge]:
+        return [
+            IncomingChallenge(
+                derive(call.invitation.secret, b"id", call.terms.encode())[:8].hex(),
+                call.friend.name,
+                call.color,
+                call.time_control,
+                partial(self.accept, call),
+                partial(self.decline, call),
+            )
+            for call in self.calls
+        ]
+
     def accept(self, call: Call) -> Opponent:
         self._answer(call, accepted=True)
         return Joined(self._home, call.invitation, call.terms)
@@ -65,10 +79,6 @@ class Lobby:
         for friend in Friends(self._home).all():
             if not answering_claim(self._home, friend).held_elsewhere():
                 errands[friend.key, friend.name, repr(friend.place)] = partial(self._listen_for, friend)
-        for game_id in SignedGames(self._home).unsettled():
-            wanted, _ = game_claims(self._home, game_id)
-            if not wanted.held_elsewhere():
-                errands[game_id] = partial(self._settle, game_id)
         return errands
 
     async def _keep_up(self, errands: dict[object, _Errand]) -> None:
@@ -91,19 +101,6 @@ class Lobby:
         finally:
             del self._callees[friend.key]
             callee.unlinked()
-
-    async def _settle(self, game_id: str) -> None:
-        _, signing = game_claims(self._home, game_id)
-        if not signing.take():
-            return
-        try:
-            match = Match(self._home, game_id, lambda: None, lambda _: None)
-            match.room.link.quiet = True
-            async with Venue(self._home, match.place, urgent=False) as venue:
-                await venue.attend(match.room)
-        finally:
-            signing.release()
-            self._changed()
 
 
 async def _patiently(errand: _Errand) -> None:

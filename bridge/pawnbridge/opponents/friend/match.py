@@ -17,15 +17,9 @@ from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
-from pawnbridge.store.locks import ProcessLock
 from pawnbridge.store.signed import SignedGames
 
 REST_AFTER_STRIKES_S = 4
-
-
-def game_claims(home: Home, game_id: str) -> tuple[ProcessLock, ProcessLock]:
-    """One says that a player wants the game. The other is held by whoever may sign in it."""
-    return ProcessLock(home, f"wanted-{game_id}"), ProcessLock(home, f"signing-{game_id}")
 
 
 class Match:
@@ -60,6 +54,9 @@ class Match:
 
     def at(self) -> int:
         return self._timeline.at(time.time(), time.monotonic(), self.session.last_at)
+
+    def set_on_table(self, on_table: bool) -> None:
+        self.session.on_table = on_table
 
     def move(self, move: chess.Move) -> None:
         with self.room.acting():

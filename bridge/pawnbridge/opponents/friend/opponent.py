@@ -13,8 +13,8 @@ import chess
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Notice, Presence
 from pawnbridge.game import Action
-from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener
-from pawnbridge.opponents.friend.match import Match, game_claims
+from pawnbridge.opponents.base import NotYet, Opponent, OpponentListener
+from pawnbridge.opponents.friend.match import Match
 from pawnbridge.opponents.friend.place import Place
 from pawnbridge.opponents.friend.room import Room
 from pawnbridge.opponents.friend.venue import Venue
@@ -31,10 +31,10 @@ T = TypeVar("T")
 class FriendGame(Opponent):
     """Subclasses say how the game comes about."""
 
-    chats = True
+    chats = stays_connected = True
 
     def __init__(self, home: Home) -> None:
-        self._home = home
+        self.home = home
         self._match: Match | None = None
         self._tasks: list[asyncio.Task[None]] = []
         self._stack = AsyncExitStack()
@@ -56,6 +56,7 @@ class FriendGame(Opponent):
                 await self._begin()
                 while not await self._see_out():
                     pass
+                await self._until(self._is_delivered.wait())
             finally:
                 for task in self._tasks:
                     task.cancel()
@@ -63,10 +64,14 @@ class FriendGame(Opponent):
 
     def move(self, move: chess.Move) -> None:
         match = self._under_way()
-        match.move(move)
-        if match.session.waiting_move:
-            why = f"Your move will be sent as soon as {match.friend.name} is back."
-            self._listener.emit(MoveFailed(why, retrying=True))
+        try:
+            match.move(move)
+        except NotYet:
+            raise NotYet(f"Your move will be sent as soon as {match.friend.name} is back.") from None
+
+    def table_changed(self) -> None:
+        if self._match:
+            self._match.set_on_table(self._listener.on_table)
 
     def act(self, action: Action) -> None:
         self._under_way().act(action)
@@ -102,7 +107,7 @@ class FriendGame(Opponent):
     # For subclasses
 
     async def _open(self, place: Place) -> Venue:
-        self._venues.append(await self._stack.enter_async_context(Venue(self._home, place, urgent=True)))
+        self._venues.append(await self._stack.enter_async_context(Venue(self.home, place, urgent=True)))
         return self._venues[-1]
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
@@ -132,14 +137,9 @@ class FriendGame(Opponent):
             await asyncio.sleep(0.05)
         self._stack.callback(claim.release)
 
-    async def _claim_game(self, game_id: str) -> None:
-        for claim in game_claims(self._home, game_id):
-            await self._claim(
-                claim, "Another pawnbridge is playing this game. Play it there, or stop that one."
-            )
-
     def _play(self, game_id: str, room: Room | None = None) -> Match:
-        self._match = Match(self._home, game_id, self._show, self._listener.emit, room)
+        self._match = Match(self.home, game_id, self._show, self._listener.emit, room)
+        self.table_changed()
         self._show()
         return self._match
 
@@ -155,7 +155,7 @@ class FriendGame(Opponent):
         game = replace(match.snapshots.game, actions=actions)
         if not is_over:
             game = replace(game, outcome=None)
-        shown = (game, session.log.state if game.time_control else None)
+        shown = (game, session.can_sign, session.log.state if game.time_control else None)
         if shown != self._shown:
             self._shown = shown
             self._listener.emit(replace(game, clocks=match.snapshots.clocks(at, time.monotonic())))

@@ -9,6 +9,7 @@ from nacl.signing import SigningKey
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action
+from pawnbridge.opponents.base import NotYet
 from pawnbridge.opponents.friend.messages import Kind
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.profile import Key
@@ -56,7 +57,7 @@ class Session:
         self.here = False  # the peer has given its heads on the present channel
         self.synced = False  # it has returned any records of ours that a restored backup lacked
         self.strikes = 0
-        self.waiting_move: tuple[str, chess.Move] | None = None  # with the position that it was made in
+        self.on_table = True
         self._peer_has: dict[chess.Color, int] | None = None
         self._peer_knows_forks = 0
         self._held: dict[tuple[chess.Color, int], Record] = {}
@@ -94,8 +95,19 @@ class Session:
         position = self.log.state.position
         if self.log.outcome or position.board.turn != self.color or move not in position.moves:
             raise Refused("That move cannot be played now.")
-        self.waiting_move = (position.fen, move)
         self.tick(at)
+        if not self.can_sign or self.log.outcome:
+            raise NotYet("The move cannot be signed yet.")
+        self._send([self._sign(at, position.moves.index(move))])
+        self.tick(at)
+
+    @property
+    def can_sign(self) -> bool:
+        return self.synced and not self.log.state.outage and not self._holds_back
+
+    @property
+    def _holds_back(self) -> bool:
+        return bool(self.log.state.terms.time_control) and not self.on_table and not self.log.outcome
 
     def actions(self, at: int) -> frozenset[Action]:
         state = self.log.state
@@ -141,9 +153,7 @@ class Session:
 
     def _next_step(self, at: int) -> tuple[int, bytes] | None:
         log, state = self.log, self.log.state
-        if self.waiting_move and (log.outcome or self.waiting_move[0] != state.position.fen):
-            self.waiting_move = None
-        if not self.synced or log.forked or state.final:
+        if not self.synced or log.forked or state.final or self._holds_back:
             return None
         if log.awaits_ack(not self.color):
             return Op.ACK, b""
@@ -156,7 +166,7 @@ class Session:
             return (Op.END, end_args(state.outcome)) if due else None
         if state.mover == self.color and state.left_ms(at) < 0:
             return Op.FLAGGED, b""
-        return (state.position.moves.index(self.waiting_move[1]), b"") if self.waiting_move else None
+        return None
 
     def _false_claim(self, at: int) -> Record | None:
         """A claim holds by its signer's own date, and may be placed before a move that it missed."""
