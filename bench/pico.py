@@ -17,7 +17,7 @@ from pawnbridge.boards.base import Disconnected
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.lights import move_picture
-from pawnbridge.workshop.flash.prompt import open_prompt
+from pawnbridge.workshop.flash.repl import open_prompt
 from tests.firmware.playing import extended, new_game, running
 from tests.rig.games import generated_game
 from tests.rig.pico.board import PicoBoard, run_flash

@@ -1,21 +1,24 @@
-"""PGN in and out.
+"""PGN in and out, and to and from lines of hex: one move code per byte, from the start position.
 
 python-chess's reader skips what it does not know, so `nf3` becomes a pawn move and a blank line cuts a game
 in two. Here every word of the main line is understood or refused.
 """
 
+import io
 import re
 import textwrap
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import BinaryIO
 
 import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.game import Game
+from pawnbridge.game import Game, Ply, forced_outcome
 from pawnbridge.notation import parse_fen, parse_move
+from pawnbridge.pawnshake.movecode import legal_moves, make_ply
 from pawnbridge.store.files import read_limited
 from pawnbridge.store.games import KIND_TITLES, Games, StoredGame
 from pawnbridge.support.text import printable
@@ -36,6 +39,8 @@ _TOKEN = re.compile(
 )
 _Moves = Iterable[tuple[str, int | None]]  # SAN, and the mover's time left
 _STANDARD_VARIANTS = ("", "standard", "chess", "normal", "classical", "from position")
+
+MAX_LINE_CHARS = 3 * MAX_PLIES
 
 
 @dataclass
@@ -173,3 +178,50 @@ def _move_words(moves: _Moves, first_half: int) -> Iterator[str]:
         if clock_ms is not None:
             minutes, seconds = divmod(max(0, clock_ms) // 1000, 60)
             yield f"{{[%clk\xa0{minutes // 60}:{minutes % 60:02}:{seconds:02}]}}"
+
+
+def encode_pgn(path: Path) -> Iterator[str]:
+    for number, game in enumerate(read_pgn(path), 1):
+        board = game.board.root()
+        if board != chess.Board():
+            raise PawnbridgeError(
+                f"{path}, game {number}: it has a FEN of its own, and a line of codes always begins "
+                "at the start position. Leave that game out."
+            )
+        codes = bytearray()
+        for move in game.board.move_stack:
+            codes.append(legal_moves(board).index(move))
+            board.push(move)
+        yield codes.hex()
+
+
+def decode_lines(source: BinaryIO) -> Iterator[str]:
+    """A PGN for each line that is not blank."""
+    text = io.TextIOWrapper(source, encoding="utf-8-sig", errors="replace")
+    for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), 1):
+        if len(line) > MAX_LINE_CHARS:
+            raise PawnbridgeError(f"Line {number} is longer than the limit of {MAX_LINE_CHARS:,} characters.")
+        try:
+            codes = bytes.fromhex(line)
+        except ValueError as error:
+            raise PawnbridgeError(
+                f"Line {number} is not pairs of hex digits in UTF-8 text. Give what `encode` prints."
+            ) from error
+        if codes:
+            yield pgn_text(_game(codes, number))
+
+
+def _game(codes: bytes, line: int) -> Game:
+    board = chess.Board()
+    plies: list[Ply] = []
+    for code in codes:
+        moves = legal_moves(board)
+        if code >= len(moves):
+            raise PawnbridgeError(
+                f"Line {line}, byte {len(plies) + 1}: {code:02x} is no move, as the position has "
+                f"{len(moves)} legal moves. Check that the line is whole."
+            )
+        plies.append(make_ply(board, moves[code]))
+        board.push(moves[code])
+    outcome = None if any(board.legal_moves) else forced_outcome(board)
+    return Game("", None, "?", "?", plies=tuple(plies), outcome=outcome)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from pawnboard.crypto.formulas import formula
-from pawnbridge.workshop.flash.prompt import open_prompt
-from pawnbridge.workshop.flash.release import compile_release
+from pawnbridge.workshop.flash.firmware import compile_release
+from pawnbridge.workshop.flash.repl import open_prompt
 from tests.crypto import answers, vectors
 from tests.crypto.vectors import P
 from tests.rig.micropython import run_micropython

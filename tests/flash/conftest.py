@@ -2,14 +2,14 @@ import pytest
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from pawnbridge.workshop.flash import images
+from pawnbridge.workshop.flash import micropython
 from tests.rig.computer import ScratchComputer
 
 
 @pytest.fixture(autouse=True)
 def computer(tmp_path, monkeypatch):
     """No test sees this machine's drives, nor downloads from beyond loopback."""
-    monkeypatch.setattr(images, "DOWNLOADS", (tmp_path / "no-downloads").as_uri())
+    monkeypatch.setattr(micropython, "DOWNLOADS", (tmp_path / "no-downloads").as_uri())
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return ScratchComputer(tmp_path / "computer", monkeypatch)
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash import images, prompt, steps, targets
-from pawnbridge.workshop.flash.bootsel import Drive
-from pawnbridge.workshop.flash.images import MAX_IMAGE_BYTES, MODELS, Image, get_image
+from pawnbridge.workshop.flash import micropython, repl, steps
+from pawnbridge.workshop.flash.micropython import MAX_IMAGE_BYTES, MODELS, Drive, Image, get_image
 from pawnbridge.workshop.flash.steps import flash
 from tests.rig.esp_loader import EspLoader
 from tests.rig.flashing import ABSOLUTE, RP2350, ScriptedMaker, bootsel_drive, burn, serving, uf2
@@ -36,9 +35,9 @@ def test_from_bootsel_to_running_firmware_with_the_files_of_before(
     drive, home, plug_in, tmp_path, monkeypatch
 ):
     image = bytearray(flashed_image())
-    micropython = (RIG / "pico" / "micropython.bin").read_bytes()
-    image[: len(micropython)] = bytes(len(micropython))
-    pico, served, written = Pico(tmp_path / "pico", image), uf2(micropython), drive / "micropython.uf2"
+    binary = (RIG / "pico" / "micropython.bin").read_bytes()
+    image[: len(binary)] = bytes(len(binary))
+    pico, served, written = Pico(tmp_path / "pico", image), uf2(binary), drive / "micropython.uf2"
 
     def boot_rom():
         wait_until(lambda: written.exists() and written.stat().st_size == len(served), "the UF2")
@@ -51,7 +50,7 @@ def test_from_bootsel_to_running_firmware_with_the_files_of_before(
     threading.Thread(target=boot_rom, daemon=True).start()
     try:
         with serving({MODELS["pico"].file_name: served}) as url:
-            monkeypatch.setattr(images, "DOWNLOADS", url)
+            monkeypatch.setattr(micropython, "DOWNLOADS", url)
             flashed = flash(home, maker, None, None)
     finally:
         pico.power_off()
@@ -68,7 +67,7 @@ def test_nothing_is_copied_without_consent(drive, home, tmp_path):
 
 
 def test_a_board_that_does_not_come_back_is_reported(drive, home, tmp_path, monkeypatch):
-    monkeypatch.setattr(targets, "RESTART_S", 0.1)
+    monkeypatch.setattr(steps, "RESTART_S", 0.1)
     (tmp_path / "given.uf2").write_bytes(GOOD)
     with pytest.raises(PawnbridgeError, match="port did not appear"):
         flash(home, ScriptedMaker(), None, load_wiring("reference"), str(tmp_path / "given.uf2"))
@@ -76,7 +75,7 @@ def test_a_board_that_does_not_come_back_is_reported(drive, home, tmp_path, monk
 
 
 def test_a_pico_that_runs_something_else_is_sent_to_bootsel(home, plug_in, monkeypatch):
-    monkeypatch.setattr(prompt, "GREETING_S", 0.05)
+    monkeypatch.setattr(repl, "GREETING_S", 0.05)
     with EspLoader("any chip that stays silent", b"") as silent:
         plug_in(silent.port, 0x2E8A, 0x000A)
         with pytest.raises(PawnbridgeError, match=r"does not answer .* Hold its BOOTSEL"):
@@ -129,7 +128,7 @@ def test_no_change_to_a_uf2_ends_in_anything_but_a_copy_or_a_refusal(drive):
 @pytest.mark.parametrize("typed", ["pico-2-w", "Pico 2 W", "PICO2_W"])
 def test_a_model_is_downloaded_however_it_is_typed(typed, monkeypatch):
     with serving({MODELS["pico-2-w"].file_name: GOOD}) as url:
-        monkeypatch.setattr(images, "DOWNLOADS", url)
+        monkeypatch.setattr(micropython, "DOWNLOADS", url)
         assert get_image(typed, "RP2350", ScriptedMaker()).content == GOOD
 
 

@@ -10,9 +10,8 @@ from pawnboard import protocol
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.client import connect, secret_for
 from pawnbridge.store.home import Home
-from pawnbridge.workshop.flash.install import install
-from pawnbridge.workshop.flash.prompt import open_prompt
-from pawnbridge.workshop.flash.release import Release, compile_release
+from pawnbridge.workshop.flash.firmware import Release, compile_release, install
+from pawnbridge.workshop.flash.repl import open_prompt
 from tests.rig.flashing import ScriptedMaker
 from tests.rig.pico.board import flashed_image, run_flash
 from tests.rig.pico.emulator import Pico, wait_until

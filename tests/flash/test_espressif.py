@@ -5,8 +5,8 @@ import struct
 import pytest
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash import espressif, images, prompt, targets
-from pawnbridge.workshop.flash.images import MODELS
+from pawnbridge.workshop.flash import micropython, repl, steps
+from pawnbridge.workshop.flash.micropython import MODELS
 from pawnbridge.workshop.flash.steps import flash
 from tests.rig.esp_loader import EspLoader
 from tests.rig.flashing import ScriptedMaker, serving
@@ -18,7 +18,7 @@ OTHER_PROGRAM = b"\x5a" * (3 << 20)
 
 @pytest.fixture(autouse=True)
 def _esptool():
-    if not espressif.find_spec("esptool"):
+    if not micropython.find_spec("esptool"):
         missing("the esp32 extra")
 
 
@@ -34,15 +34,15 @@ def test_the_chips_own_build_is_written_at_its_offset_over_an_erased_flash(
 ):
     image = image_for(chip_id, offset)
     with serving({MODELS[chip.lower()].file_name: image}) as url, EspLoader(chip, OTHER_PROGRAM) as esp:
-        monkeypatch.setattr(images, "DOWNLOADS", url)
-        espressif.write_micropython(esp.port, None, ScriptedMaker())
+        monkeypatch.setattr(micropython, "DOWNLOADS", url)
+        micropython.write_esp32(esp.port, None, ScriptedMaker())
     assert esp.flash.rstrip(b"\xff") == b"\xff" * offset + image
     assert capsys.readouterr().out == ""
 
 
 def test_the_command_keeps_the_files_of_an_earlier_micropython(home, tmp_path, monkeypatch):
-    monkeypatch.setattr(prompt, "GREETING_S", 0.05)
-    monkeypatch.setattr(targets, "RESTART_S", 0.1)
+    monkeypatch.setattr(repl, "GREETING_S", 0.05)
+    monkeypatch.setattr(steps, "RESTART_S", 0.1)
     files, given = bytes(8) + b"littlefs and a calibration", tmp_path / "given.bin"
     given.write_bytes(image_for(0, 0x1000))
     with EspLoader("ESP32", bytes(FILES_AT) + files) as esp:
@@ -68,16 +68,16 @@ def test_the_command_keeps_the_files_of_an_earlier_micropython(home, tmp_path, m
 def test_a_wrong_image_or_chip_leaves_the_flash_alone(chip, content, why, tmp_path):
     (tmp_path / "given.bin").write_bytes(content)
     with EspLoader(chip, OTHER_PROGRAM) as esp, pytest.raises(PawnbridgeError, match=why):
-        espressif.write_micropython(esp.port, str(tmp_path / "given.bin"), ScriptedMaker())
+        micropython.write_esp32(esp.port, str(tmp_path / "given.bin"), ScriptedMaker())
     assert esp.flash.startswith(OTHER_PROGRAM)
 
 
 def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch, tmp_path):
-    monkeypatch.setattr(espressif, "find_spec", lambda name: None)
+    monkeypatch.setattr(micropython, "find_spec", lambda name: None)
     with pytest.raises(PawnbridgeError, match=r"pawnbridge\[esp32\]"):
-        espressif.write_micropython(str(tmp_path / "port"), None, ScriptedMaker())
+        micropython.write_esp32(str(tmp_path / "port"), None, ScriptedMaker())
 
 
 def test_a_failure_of_esptool_is_one_line_with_a_remedy(tmp_path):
     with pytest.raises(PawnbridgeError, match=r"^esptool failed on .*BOOT button.*flash\.$"):
-        espressif.write_micropython(str(tmp_path / "port"), None, ScriptedMaker())
+        micropython.write_esp32(str(tmp_path / "port"), None, ScriptedMaker())

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash.install import MAX_MAIN_BYTES, install
-from pawnbridge.workshop.flash.prompt import Prompt, open_prompt
-from pawnbridge.workshop.flash.release import RELEASES_FOLDER
+from pawnbridge.workshop.flash.firmware import MAX_MAIN_BYTES, RELEASES_FOLDER, install
+from pawnbridge.workshop.flash.repl import Prompt, open_prompt
 from tests.rig.flashing import ScriptedMaker, printed_at_start, small_release
 from tests.rig.micropython import run_micropython
 from tests.rig.pico.emulator import FLASH_BYTES, Pico, wait_until

@@ -1,4 +1,4 @@
-from pawnbridge.workshop.flash.release import compile_release, is_launcher
+from pawnbridge.workshop.flash.firmware import compile_release, is_launcher
 from tests.crypto.vectors import RFC_8032
 from tests.rig.micropython import run_micropython
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash.bootsel import Drive
-from pawnbridge.workshop.flash.targets import find_target
+from pawnbridge.workshop.flash.micropython import Drive
+from pawnbridge.workshop.flash.steps import find_target
 from tests.rig.flashing import ScriptedMaker, bootsel_drive
 
 PICO, CP210X, KEYBOARD = (0x2E8A, 0x0005), (0x10C4, 0xEA60), (0x046D, 0xC31C)

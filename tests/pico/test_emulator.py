@@ -7,7 +7,7 @@ import pytest
 import serial
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash.prompt import open_prompt
+from pawnbridge.workshop.flash.repl import open_prompt
 from tests.rig.pico.emulator import Pico, blank_image, start_node, wait_until
 
 SENSING = """

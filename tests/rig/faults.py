@@ -8,10 +8,10 @@ from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.faulty.grid import FaultyGrid, grid_netlist
 from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.simulation.faulty.tiles import FaultyTiles, tile_netlist
+from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import Verdict
 from pawnbridge.workshop.probe import probing
-from pawnbridge.workshop.simulated_person import SimulatedPerson
 
 
 def faulty_board(profile="reference", faults=(), seed=0, **as_built):

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import serial
 
-from pawnbridge.workshop.flash.release import compile_release
+from pawnbridge.workshop.flash.firmware import compile_release
 from tests.rig.pico.emulator import PATIENCE_S
 
 RP2040, RP2350, ABSOLUTE = 0xE48BFF56, 0xE48BFF59, 0xE48BFF57

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.cli.commands import replay as command
+from pawnbridge.cli.commands import tools as command
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.sensing.findings import Made
 from pawnbridge.sensing.habits import ReaderOptions

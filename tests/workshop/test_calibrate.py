@@ -10,10 +10,9 @@ from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.simulation.faulty import tiles
 from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
-from pawnbridge.workshop.calibrate.session import Calibrating
-from pawnbridge.workshop.calibrate.solving import CalibrationRefused
+from pawnbridge.simulation.people import SimulatedPerson
+from pawnbridge.workshop.calibration import Calibrating, CalibrationRefused
 from pawnbridge.workshop.probe import probing
-from pawnbridge.workshop.simulated_person import SimulatedPerson
 from tests.rig.faults import board_resting_in_pairs, examine, faulty_board
 
 MIDDLEGAME = "r1bq1rk1/pp2bppp/2n1pn2/3p4/2PP4/2N2N2/PP2BPPP/R2QKB1R"

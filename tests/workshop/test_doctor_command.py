@@ -17,13 +17,10 @@ from typer.testing import CliRunner
 from pawnboard import protocol
 from pawnbridge.boards.discovery import auto, open_board
 from pawnbridge.cli.main import build_app
-from pawnbridge.cli.workshop.bench import Bench
-from pawnbridge.cli.workshop.calibrate import run_calibration
-from pawnbridge.cli.workshop.doctor import Examination
-from pawnbridge.cli.workshop.drawing import draw_request
-from pawnbridge.cli.workshop.people import TerminalPerson, typed_squares
+from pawnbridge.cli.workshop.board_tests import Bench, Examination, run_calibration
+from pawnbridge.cli.workshop.person import TerminalPerson, draw_request, typed_squares
 from pawnbridge.store.serving import announce, sole_daemon
-from pawnbridge.workshop.doctor import hands_free, visit
+from pawnbridge.workshop.doctor import checks
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import Verdict, name_squares
 from pawnbridge.workshop.person import Reply, pawns_on
@@ -35,7 +32,7 @@ from tests.rig.wires import OverSerial
 
 @pytest.fixture(autouse=True)
 def _no_real_ports(monkeypatch):
-    for module in visit, auto:
+    for module in checks, auto:
         monkeypatch.setattr(module, "wired_devices", lambda home: [])
 
 
@@ -116,7 +113,7 @@ async def test_old_firmware_and_a_slow_link_are_warned_of(monkeypatch):
     board = faulty_board()
     async with probing(board) as probe:
         monkeypatch.setattr(protocol, "FIRMWARE_VERSION", "9.0")
-        assert hands_free.firmware_findings(probe)[0].remedy == "Run pawnbridge flash."
+        assert checks.firmware_findings(probe)[0].remedy == "Run pawnbridge flash."
         write = board.chip.write
 
         async def slowly(data):
@@ -124,7 +121,7 @@ async def test_old_firmware_and_a_slow_link_are_warned_of(monkeypatch):
             await write(data)
 
         monkeypatch.setattr(board.chip, "write", slowly)
-        assert (await hands_free.link_finding(probe)).verdict is Verdict.WARNING
+        assert (await checks.link_finding(probe)).verdict is Verdict.WARNING
 
 
 async def test_doctor_on_a_dgt(home, tmp_path, capsys):

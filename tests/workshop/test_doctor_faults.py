@@ -16,16 +16,13 @@ from pawnbridge.sensing.reading import Reading
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
-from pawnbridge.workshop.burst import Burst
-from pawnbridge.workshop.doctor import hands_free
-from pawnbridge.workshop.doctor.diagnosis import diagnose
-from pawnbridge.workshop.doctor.evidence import Evidence
-from pawnbridge.workshop.doctor.leds import dark_findings
+from pawnbridge.simulation.people import SimulatedPerson
+from pawnbridge.workshop.doctor.checks import glance, sensor_findings
+from pawnbridge.workshop.doctor.diagnosis import dark_findings, diagnose
 from pawnbridge.workshop.findings import Verdict, name_joints
-from pawnbridge.workshop.layout import Layout
 from pawnbridge.workshop.person import Reply
 from pawnbridge.workshop.probe import probing
-from pawnbridge.workshop.simulated_person import SimulatedPerson
+from pawnbridge.workshop.sensors import Burst, Evidence, Layout
 from tests.rig.faults import (
     board_resting_in_pairs,
     examine,
@@ -48,7 +45,7 @@ def checks(findings):
 async def without_hands(board):
     async with probing(board) as probe:
         probe.pause_s = 0
-        findings = await hands_free.sensor_findings(probe)
+        findings = await sensor_findings(probe)
     return [finding for finding in findings if finding.verdict in (Verdict.FAULT, Verdict.WARNING)]
 
 
@@ -295,7 +292,7 @@ async def test_a_glance_at_a_running_board_leaves_its_lights_alone():
     while not isinstance(reading := await events.get(), Reading):
         pass
     board.show({chess.E2: Light.TO})
-    glance = await hands_free.glance(board, reading)
+    glance = await glance(board, reading)
     assert glance.levels["a4"] < 100 < glance.levels["a8"] < glance.levels["b4"] < glance.levels["a1"]
     assert checks(glance.findings) == [("firmware",), ("dead-square", "a4")]
     assert board.lit == {chess.E2: Light.TO}

@@ -3,15 +3,15 @@ import os
 import pytest
 
 from pawnbridge.boards.links import ble
+from pawnbridge.workshop.computer import INSTALLED_RULE, RULE
 from pawnbridge.workshop.doctor import host
 from pawnbridge.workshop.findings import Verdict
-from pawnbridge.workshop.setup import steps
 from tests.rig.bluez import ADAPTER, ADAPTER_PATH, private_bluez
 
 
 @pytest.fixture
 def port(scratch):
-    scratch.write(steps.INSTALLED_RULE, steps.RULE.read_text())
+    scratch.write(INSTALLED_RULE, RULE.read_text())
     return str(scratch.write("dev/ttyACM0", ""))
 
 
@@ -31,7 +31,7 @@ def test_a_computer_that_is_set_up_has_none(scratch, port):
 def test_modem_manager_matters_without_the_rule(scratch):
     assert troubles(scratch).keys() == {"udev-rule"}
     scratch.process(400, "ModemManager")
-    scratch.write(steps.INSTALLED_RULE, "# from an older version\n")
+    scratch.write(INSTALLED_RULE, "# from an older version\n")
     assert troubles(scratch).keys() == {"udev-rule", "modem-manager"}
 
 

@@ -5,7 +5,7 @@ from pawnbridge.boards.links.base import LinkError
 from pawnbridge.sensing.reading import EMPTY
 from pawnbridge.table.table import Table
 from pawnbridge.web.shapes import Json, by_name
-from pawnbridge.workshop.doctor.hands_free import glance
+from pawnbridge.workshop.doctor.checks import glance
 from pawnbridge.workshop.findings import Verdict
 
 

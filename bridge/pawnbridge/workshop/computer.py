@@ -1,4 +1,4 @@
-"""The computer that `setup` changes and `doctor` examines."""
+"""This computer, and the steps by which `setup` prepares it. Each step can be shown before it is made."""
 
 import getpass
 import os
@@ -14,8 +14,31 @@ from typing import Self
 import platformdirs
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.store.files import write_private
+from pawnbridge.workshop.page_address import DEFAULT_PORT
 
 SERIAL_GROUPS = ("dialout", "uucp")  # distributions give serial ports to one or the other
+
+RULE = Path(__file__).with_name("70-pawnbridge.rules")
+INSTALLED_RULE = f"etc/udev/rules.d/{RULE.name}"
+SERVICE = "pawnbridge.service"
+LISTEN_ON_LAN = f" --listen 0.0.0.0:{DEFAULT_PORT}"
+
+OTHER_PLATFORMS = {
+    "darwin": (
+        "macOS needs no rule for USB boards.",
+        "For Bluetooth, allow your terminal in System Settings > Privacy & Security > Bluetooth.",
+        "To start the daemon at login, put `pawnbridge serve` in a .command file and add that to "
+        "System Settings > General > Login Items.",
+    ),
+    "win32": (
+        "Windows needs no rule for USB boards. If no COM port appears in Device Manager, install the "
+        "driver for the board's serial chip (CP210x, CH340 or FTDI).",
+        "For Bluetooth, turn it on in Settings > Bluetooth & devices. Do not pair the board there.",
+        "To start the daemon at login, press Win+R, open shell:startup and add a shortcut to "
+        "`pawnbridge serve`.",
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -59,3 +82,138 @@ class Computer:
             return (self.root / path).read_text(encoding="utf-8", errors="replace")
         except OSError:
             return ""
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    done: bool
+    commands: tuple[tuple[str, ...], ...]
+    file_text: str = ""  # of the file that the step installs
+    user_file: Path | None = None  # where we write it, unless a command does
+    afterwards: str = ""
+
+    def carry_out(self, computer: Computer) -> None:
+        if self.user_file:
+            write_private(self.user_file, self.file_text)
+        for command in self.commands:
+            computer.run(command)
+
+
+def platform_advice(computer: Computer) -> tuple[str, ...]:
+    """What to do by hand where there is neither udev nor systemd."""
+    return OTHER_PLATFORMS.get(computer.platform, ("Give your user access to the board's serial port.",))
+
+
+def setup_steps(computer: Computer, headless: bool) -> list[Step]:
+    if computer.user == "root" and os.environ.get("SUDO_USER", "root") != "root":
+        raise PawnbridgeError(
+            "Under sudo the daemon would belong to root. Run `pawnbridge setup` as yourself: "
+            "it calls sudo where it must."
+        )
+    if headless and not has_systemd(computer):
+        raise PawnbridgeError(
+            f"--headless needs Linux with systemd. Here, start `pawnbridge serve{LISTEN_ON_LAN}` yourself."
+        )
+    steps = [_rule(computer)] if computer.platform == "linux" else []
+    if headless:
+        steps += [_groups(computer), _lingering(computer)]
+    if has_systemd(computer):
+        steps.append(_service(computer, headless))
+    return steps
+
+
+def has_systemd(computer: Computer) -> bool:
+    return computer.platform == "linux" and (computer.root / "run/systemd/system").is_dir()
+
+
+def is_headless(computer: Computer) -> bool:
+    return LISTEN_ON_LAN in computer.read(_unit_path(computer))
+
+
+def rule_is_current(computer: Computer) -> bool:
+    """A distribution's package would put the rule in /usr/lib, and one in /etc replaces that."""
+    installed = computer.read(INSTALLED_RULE) or computer.read(f"usr/lib/udev/rules.d/{RULE.name}")
+    return installed == RULE.read_text(encoding="utf-8")
+
+
+def _rule(computer: Computer) -> Step:
+    subsystems = (f"--subsystem-match={name}" for name in ("tty", "hidraw", "usb"))
+    return Step(
+        "Let you open chess boards, and keep ModemManager off them",
+        rule_is_current(computer),
+        (
+            computer.as_root("install", "-D", "-m", "644", str(RULE), str(computer.root / INSTALLED_RULE)),
+            computer.as_root("udevadm", "control", "--reload"),
+            computer.as_root("udevadm", "trigger", *subsystems),
+        ),
+        RULE.read_text(encoding="utf-8"),
+    )
+
+
+def _groups(computer: Computer) -> Step:
+    lacking = computer.groups_lacking_user((*SERIAL_GROUPS, "bluetooth"))
+    return Step(
+        "Let you open boards with nobody logged in",
+        not lacking,
+        (computer.as_root("usermod", "--append", "--groups", ",".join(lacking), computer.user),),
+        afterwards="Reboot, so that the daemon gets its new groups.",
+    )
+
+
+def _lingering(computer: Computer) -> Step:
+    return Step(
+        "Start your services at boot",
+        (computer.root / "var/lib/systemd/linger" / computer.user).exists(),
+        (computer.as_root("loginctl", "enable-linger", computer.user),),
+    )
+
+
+def _service(computer: Computer, headless: bool) -> Step:
+    path, unit = _unit_path(computer), _unit(headless)
+    enabled = (path.parent / "default.target.wants" / SERVICE).exists()
+    systemctl = ("systemctl", "--user")
+    return Step(
+        f"Run the daemon in the background, with its page {'on the LAN' if headless else 'on this computer'}",
+        enabled and computer.read(path) == unit,
+        ((*systemctl, "daemon-reload"), (*systemctl, "enable", SERVICE), (*systemctl, "restart", SERVICE)),
+        unit,
+        path,
+        "The daemon holds the board. Before `flash` or `calibrate`: systemctl --user stop pawnbridge",
+    )
+
+
+def _unit_path(computer: Computer) -> Path:
+    return computer.config_folder / "systemd/user" / SERVICE
+
+
+def _unit(headless: bool) -> str:
+    lines = [
+        "[Unit]",
+        "Description=pawnbridge chess board daemon",
+        "",
+        "[Service]",
+        # -P, or a stray chess.py in the user's home would be imported.
+        f"ExecStart={_quoted(sys.executable)} -P -m pawnbridge serve{LISTEN_ON_LAN if headless else ''}",
+        *_environment(),
+        "KillSignal=SIGINT",  # as Ctrl-C, which turns the LEDs off
+        "SuccessExitStatus=130",
+        "Restart=on-failure",
+        "RestartSec=5",
+        "",
+        "[Install]",
+        "WantedBy=default.target",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _environment() -> list[str]:
+    """The daemon must find the same games and token as the command that installed it."""
+    names = ("PAWNBRIDGE_HOME", "XDG_DATA_HOME")
+    folders = {name: Path(os.environ[name]).expanduser().absolute() for name in names if os.environ.get(name)}
+    return [f"Environment={_quoted(f'{name}={folder}')}" for name, folder in folders.items()]
+
+
+def _quoted(word: str) -> str:
+    escapes = str.maketrans({"\\": "\\\\", '"': '\\"', "%": "%%", "\n": "\\n"})
+    return f'"{word.translate(escapes)}"'

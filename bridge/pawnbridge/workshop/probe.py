@@ -19,8 +19,7 @@ from pawnbridge.boards.vendors.driver import LedType
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import EMPTY, Reading
-from pawnbridge.workshop.burst import Burst, Scan
-from pawnbridge.workshop.layout import Layout
+from pawnbridge.workshop.sensors import Burst, Layout, Scan
 
 BURST_SCANS = 24
 PAUSE_S = 0.02

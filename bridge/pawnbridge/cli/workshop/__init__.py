@@ -1,1 +1,1 @@
-"""The terminal side of setup, calibrate and doctor."""
+"""The terminal side of flash, setup, calibrate and doctor."""

@@ -5,10 +5,9 @@ from itertools import product
 
 import chess
 
-from pawnbridge.workshop.doctor.evidence import Evidence
 from pawnbridge.workshop.findings import Finding, Joint, fault, name_squares
-from pawnbridge.workshop.layout import Layout
 from pawnbridge.workshop.parts import Grid
+from pawnbridge.workshop.sensors import Evidence, Layout
 
 MOST_DIODES_NAMED = 6
 SEND_BACK = "Keep the board away from metal and other electronics. If that does not help, ask its maker."

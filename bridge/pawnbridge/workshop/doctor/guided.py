@@ -5,18 +5,21 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.workshop.burst import Burst, Scan
-from pawnbridge.workshop.doctor import order
-from pawnbridge.workshop.doctor.diagnosis import diagnose
-from pawnbridge.workshop.doctor.evidence import Evidence
+from pawnbridge.workshop.doctor.diagnosis import (
+    FEWEST_FOR_A_SYMMETRY,
+    RECALIBRATE,
+    Magnets,
+    dark_findings,
+    diagnose,
+    read_as,
+    symmetry,
+)
 from pawnbridge.workshop.doctor.grid import Placement, diode_findings
-from pawnbridge.workshop.doctor.leds import dark_findings
-from pawnbridge.workshop.doctor.magnets import Magnets
 from pawnbridge.workshop.findings import Finding, Verdict, fault, name_squares
 from pawnbridge.workshop.parts import Grid, HomeMade
-from pawnbridge.workshop.patterns import leds_follow
-from pawnbridge.workshop.person import Person, Reply, pawns_on, start_position
+from pawnbridge.workshop.person import Person, Reply, leds_follow, pawns_on, start_position
 from pawnbridge.workshop.probe import Probe
+from pawnbridge.workshop.sensors import Burst, Evidence, Scan
 
 STEADY_SCANS = 6
 MOST_BAD_SQUARES = 4  # with more, the later tests would only blame good parts
@@ -87,14 +90,14 @@ class GuidedTests:
                 continue
             # Lit from the start, a board with mirrored sensors and LEDs would lead the hand astray.
             await self._probe.light(
-                [square] if len(visits) >= order.FEWEST_FOR_A_SYMMETRY and self._leds_lead else []
+                [square] if len(visits) >= FEWEST_FOR_A_SYMMETRY and self._leds_lead else []
             )
             words = f"Put one piece on {chess.square_name(square)}."
             burst = await self._place(words, {square}, rest.levels, ignored=rest.flickering)
             if not burst:
                 break
             visits[square] = burst
-            if len(visits) <= 8 and order.symmetry(order.read_as(replace(evidence, walk=visits))):
+            if len(visits) <= 8 and symmetry(read_as(replace(evidence, walk=visits))):
                 break
         await self._probe.light([])
         return replace(evidence, walk=visits)
@@ -200,7 +203,7 @@ class GuidedTests:
             self._leds_lead = await leds_follow(layout.led_squares, probe, self._person)
         if not self._leds_lead:
             summary = "The LEDs are mirrored, or chained in another order than the stored one."
-            findings.append(fault("led-order", summary, order.RECALIBRATE))
+            findings.append(fault("led-order", summary, RECALIBRATE))
         await probe.light([])
         return findings
 

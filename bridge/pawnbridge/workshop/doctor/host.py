@@ -7,9 +7,8 @@ from pathlib import Path
 
 from pawnbridge.boards.links import ble
 from pawnbridge.support.text import printable
-from pawnbridge.workshop.computer import Computer
+from pawnbridge.workshop.computer import Computer, platform_advice, rule_is_current
 from pawnbridge.workshop.findings import Finding, Verdict
-from pawnbridge.workshop.setup.steps import platform_advice, rule_is_current
 
 # USB vendors of the serial chips that brltty takes for braille displays.
 BRLTTY_VENDORS = {"10c4": "CP210x", "1a86": "CH340", "0403": "FTDI"}

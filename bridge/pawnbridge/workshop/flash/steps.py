@@ -2,31 +2,45 @@
 
 import asyncio
 import json
+import time
+from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass
+from pathlib import Path
+
+from serial.tools import list_ports
 
 from pawnboard import protocol
 from pawnboard.wiring import Wiring
 from pawnbridge.boards.discovery.devices import remember_port
+from pawnbridge.boards.discovery.kinds import PAWNBOARD, USB_IDS
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.serial import SerialLink, describe_port
+from pawnbridge.boards.links.spec import UsbId
 from pawnbridge.boards.pawnboard.client import Identity, connect, pair, unwired
 from pawnbridge.boards.pawnboard.wiring import Document, load_wiring, profiles
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import refuse_if_held
 from pawnbridge.workshop.computer import Computer
-from pawnbridge.workshop.flash import espressif
-from pawnbridge.workshop.flash.bootsel import HOW_TO_ENTER, Drive
-from pawnbridge.workshop.flash.images import MODELS, get_image
-from pawnbridge.workshop.flash.install import install
-from pawnbridge.workshop.flash.maker import Maker
-from pawnbridge.workshop.flash.prompt import NoPrompt, Prompt, open_prompt
-from pawnbridge.workshop.flash.release import compile_release
-from pawnbridge.workshop.flash.targets import find_target, ports_after_restart, usb_ports
+from pawnbridge.workshop.flash.firmware import compile_release, install
+from pawnbridge.workshop.flash.micropython import (
+    HOW_TO_ENTER,
+    MODELS,
+    Drive,
+    Maker,
+    find_drives,
+    get_image,
+    unmounted_drive,
+    write_esp32,
+)
+from pawnbridge.workshop.flash.repl import NoPrompt, Prompt, open_prompt
 
 OLDEST_MICROPYTHON = (1, 23)
 _RASPBERRY_PI_VENDOR = 0x2E8A
+
+RESTART_S = 30
+_POLL_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -84,7 +98,7 @@ def _reach_micropython(target: str | Drive, wanted: str | None, maker: Maker, cl
         raise PawnbridgeError(f"{state} {HOW_TO_ENTER}")
     if not maker.confirm(f"{state} If this is an ESP32, put MicroPython on it, in place of its program?"):
         raise PawnbridgeError(f"Nothing was changed. Is it a Pico? {HOW_TO_ENTER}")
-    espressif.write_micropython(target, wanted, maker)
+    write_esp32(target, wanted, maker)
     return _await_micropython(others - {target}, target, maker, closing)
 
 
@@ -141,3 +155,51 @@ async def _fit_out(port: str, wiring: Document | None, home: Home) -> Identity:
             f"The firmware is installed, but could not be set up. {error} "
             "If the board has a boot.py of your own, that must end before the firmware can start."
         ) from error
+
+
+def usb_ports() -> dict[str, UsbId]:
+    """The ports behind which there may be a chip of ours."""
+    likely = (*PAWNBOARD.link_spec.usb, *(usb for usb in USB_IDS if usb.adapter))
+    return {
+        port.device: usb for port in list_ports.comports() for usb in likely if usb.fits(port.vid, port.pid)
+    }
+
+
+def find_target(named: str | None, computer: Computer, maker: Maker) -> str | Drive:
+    named = named or _search(computer, maker)
+    # On Windows, looking at a port as a path would open it.
+    if named.upper().startswith("COM") or not Path(named).is_dir():
+        return named
+    if drive := Drive.at(Path(named)):
+        return drive
+    raise PawnbridgeError(
+        f"{named} is not a Pico's BOOTSEL drive. Give --board that drive, or a serial port."
+    )
+
+
+def _search(computer: Computer, maker: Maker) -> str:
+    ports = usb_ports()
+    sure = {str(drive.folder): f"{drive.processor} in BOOTSEL mode" for drive in find_drives(computer)}
+    if not sure and (device := unmounted_drive(computer)):
+        raise PawnbridgeError(
+            f"A Pico is in BOOTSEL mode, but its drive is not mounted. Run `udisksctl mount -b {device}`, "
+            "then pawnbridge flash again."
+        )
+    sure |= {port: usb.what for port, usb in ports.items() if not usb.adapter}
+    if len(sure) == 1:
+        return next(iter(sure))
+    # An adapter may belong to anything, so even a lone one is never taken unasked.
+    if found := sure | {port: usb.what for port, usb in ports.items()}:
+        return maker.choose("Which of these is the board?", found, "--board")
+    raise PawnbridgeError(
+        "No board was found on USB. Plug it in with a cable that carries data. For a Pico without "
+        "MicroPython, hold its BOOTSEL button meanwhile. Or name its port with --board."
+    )
+
+
+def ports_after_restart(others: set[str], former: str | None) -> Iterator[str]:
+    """For a while, again and again: each port that a board may have come back on, under any name."""
+    deadline = time.monotonic() + RESTART_S
+    while time.monotonic() < deadline:
+        time.sleep(_POLL_S)
+        yield from sorted(usb_ports().keys() - others) or ([former] if former else [])

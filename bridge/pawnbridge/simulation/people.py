@@ -1,4 +1,4 @@
-"""Somebody at the virtual board, who does as asked and sees only its LEDs."""
+"""A simulated person at the virtual board, who does as calibrate and doctor ask and sees only its LEDs."""
 
 from collections.abc import Collection
 from dataclasses import replace

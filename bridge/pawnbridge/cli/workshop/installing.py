@@ -1,18 +1,33 @@
-"""Flashing in a terminal: its questions, its progress bars and what to do next."""
+"""`flash` and `setup` in a terminal: their questions, their progress and what to do next."""
 
+import shlex
 import sys
 from collections.abc import Mapping
 
 import typer
 from rich.console import Console
+from rich.panel import Panel
 from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn
+from rich.text import Text
 
 from pawnbridge.boards.pawnboard.wiring import load_wiring
+from pawnbridge.cli.qr import print_qr
 from pawnbridge.cli.usage import wrong_usage
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
+from pawnbridge.support.addresses import LOOPBACK
 from pawnbridge.support.text import printable
+from pawnbridge.workshop.computer import (
+    RULE,
+    Computer,
+    Step,
+    has_systemd,
+    is_headless,
+    platform_advice,
+    setup_steps,
+)
 from pawnbridge.workshop.flash.steps import flash
+from pawnbridge.workshop.page_address import DEFAULT_PORT, lan_url, lasting_token
 
 
 class _Terminal:
@@ -93,3 +108,44 @@ def flash_board(board: str | None, wiring: str | None, micropython: str | None, 
         terminal.tell("Next: pawnbridge doctor checks the board.")
     else:
         terminal.tell("Next: pawnbridge doctor checks the board, and pawnbridge host starts a game.")
+
+
+def set_up(headless: bool | None, yes: bool) -> None:
+    console = Console(markup=False, highlight=False, soft_wrap=True)
+    computer = Computer.this_one()
+    if headless is None:
+        headless = is_headless(computer)
+    plan = setup_steps(computer, headless)
+    in_place = [_offer(step, computer, console, yes) for step in plan]
+    console.print()
+    if not plan:
+        console.print(*platform_advice(computer), sep="\n")
+    elif not has_systemd(computer):
+        console.print("This system does not run systemd, so start `pawnbridge serve` in its own way.")
+    elif not all(in_place):
+        console.print("Run `pawnbridge setup` again for the steps that you skipped.")
+    elif headless:
+        with Home() as home:
+            url = lan_url(DEFAULT_PORT, lasting_token(home))
+        print_qr(url, console)
+        console.print(f"Scan this on the same network, or open {url}")
+        console.print("Anyone with that address can play as you, so keep it to yourself.")
+    else:
+        console.print(f"The page is at http://{LOOPBACK}:{DEFAULT_PORT}/")
+
+
+def _offer(step: Step, computer: Computer, console: Console, yes: bool) -> bool:
+    if step.done:
+        console.print(Text.assemble(("✓ ", "green"), step.title, (" (already done)", "dim")))
+        return True
+    console.print(f"\n{step.title}", style="bold")
+    if step.file_text:
+        title = Text(str(step.user_file or RULE.name))
+        console.print(Panel(Text(step.file_text.rstrip()), title=title, border_style="dim"), soft_wrap=False)
+    for command in step.commands:
+        console.print(f"  $ {shlex.join(command)}", style="cyan")
+    if not (yes or typer.confirm("Go ahead?", default=True)):
+        return False
+    step.carry_out(computer)
+    console.print(Text.assemble(("✓ ", "green"), f"Done. {step.afterwards}"))
+    return True

@@ -1,1 +1,0 @@
-"""Learning how a board is wired, and what its sensors read."""

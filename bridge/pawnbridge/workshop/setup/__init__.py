@@ -1,1 +1,0 @@
-"""Preparing a computer: access to boards, and the daemon as a service."""
