@@ -17,7 +17,7 @@ from pawnbridge.boards.base import Disconnected
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.lights import move_picture
-from pawnbridge.workshop.flash.repl import open_prompt
+from pawnbridge.workshop.flash.repl import open_repl
 from tests.firmware.playing import extended, new_game, running
 from tests.rig.games import generated_game
 from tests.rig.pico.board import PicoBoard, run_flash
@@ -97,7 +97,7 @@ async def play(board, moves):
 
 def measure(board, plies):
     """Each figure by its name, with its target and unit. `board` runs the firmware."""
-    with open_prompt(board.port) as prompt:
+    with open_repl(board.port) as prompt:
         prompt.write("boot.py", HEAP_PROBE.encode())
     board.power_off()
     board.power_on()

@@ -10,7 +10,7 @@ import pytest
 
 from pawnboard.crypto.formulas import formula
 from pawnbridge.workshop.flash.firmware import compile_release
-from pawnbridge.workshop.flash.repl import open_prompt
+from pawnbridge.workshop.flash.repl import open_repl
 from tests.crypto import answers, vectors
 from tests.crypto.vectors import P
 from tests.rig.micropython import run_micropython
@@ -28,7 +28,7 @@ def ask(request, tmp_path_factory):
     elif request.param != "RP2040":
         yield lambda lines: run_micropython(request.param, SCRIPT, lines)
     else:
-        with Pico(tmp_path_factory.mktemp("pico"), flashed_image()) as pico, open_prompt(pico.port) as prompt:
+        with Pico(tmp_path_factory.mktemp("pico"), flashed_image()) as pico, open_repl(pico.port) as prompt:
             prompt.write(SCRIPT.name, SCRIPT.read_bytes())
             prompt.run(f"{compile_release().loader}import answers")
             assert prompt.value("'pawnboard.crypto.thumb' in sys.modules")

@@ -10,10 +10,16 @@ from hypothesis import strategies as st
 from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.flash import micropython, repl, steps
-from pawnbridge.workshop.flash.micropython import MAX_IMAGE_BYTES, MODELS, Drive, Image, get_image
+from pawnbridge.workshop.flash.micropython import (
+    MAX_IMAGE_BYTES,
+    MODELS,
+    BootselDrive,
+    MicroPythonImage,
+    get_image,
+)
 from pawnbridge.workshop.flash.steps import flash
 from tests.rig.esp_loader import EspLoader
-from tests.rig.flashing import ABSOLUTE, RP2350, ScriptedMaker, bootsel_drive, burn, serving, uf2
+from tests.rig.flashing import ABSOLUTE, RP2350, ScriptedUi, bootsel_drive, burn, serving, uf2
 from tests.rig.pico.board import flashed_image
 from tests.rig.pico.emulator import Pico, wait_until
 from tests.rig.tools import RIG
@@ -46,23 +52,23 @@ def test_from_bootsel_to_running_firmware_with_the_files_of_before(
         plug_in(pico.port, 0x2E8A, 0x0005)
 
     plug_in(str(tmp_path / "a-printer"), 0x1A86, 0x7523)
-    maker = ScriptedMaker(choice="pico")
+    ui = ScriptedUi(choice="pico")
     threading.Thread(target=boot_rom, daemon=True).start()
     try:
         with serving({MODELS["pico"].file_name: served}) as url:
             monkeypatch.setattr(micropython, "DOWNLOADS", url)
-            flashed = flash(home, maker, None, None)
+            flashed = flash(home, ui, None, None)
     finally:
         pico.power_off()
-    assert maker.offered == [["pico-w", "pico"]]
-    assert (len(served), len(served)) in maker.steps
+    assert ui.offered == [["pico-w", "pico"]]
+    assert (len(served), len(served)) in ui.steps
     assert (flashed.port, flashed.identity.wiring, flashed.has_bluetooth) == (pico.port, "reference", False)
 
 
 def test_nothing_is_copied_without_consent(drive, home, tmp_path):
     (tmp_path / "given.uf2").write_bytes(GOOD)
     with pytest.raises(PawnbridgeError, match="Nothing was changed"):
-        flash(home, ScriptedMaker(agrees=False), str(drive), None, str(tmp_path / "given.uf2"))
+        flash(home, ScriptedUi(agrees=False), str(drive), None, str(tmp_path / "given.uf2"))
     assert not (drive / "micropython.uf2").exists()
 
 
@@ -70,7 +76,7 @@ def test_a_board_that_does_not_come_back_is_reported(drive, home, tmp_path, monk
     monkeypatch.setattr(steps, "RESTART_S", 0.1)
     (tmp_path / "given.uf2").write_bytes(GOOD)
     with pytest.raises(PawnbridgeError, match="port did not appear"):
-        flash(home, ScriptedMaker(), None, load_wiring("reference"), str(tmp_path / "given.uf2"))
+        flash(home, ScriptedUi(), None, load_wiring("reference"), str(tmp_path / "given.uf2"))
     assert (drive / "micropython.uf2").read_bytes() == GOOD
 
 
@@ -79,19 +85,19 @@ def test_a_pico_that_runs_something_else_is_sent_to_bootsel(home, plug_in, monke
     with EspLoader("any chip that stays silent", b"") as silent:
         plug_in(silent.port, 0x2E8A, 0x000A)
         with pytest.raises(PawnbridgeError, match=r"does not answer .* Hold its BOOTSEL"):
-            flash(home, ScriptedMaker(), silent.port, None)
+            flash(home, ScriptedUi(), silent.port, None)
 
 
 def test_a_pico_with_too_old_a_micropython_is_sent_to_bootsel(home, tmp_path, monkeypatch):
     monkeypatch.setattr(steps, "OLDEST_MICROPYTHON", (1, 99))
     with Pico(tmp_path / "pico") as pico, pytest.raises(PawnbridgeError, match=r"older than 1.99.* BOOTSEL"):
-        flash(home, ScriptedMaker(), pico.port, None)
+        flash(home, ScriptedUi(), pico.port, None)
 
 
 def test_a_pico_2_takes_its_own_family_after_the_block_that_its_erratum_needs(tmp_path):
-    drive = Drive.at(bootsel_drive(tmp_path / "drive", "RP2350"))
+    drive = BootselDrive.at(bootsel_drive(tmp_path / "drive", "RP2350"))
     content = uf2(bytes(512), ABSOLUTE)[:512] + uf2(PROGRAM, RP2350)
-    drive.write(Image("file", content))
+    drive.write(MicroPythonImage("file", content))
     assert (drive.folder / "micropython.uf2").read_bytes() == content
 
 
@@ -110,7 +116,7 @@ def test_a_pico_2_takes_its_own_family_after_the_block_that_its_erratum_needs(tm
 )
 def test_a_wrong_file_is_named_and_not_copied(drive, content, why):
     with pytest.raises(PawnbridgeError, match=why):
-        Drive.at(drive).write(Image("file", content))
+        BootselDrive.at(drive).write(MicroPythonImage("file", content))
     assert not (drive / "micropython.uf2").exists()
 
 
@@ -119,7 +125,7 @@ def test_no_change_to_a_uf2_ends_in_anything_but_a_copy_or_a_refusal(drive):
     def splice(at, inserted, dropped):
         content = GOOD[:at] + inserted + GOOD[at + dropped :]
         with suppress(PawnbridgeError):
-            Drive.at(drive).write(Image("file", content))
+            BootselDrive.at(drive).write(MicroPythonImage("file", content))
             assert len(content) == len(GOOD) and (drive / "micropython.uf2").read_bytes() == content
 
     splice()
@@ -129,7 +135,7 @@ def test_no_change_to_a_uf2_ends_in_anything_but_a_copy_or_a_refusal(drive):
 def test_a_model_is_downloaded_however_it_is_typed(typed, monkeypatch):
     with serving({MODELS["pico-2-w"].file_name: GOOD}) as url:
         monkeypatch.setattr(micropython, "DOWNLOADS", url)
-        assert get_image(typed, "RP2350", ScriptedMaker()).content == GOOD
+        assert get_image(typed, "RP2350", ScriptedUi()).content == GOOD
 
 
 @pytest.mark.parametrize(
@@ -142,7 +148,7 @@ def test_a_model_is_downloaded_however_it_is_typed(typed, monkeypatch):
 )
 def test_a_failed_download_says_why(name, claimed_bytes, why):
     with serving({"good.uf2": GOOD}, claimed_bytes) as url, pytest.raises(PawnbridgeError, match=why):
-        get_image(f"{url}/{name}", "RP2040", ScriptedMaker())
+        get_image(f"{url}/{name}", "RP2040", ScriptedUi())
 
 
 @pytest.mark.parametrize(
@@ -150,4 +156,4 @@ def test_a_failed_download_says_why(name, claimed_bytes, why):
 )
 def test_a_wrong_model_or_path_says_why(wanted, why):
     with pytest.raises(PawnbridgeError, match=why):
-        get_image(wanted, "RP2040", ScriptedMaker())
+        get_image(wanted, "RP2040", ScriptedUi())

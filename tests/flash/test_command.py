@@ -11,8 +11,8 @@ from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.client import connect, secret_for
 from pawnbridge.store.home import Home
 from pawnbridge.workshop.flash.firmware import Release, compile_release, install
-from pawnbridge.workshop.flash.repl import open_prompt
-from tests.rig.flashing import ScriptedMaker
+from pawnbridge.workshop.flash.repl import open_repl
+from tests.rig.flashing import ScriptedUi
 from tests.rig.pico.board import flashed_image, run_flash
 from tests.rig.pico.emulator import Pico, wait_until
 from tests.rig.tools import PAWNBRIDGE
@@ -36,9 +36,9 @@ def failure(done):
 
 async def test_an_update_cut_off_twice_keeps_wiring_calibration_and_secret(pico, home, tmp_path):
     earlier = Release(compile_release().files | {"pawnboard/gone.py": b""})
-    with open_prompt(pico.port) as prompt:
-        prompt.run(f"os.rename({compile_release().folder!r}, {earlier.folder!r})")
-        install(prompt, earlier, tmp_path, ScriptedMaker())
+    with open_repl(pico.port) as repl:
+        repl.run(f"os.rename({compile_release().folder!r}, {earlier.folder!r})")
+        install(repl, earlier, tmp_path, ScriptedUi())
     async with connect(SerialLink(pico.port)) as client:
         await client.set_calibration({"baseline": list(range(2000, 2064))})
     before = await stored_on(pico)
@@ -58,13 +58,13 @@ async def test_an_update_cut_off_twice_keeps_wiring_calibration_and_secret(pico,
     assert done.returncode == 0, done.stderr
     assert await stored_on(pico) == before
     assert secret_for(Home(home.folder), before[0].name) == before[3]
-    with open_prompt(pico.port) as prompt:
-        assert prompt.read("main.py") == compile_release().launcher
+    with open_repl(pico.port) as repl:
+        assert repl.read("main.py") == compile_release().launcher
 
 
 async def test_a_damaged_wiring_is_asked_for_again_and_never_guessed(pico, home):
-    with open_prompt(pico.port) as prompt:
-        prompt.write(protocol.FILE_NAMES[protocol.WIRING], b'{"version": 1, "na')
+    with open_repl(pico.port) as repl:
+        repl.write(protocol.FILE_NAMES[protocol.WIRING], b'{"version": 1, "na')
     assert "Give --wiring one of: reference, " in failure(run_flash(pico, home.folder, "--yes"))
 
     done = run_flash(pico, home.folder, typed="99\r\n One-Tile \r\n")
@@ -73,8 +73,8 @@ async def test_a_damaged_wiring_is_asked_for_again_and_never_guessed(pico, home)
 
 
 async def test_a_wiring_file_replaces_the_stored_one_and_own_main_needs_a_yes(pico, home, tmp_path):
-    with open_prompt(pico.port) as prompt:
-        prompt.write("main.py", b"print('theirs')")
+    with open_repl(pico.port) as repl:
+        repl.write("main.py", b"print('theirs')")
     wiring = tmp_path / "my board.toml"
     wiring.write_bytes(b'\xef\xbb\xbfbase = "reference"\r\nled_pin = 17\r\n')
     assert "Give --yes" in failure(run_flash(pico, home.folder, "--wiring", wiring))
@@ -115,6 +115,6 @@ sys.modules["machine"] = type("machine", (), dict(names, ADC=refuse))
 
 def test_a_wiring_that_only_the_chip_can_turn_down_is_a_failure(pico, home):
     """As on an ESP32 module whose memory takes some of the pins."""
-    with open_prompt(pico.port) as prompt:
-        prompt.write("boot.py", RESERVED_PINS)
+    with open_repl(pico.port) as repl:
+        repl.write("boot.py", RESERVED_PINS)
     assert "invalid pin" in failure(run_flash(pico, home.folder, "--wiring", "reference"))

@@ -9,7 +9,7 @@ from pawnbridge.workshop.flash import micropython, repl, steps
 from pawnbridge.workshop.flash.micropython import MODELS
 from pawnbridge.workshop.flash.steps import flash
 from tests.rig.esp_loader import EspLoader
-from tests.rig.flashing import ScriptedMaker, serving
+from tests.rig.flashing import ScriptedUi, serving
 from tests.rig.tools import missing
 
 FILES_AT = 0x200000
@@ -35,7 +35,7 @@ def test_the_chips_own_build_is_written_at_its_offset_over_an_erased_flash(
     image = image_for(chip_id, offset)
     with serving({MODELS[chip.lower()].file_name: image}) as url, EspLoader(chip, OTHER_PROGRAM) as esp:
         monkeypatch.setattr(micropython, "DOWNLOADS", url)
-        micropython.write_esp32(esp.port, None, ScriptedMaker())
+        micropython.write_esp32(esp.port, None, ScriptedUi())
     assert esp.flash.rstrip(b"\xff") == b"\xff" * offset + image
     assert capsys.readouterr().out == ""
 
@@ -47,10 +47,10 @@ def test_the_command_keeps_the_files_of_an_earlier_micropython(home, tmp_path, m
     given.write_bytes(image_for(0, 0x1000))
     with EspLoader("ESP32", bytes(FILES_AT) + files) as esp:
         with pytest.raises(PawnbridgeError, match="Nothing was changed"):
-            flash(home, ScriptedMaker(agrees=False), esp.port, None, str(given))
+            flash(home, ScriptedUi(agrees=False), esp.port, None, str(given))
         assert b"MicroPython" not in esp.flash
         with pytest.raises(PawnbridgeError, match="with no button held"):  # the simulation cannot start it
-            flash(home, ScriptedMaker(), esp.port, None, str(given))
+            flash(home, ScriptedUi(), esp.port, None, str(given))
     assert esp.flash.startswith(given.read_bytes(), 0x1000)
     assert esp.flash.startswith(files, FILES_AT)
 
@@ -68,16 +68,16 @@ def test_the_command_keeps_the_files_of_an_earlier_micropython(home, tmp_path, m
 def test_a_wrong_image_or_chip_leaves_the_flash_alone(chip, content, why, tmp_path):
     (tmp_path / "given.bin").write_bytes(content)
     with EspLoader(chip, OTHER_PROGRAM) as esp, pytest.raises(PawnbridgeError, match=why):
-        micropython.write_esp32(esp.port, str(tmp_path / "given.bin"), ScriptedMaker())
+        micropython.write_esp32(esp.port, str(tmp_path / "given.bin"), ScriptedUi())
     assert esp.flash.startswith(OTHER_PROGRAM)
 
 
 def test_without_the_extra_the_message_says_how_to_get_it(monkeypatch, tmp_path):
     monkeypatch.setattr(micropython, "find_spec", lambda name: None)
     with pytest.raises(PawnbridgeError, match=r"pawnbridge\[esp32\]"):
-        micropython.write_esp32(str(tmp_path / "port"), None, ScriptedMaker())
+        micropython.write_esp32(str(tmp_path / "port"), None, ScriptedUi())
 
 
 def test_a_failure_of_esptool_is_one_line_with_a_remedy(tmp_path):
     with pytest.raises(PawnbridgeError, match=r"^esptool failed on .*BOOT button.*flash\.$"):
-        micropython.write_esp32(str(tmp_path / "port"), None, ScriptedMaker())
+        micropython.write_esp32(str(tmp_path / "port"), None, ScriptedUi())

@@ -7,8 +7,8 @@ import pytest
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.flash.firmware import MAX_MAIN_BYTES, RELEASES_FOLDER, install
-from pawnbridge.workshop.flash.repl import Prompt, open_prompt
-from tests.rig.flashing import ScriptedMaker, printed_at_start, small_release
+from pawnbridge.workshop.flash.repl import Repl, open_repl
+from tests.rig.flashing import ScriptedUi, printed_at_start, small_release
 from tests.rig.micropython import run_micropython
 from tests.rig.pico.emulator import FLASH_BYTES, Pico, wait_until
 
@@ -40,24 +40,24 @@ def pico(tmp_path, old_image):
         yield pico
 
 
-def put(pico, release, maker=None):
-    with open_prompt(pico.port) as prompt:
-        install(prompt, release, pico.flash.with_name("copies"), maker or ScriptedMaker())
-        return [f"{RELEASES_FOLDER}/{name}" for name in prompt.names(RELEASES_FOLDER)]
+def put(pico, release, ui=None):
+    with open_repl(pico.port) as repl:
+        install(repl, release, pico.flash.with_name("copies"), ui or ScriptedUi())
+        return [f"{RELEASES_FOLDER}/{name}" for name in repl.names(RELEASES_FOLDER)]
 
 
 def write(pico, path, content):
-    with open_prompt(pico.port) as prompt:
-        prompt.write(path, content)
+    with open_repl(pico.port) as repl:
+        repl.write(path, content)
 
 
 def test_an_update_asks_nothing_shows_progress_and_removes_the_old_release(pico, new):
-    maker = ScriptedMaker()
-    assert put(pico, new, maker) == [new.folder]
+    ui = ScriptedUi()
+    assert put(pico, new, ui) == [new.folder]
     assert printed_at_start(pico) == NEW
-    assert maker.asked == []
+    assert ui.asked == []
     size = sum(map(len, new.files.values()))
-    assert maker.steps == sorted(maker.steps) and maker.steps[-1] == (size, size)
+    assert ui.steps == sorted(ui.steps) and ui.steps[-1] == (size, size)
 
 
 def test_a_power_cut_in_any_write_leaves_the_old_firmware_or_the_new(pico, new, old_image, tmp_path):
@@ -103,9 +103,9 @@ def test_a_damaged_file_and_a_stray_one_are_put_right(pico, old):
 
 
 def test_a_file_that_arrives_changed_is_never_used(pico, new, monkeypatch):
-    content, run = new.files["pawnboard/main.mpy"], Prompt.run
+    content, run = new.files["pawnboard/main.mpy"], Repl.run
     right, wrong = (base64.b64encode(data).decode() for data in (content, content.replace(b"new", b"nez")))
-    monkeypatch.setattr(Prompt, "run", lambda self, code: run(self, code.replace(right, wrong)))
+    monkeypatch.setattr(Repl, "run", lambda self, code: run(self, code.replace(right, wrong)))
     with pytest.raises(PawnbridgeError, match=r"main\.mpy.* was damaged"):
         put(pico, new)
     assert printed_at_start(pico) == OLD
@@ -118,25 +118,23 @@ def test_a_release_that_does_not_load_is_not_switched_to(pico, tmp_path):
 
 
 def test_full_storage_is_named_and_the_old_firmware_stays(pico, new):
-    with open_prompt(pico.port) as prompt:
+    with open_repl(pico.port) as repl:
         # A tiny file system, as filling the real one would take a minute.
-        prompt.run("import vfs, rp2; blocks = rp2.Flash(start=0, len=12 * 4096); vfs.umount('/')")
-        prompt.run(
-            "vfs.VfsLfs2.mkfs(blocks, progsize=256); vfs.mount(vfs.VfsLfs2(blocks, progsize=256), '/')"
-        )
-        prompt.write("main.py", THEIR_MAIN)
-        prompt.write("photo", bytes(3 * 4096))
+        repl.run("import vfs, rp2; blocks = rp2.Flash(start=0, len=12 * 4096); vfs.umount('/')")
+        repl.run("vfs.VfsLfs2.mkfs(blocks, progsize=256); vfs.mount(vfs.VfsLfs2(blocks, progsize=256), '/')")
+        repl.write("main.py", THEIR_MAIN)
+        repl.write("photo", bytes(3 * 4096))
         with pytest.raises(PawnbridgeError, match="storage is full"):
-            install(prompt, new, pico.flash.with_name("copies"), ScriptedMaker())
-        assert prompt.read("main.py") == THEIR_MAIN
-        assert prompt.names(RELEASES_FOLDER) == []
+            install(repl, new, pico.flash.with_name("copies"), ScriptedUi())
+        assert repl.read("main.py") == THEIR_MAIN
+        assert repl.names(RELEASES_FOLDER) == []
 
 
 def test_their_own_main_is_not_touched_without_consent(pico, new):
     write(pico, "main.py", THEIR_MAIN)
     write_count = len(pico.events["flash"])
     with pytest.raises(PawnbridgeError, match="Nothing was changed"):
-        put(pico, new, ScriptedMaker(agrees=False))
+        put(pico, new, ScriptedUi(agrees=False))
     assert len(pico.events["flash"]) == write_count
     assert printed_at_start(pico) == "theirs"
 
@@ -145,24 +143,24 @@ def test_each_main_of_their_own_is_kept_in_both_places_even_an_edited_launcher(p
     mains = {"main.py.bak": THEIR_MAIN, "main.py.bak2": new.launcher + b"print('and more')\n"}
     for name, content in mains.items():
         write(pico, "main.py", content)
-        maker = ScriptedMaker()
-        put(pico, new, maker)
-        assert len(maker.asked) == 1 and name in maker.told[0]
+        ui = ScriptedUi()
+        put(pico, new, ui)
+        assert len(ui.asked) == 1 and name in ui.told[0]
     assert printed_at_start(pico) == NEW
-    with open_prompt(pico.port) as prompt:
-        assert {name: prompt.read(name) for name in mains} == mains
+    with open_repl(pico.port) as repl:
+        assert {name: repl.read(name) for name in mains} == mains
     assert {path.name: path.read_bytes() for path in pico.flash.with_name("copies").iterdir()} == mains
 
 
 def test_a_main_over_the_limit_is_refused_before_it_is_read(pico, new, monkeypatch):
-    monkeypatch.setattr(Prompt, "size", lambda *_: MAX_MAIN_BYTES + 1)
+    monkeypatch.setattr(Repl, "size", lambda *_: MAX_MAIN_BYTES + 1)
     with pytest.raises(PawnbridgeError, match="over the limit"):
         put(pico, new)
 
 
 def test_a_garbled_answer_is_one_clear_line(pico):
-    with open_prompt(pico.port) as prompt, pytest.raises(PawnbridgeError, match="something garbled"):
-        prompt.value("print('noise on the line')")
+    with open_repl(pico.port) as repl, pytest.raises(PawnbridgeError, match="something garbled"):
+        repl.value("print('noise on the line')")
 
 
 def test_a_boot_py_that_never_ends_does_not_lock_flashing_out(pico, new):

@@ -7,7 +7,7 @@ import pytest
 import serial
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash.repl import open_prompt
+from pawnbridge.workshop.flash.repl import open_repl
 from tests.rig.pico.emulator import Pico, blank_image, start_node, wait_until
 
 SENSING = """
@@ -42,7 +42,7 @@ def test_the_fast_core_matches_rp2040js_to_the_cycle():
 
 
 def test_idle_time_does_not_run_ahead_of_the_wall_clock(pico):
-    with open_prompt(pico.port) as prompt:
+    with open_repl(pico.port) as prompt:
         started_us, started_s = pico.now_us(), time.monotonic()
         prompt.run("import time; time.sleep_ms(400)")
         assert time.monotonic() - started_s > 0.39
@@ -50,7 +50,7 @@ def test_idle_time_does_not_run_ahead_of_the_wall_clock(pico):
 
 
 def test_a_hard_reset_drops_the_port_and_keeps_only_the_files(pico):
-    with open_prompt(pico.port) as prompt:
+    with open_repl(pico.port) as prompt:
         prompt.write("kept", b"on flash")
         with pytest.raises(PawnbridgeError, match="stopped answering"):
             prompt.run("import machine; in_memory = 1; machine.reset()")
@@ -61,7 +61,7 @@ def test_a_hard_reset_drops_the_port_and_keeps_only_the_files(pico):
 
 
 def test_a_power_cut_tears_the_write_that_it_interrupts(pico):
-    with open_prompt(pico.port) as prompt:
+    with open_repl(pico.port) as prompt:
         prompt.run("import rp2; blocks = rp2.Flash(); blocks.writeblocks(100, b'old!' * 1024)")
         pico.cut_power_after(2)
         with pytest.raises(PawnbridgeError, match="stopped answering"):
@@ -73,7 +73,7 @@ def test_a_power_cut_tears_the_write_that_it_interrupts(pico):
 
 def test_a_sensor_answers_only_when_selected_and_awake(pico):
     pico.sense(range(500, 3700, 50))
-    with open_prompt(pico.port) as prompt:
+    with open_repl(pico.port) as prompt:
         prompt.run(SENSING)
         levels = prompt.value("[level(tile, channel, 400) for tile in range(4) for channel in range(16)]")
         too_soon, unselected = prompt.value("[level(2, 5, 100), time.sleep_us(50) or adc.read_u16() >> 4]")
@@ -84,7 +84,7 @@ def test_a_sensor_answers_only_when_selected_and_awake(pico):
 
 
 def test_led_frames_are_decoded_from_pulse_widths_and_end_with_a_pause(pico):
-    with open_prompt(pico.port) as prompt:
+    with open_repl(pico.port) as prompt:
         prompt.run(
             "import machine, time\n"
             "pin = machine.Pin(16, machine.Pin.OUT)\n"

@@ -10,8 +10,8 @@ from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.simulation.faulty.tiles import FaultyTiles, tile_netlist
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.workshop.doctor.guided import GuidedTests
-from pawnbridge.workshop.findings import Verdict
-from pawnbridge.workshop.probe import probing
+from pawnbridge.workshop.findings import CheckResult
+from pawnbridge.workshop.probe import open_probe
 
 
 def faulty_board(profile="reference", faults=(), seed=0, **as_built):
@@ -65,10 +65,10 @@ def floats(fault):
 async def examine(board, person=SimulatedPerson):
     """What the guided tests find wrong."""
     findings = []
-    async with probing(board) as probe:
+    async with open_probe(board) as probe:
         probe.pause_s = 0
         await GuidedTests(probe, person(board)).run(findings.append)
-    return [finding for finding in findings if finding.verdict in (Verdict.FAULT, Verdict.WARNING)]
+    return [finding for finding in findings if finding.verdict in (CheckResult.FAULT, CheckResult.WARNING)]
 
 
 def naming(findings, fault):

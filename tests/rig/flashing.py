@@ -1,4 +1,4 @@
-"""What flashing meets besides a running board: a maker, small releases, images, a web server."""
+"""What flashing meets besides a running board: a user, small releases, images, a web server."""
 
 import struct
 import threading
@@ -14,7 +14,7 @@ RP2040, RP2350, ABSOLUTE = 0xE48BFF56, 0xE48BFF59, 0xE48BFF57
 FLASH_ADDRESS = 0x10000000
 
 
-class ScriptedMaker:
+class ScriptedUi:
     def __init__(self, agrees=True, choice=None):
         self.agrees, self.choice = agrees, choice
         self.told, self.asked, self.offered, self.steps = [], [], [], []

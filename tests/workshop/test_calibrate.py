@@ -11,8 +11,8 @@ from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.simulation.faulty import tiles
 from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.simulation.people import SimulatedPerson
-from pawnbridge.workshop.calibration import Calibrating, CalibrationRefused
-from pawnbridge.workshop.probe import probing
+from pawnbridge.workshop.calibration import CalibrationRefused, Calibrator
+from pawnbridge.workshop.probe import open_probe
 from tests.rig.faults import board_resting_in_pairs, examine, faulty_board
 
 MIDDLEGAME = "r1bq1rk1/pp2bppp/2n1pn2/3p4/2PP4/2N2N2/PP2BPPP/R2QKB1R"
@@ -27,9 +27,9 @@ class Counted(SimulatedPerson):
 
 
 async def calibrate(board, person=None):
-    async with probing(board) as probe:
+    async with open_probe(board) as probe:
         probe.pause_s = 0
-        calibration = await Calibrating(probe, person or SimulatedPerson(board)).learn()
+        calibration = await Calibrator(probe, person or SimulatedPerson(board)).learn()
         await probe.client.set_calibration(calibration.values)
     return calibration
 

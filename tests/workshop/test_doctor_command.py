@@ -17,14 +17,14 @@ from typer.testing import CliRunner
 from pawnboard import protocol
 from pawnbridge.boards.discovery import auto, open_board
 from pawnbridge.cli.main import build_app
-from pawnbridge.cli.workshop.board_tests import Bench, Examination, run_calibration
+from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession, run_calibration
 from pawnbridge.cli.workshop.person import TerminalPerson, draw_request, typed_squares
 from pawnbridge.store.serving import announce, sole_daemon
 from pawnbridge.workshop.doctor import checks
 from pawnbridge.workshop.doctor.guided import GuidedTests
-from pawnbridge.workshop.findings import Verdict, name_squares
-from pawnbridge.workshop.person import Reply, pawns_on
-from pawnbridge.workshop.probe import probing
+from pawnbridge.workshop.findings import CheckResult, name_squares
+from pawnbridge.workshop.person import PlacingResult, pawns_on
+from pawnbridge.workshop.probe import open_probe
 from tests.rig import devices
 from tests.rig.faults import faulty_board
 from tests.rig.wires import OverSerial
@@ -111,7 +111,7 @@ def test_calibrate_on_the_virtual_board():
 
 async def test_old_firmware_and_a_slow_link_are_warned_of(monkeypatch):
     board = faulty_board()
-    async with probing(board) as probe:
+    async with open_probe(board) as probe:
         monkeypatch.setattr(protocol, "FIRMWARE_VERSION", "9.0")
         assert checks.firmware_findings(probe)[0].remedy == "Run pawnbridge flash."
         write = board.chip.write
@@ -121,13 +121,13 @@ async def test_old_firmware_and_a_slow_link_are_warned_of(monkeypatch):
             await write(data)
 
         monkeypatch.setattr(board.chip, "write", slowly)
-        assert (await checks.link_finding(probe)).verdict is Verdict.WARNING
+        assert (await checks.link_finding(probe)).verdict is CheckResult.WARNING
 
 
 async def test_doctor_on_a_dgt(home, tmp_path, capsys):
     async with OverSerial(devices.Dgt(), tmp_path / "tty") as wire:
-        await Examination(Bench(home, f"dgt:{wire.place}"), as_json=True, yes=False).run()
-        await run_calibration(Bench(home, f"dgt:{wire.place}"), yes=False)
+        await DoctorRun(WorkshopSession(home, f"dgt:{wire.place}"), as_json=True, yes=False).run()
+        await run_calibration(WorkshopSession(home, f"dgt:{wire.place}"), yes=False)
     *lines, about_calibration = capsys.readouterr().out.split("}\n")
     assert findings_in("}\n".join(lines) + "}", "ok").keys() >= {"board", "firmware", "sensors"}
     assert "needs no calibration" in about_calibration
@@ -149,7 +149,7 @@ class AtABoughtBoard:
         taken = self.device.pieces.piece_map().keys()
         while {square for square, level in enumerate(await self.probe.scan()) if not level} != taken:
             pass
-        return Reply.DONE
+        return PlacingResult.DONE
 
     async def dark_among(self, words, squares):
         while self.device.lit != set(squares):
@@ -161,24 +161,24 @@ async def test_the_guided_tests_on_a_bought_board(home, tmp_path):
     findings, person = [], AtABoughtBoard(devices.IChessOne())
     async with (
         OverSerial(person.device, tmp_path / "tty") as wire,
-        probing(await open_board(f"ichessone:{wire.place}", home)) as person.probe,
+        open_probe(await open_board(f"ichessone:{wire.place}", home)) as person.probe,
     ):
         person.probe.pause_s = 0
         await GuidedTests(person.probe, person).run(findings.append)
-    faults = [finding for finding in findings if finding.verdict is Verdict.FAULT]
+    faults = [finding for finding in findings if finding.verdict is CheckResult.FAULT]
     assert [each.summary for each in faults] == ["No light on g7.", "File c does not answer a piece."]
     assert all("maker" in each.remedy and not each.suspects for each in faults)
 
 
 async def test_calibrate_learns_a_certabos_chips(home, tmp_path, capsys):
     async with OverSerial(devices.Certabo(), tmp_path / "tty") as wire:
-        await run_calibration(Bench(home, f"certabo:{wire.place}"), yes=True)
+        await run_calibration(WorkshopSession(home, f"certabo:{wire.place}"), yes=True)
     assert "Learnt 32 pieces" in capsys.readouterr().out
 
 
 async def test_a_person_at_the_keyboard():
     with create_pipe_input() as keys, create_app_session(keys, DummyOutput()):
-        async with probing(faulty_board()) as probe:
+        async with open_probe(faulty_board()) as probe:
             person = TerminalPerson(probe, Console())
 
             async def noticed():
@@ -187,9 +187,9 @@ async def test_a_person_at_the_keyboard():
             async def unnoticed():
                 return not await noticed()
 
-            assert await person.arrange("", pawns_on([0]), noticed) is Reply.NOTICED
+            assert await person.arrange("", pawns_on([0]), noticed) is PlacingResult.NOTICED
             keys.send_text("Q\r")
-            assert await person.arrange("", pawns_on([0]), unnoticed) is Reply.SKIP
+            assert await person.arrange("", pawns_on([0]), unnoticed) is PlacingResult.SKIP
             keys.send_text("e9\r\b\bE4, h8 - g8\r")
             assert await person.dark_among("", chess.SQUARES) == {chess.E4, chess.G8, chess.H8}
 

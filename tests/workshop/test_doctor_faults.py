@@ -17,12 +17,12 @@ from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.simulation.people import SimulatedPerson
-from pawnbridge.workshop.doctor.checks import glance, sensor_findings
+from pawnbridge.workshop.doctor.checks import check_running_board, sensor_findings
 from pawnbridge.workshop.doctor.diagnosis import dark_findings, diagnose
-from pawnbridge.workshop.findings import Verdict, name_joints
-from pawnbridge.workshop.person import Reply
-from pawnbridge.workshop.probe import probing
-from pawnbridge.workshop.sensors import Burst, Evidence, Layout
+from pawnbridge.workshop.findings import CheckResult, name_joints
+from pawnbridge.workshop.person import PlacingResult
+from pawnbridge.workshop.probe import open_probe
+from pawnbridge.workshop.sensors import Measurements, ScanSeries, SensorLayout
 from tests.rig.faults import (
     board_resting_in_pairs,
     examine,
@@ -43,10 +43,10 @@ def checks(findings):
 
 
 async def without_hands(board):
-    async with probing(board) as probe:
+    async with open_probe(board) as probe:
         probe.pause_s = 0
         findings = await sensor_findings(probe)
-    return [finding for finding in findings if finding.verdict in (Verdict.FAULT, Verdict.WARNING)]
+    return [finding for finding in findings if finding.verdict in (CheckResult.FAULT, CheckResult.WARNING)]
 
 
 @pytest.mark.parametrize("profile", ["reference", "one-tile", "hand-wired", "matrix", "concept-bytes"])
@@ -57,18 +57,18 @@ async def test_a_healthy_board_raises_nothing(profile):
 async def test_good_sensors_that_rest_in_pairs_are_no_fault():
     board = board_resting_in_pairs()
     (doubt,) = await without_hands(board)
-    assert doubt.verdict is Verdict.WARNING and "S0 may be open" in doubt.summary
+    assert doubt.verdict is CheckResult.WARNING and "S0 may be open" in doubt.summary
     assert await examine(board) == []
 
 
 @settings(max_examples=40)
 @given(st.lists(st.integers(-70, 70), min_size=1, max_size=16), st.integers(0, 12), st.integers())
 def test_no_offsets_and_no_noise_make_a_fault_of_a_healthy_board(offsets, noise, seed):
-    layout, chance = Layout.of_wiring(Wiring(load_wiring("one-tile"))), random.Random(seed)
+    layout, chance = SensorLayout.of_wiring(Wiring(load_wiring("one-tile"))), random.Random(seed)
     rests = [rest + offsets[sensor % len(offsets)] for sensor, rest in enumerate(layout.baseline)]
     scans = [[round(chance.gauss(rest, noise)) for rest in rests] for _ in range(24)]
-    findings = diagnose(Evidence(Burst(layout, scans), is_empty=True))
-    assert all(finding.verdict is not Verdict.FAULT for finding in findings)
+    findings = diagnose(Measurements(ScanSeries(layout, scans), is_empty=True))
+    assert all(finding.verdict is not CheckResult.FAULT for finding in findings)
 
 
 async def test_an_enter_that_comes_too_late_blames_no_square():
@@ -76,8 +76,8 @@ async def test_an_enter_that_comes_too_late_blames_no_square():
         reply = None
 
         async def arrange(self, words, pieces, watch=None):
-            is_late = self.reply is Reply.NOTICED and watch
-            self.reply = Reply.DONE if is_late else await super().arrange(words, pieces, watch)
+            is_late = self.reply is PlacingResult.NOTICED and watch
+            self.reply = PlacingResult.DONE if is_late else await super().arrange(words, pieces, watch)
             return self.reply
 
     assert await examine(faulty_board("one-tile"), Eager) == []
@@ -260,7 +260,7 @@ async def test_what_is_found_without_hands(fault):
 
 
 def test_a_dark_led_that_passes_data_on_is_no_break():
-    layout = Layout.of_wiring(Wiring(load_wiring("reference")))
+    layout = SensorLayout.of_wiring(Wiring(load_wiring("reference")))
     (finding,) = dark_findings(layout, {chess.C2})
     assert (finding.check, name_joints(finding.suspects)) == ("dead-led", "tile 1: D6 pin 4/1/3")
 
@@ -269,32 +269,32 @@ def test_a_dark_led_that_passes_data_on_is_no_break():
 @given(
     st.sampled_from(["reference", "one-tile", "matrix"]), st.randoms(use_true_random=True), st.floats(0, 1)
 )
-def test_any_evidence_at_all_gives_findings_and_no_crash(profile, chance, wildness):
+def test_any_measurements_at_all_give_findings_and_no_crash(profile, chance, wildness):
     wiring = load_wiring(profile)
     wiring["squares"] = [-1 if chance.random() < 0.1 else square for square in wiring["squares"]]
-    layout = Layout.of_wiring(Wiring(wiring))
+    layout = SensorLayout.of_wiring(Wiring(wiring))
 
     def burst():
         scan = [
             chance.choice([0, 900, 3300, 4095]) if chance.random() < wildness**3 else at
             for at in layout.baseline
         ]
-        return Burst(layout, [scan, scan])
+        return ScanSeries(layout, [scan, scan])
 
     walk = {square: burst() for square in layout.sensor_at}
-    findings = diagnose(Evidence(burst(), is_empty=True, walk=walk))
-    assert any(finding.verdict is Verdict.FAULT for finding in findings)
+    findings = diagnose(Measurements(burst(), is_empty=True, walk=walk))
+    assert any(finding.verdict is CheckResult.FAULT for finding in findings)
 
 
-async def test_a_glance_at_a_running_board_leaves_its_lights_alone():
+async def test_a_check_of_a_running_board_leaves_its_lights_alone():
     board, events = faulty_board("reference", [OpenJoint("tile1.U13.2")]), asyncio.Queue()
     running = asyncio.create_task(board.run(events.put_nowait))
     while not isinstance(reading := await events.get(), Reading):
         pass
     board.show({chess.E2: Light.TO})
-    glance = await glance(board, reading)
-    assert glance.levels["a4"] < 100 < glance.levels["a8"] < glance.levels["b4"] < glance.levels["a1"]
-    assert checks(glance.findings) == [("firmware",), ("dead-square", "a4")]
+    report = await check_running_board(board, reading)
+    assert report.levels["a4"] < 100 < report.levels["a8"] < report.levels["b4"] < report.levels["a1"]
+    assert checks(report.findings) == [("firmware",), ("dead-square", "a4")]
     assert board.lit == {chess.E2: Light.TO}
     running.cancel()
     with suppress(asyncio.CancelledError):

@@ -5,7 +5,7 @@ import pytest
 from pawnbridge.boards.links import ble
 from pawnbridge.workshop.computer import INSTALLED_RULE, RULE
 from pawnbridge.workshop.doctor import host
-from pawnbridge.workshop.findings import Verdict
+from pawnbridge.workshop.findings import CheckResult
 from tests.rig.bluez import ADAPTER, ADAPTER_PATH, private_bluez
 
 
@@ -17,7 +17,7 @@ def port(scratch):
 
 def troubles(scratch, *ports):
     findings = [
-        each for each in host.host_findings(scratch.computer, ports) if each.verdict is not Verdict.OK
+        each for each in host.host_findings(scratch.computer, ports) if each.verdict is not CheckResult.OK
     ]
     assert all(finding.remedy for finding in findings)
     return {finding.check: f"{finding.summary} {finding.remedy}" for finding in findings}

@@ -7,7 +7,7 @@ import chess
 
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import Magnet
-from pawnbridge.workshop.person import Reply, Watch, pawns_on
+from pawnbridge.workshop.person import PlacingResult, ScanCheck, pawns_on
 
 PATIENCE_SCANS = 12
 SLIDE_STEPS = (1.0, 0.5, 0.0, 0.0, 0.0, 0.0, 0.5, 1.0)  # of the magnet's distance from the sensor
@@ -20,19 +20,21 @@ class SimulatedPerson:
         self._board = board
         self._magnets = dict(board.circuit.odd_magnets)
 
-    async def arrange(self, words: str, pieces: chess.BaseBoard, watch: Watch | None = None) -> Reply:
+    async def arrange(
+        self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
+    ) -> PlacingResult:
         self._board.pieces.set_piece_map(pieces.piece_map())
         self._board.circuit.odd_magnets = self._magnets_in(pieces) if pieces.occupied_co[chess.BLACK] else {}
         self._board.chip.stir()
         for _ in range(PATIENCE_SCANS):
             if watch and await watch():
-                return Reply.NOTICED
-        return Reply.DONE
+                return PlacingResult.NOTICED
+        return PlacingResult.DONE
 
     async def cover_lit(self, words: str) -> None:
         await self.arrange(words, pawns_on(self._lit))
 
-    async def slide(self, words: str, square: chess.Square, watch: Watch) -> None:
+    async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
         for share in SLIDE_STEPS:
             if magnet := self._magnets.get(square):
                 moved = replace(magnet, off_centre_mm=share * magnet.off_centre_mm)

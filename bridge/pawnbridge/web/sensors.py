@@ -5,8 +5,8 @@ from pawnbridge.boards.links.base import LinkError
 from pawnbridge.sensing.reading import EMPTY
 from pawnbridge.table.table import Table
 from pawnbridge.web.shapes import Json, by_name
-from pawnbridge.workshop.doctor.checks import glance
-from pawnbridge.workshop.findings import Verdict
+from pawnbridge.workshop.doctor.checks import check_running_board
+from pawnbridge.workshop.findings import CheckResult
 
 
 async def sensors_shape(table: Table) -> Json:
@@ -18,7 +18,7 @@ async def sensors_shape(table: Table) -> Json:
     if not station.is_sensing:
         return shape
     try:
-        look = await glance(station.board.present, station.reading)
+        look = await check_running_board(station.board.present, station.reading)
     except LinkError:
         return shape
     squares = station.reading.squares if station.reading else ""
@@ -30,7 +30,7 @@ async def sensors_shape(table: Table) -> Json:
                 "text": each.summary,
                 "remedy": each.remedy,
                 "squares": each.squares,
-                "ok": each.verdict is Verdict.OK,
+                "ok": each.verdict is CheckResult.OK,
             }
             for each in look.findings
         ],

@@ -11,20 +11,20 @@ import chess
 from pawnboard.wiring import UNUSED
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.doctor.diagnosis import diagnose, symmetry
-from pawnbridge.workshop.findings import Finding, Joint, Verdict, name_joints, name_squares
+from pawnbridge.workshop.findings import CheckResult, Finding, Joint, name_joints, name_squares
 from pawnbridge.workshop.person import (
     AFTER_E4,
     DARK_SQUARES,
     START,
-    Pattern,
     Person,
+    SquarePattern,
     leds_follow,
     patterns_for,
     pawns_on,
     start_position,
 )
-from pawnbridge.workshop.probe import Probe
-from pawnbridge.workshop.sensors import Burst, Evidence, Layout
+from pawnbridge.workshop.probe import BoardProbe
+from pawnbridge.workshop.sensors import Measurements, ScanSeries, SensorLayout
 
 # Shares of the typical piece's signal. The field around a magnet reverses, by up to 3% of its peak.
 SEEN_SHARE = 0.2
@@ -51,24 +51,24 @@ class UnclearOrder(CalibrationRefused):
 @dataclass(frozen=True)
 class Placement:
     pieces: chess.BaseBoard
-    burst: Burst
+    series: ScanSeries
 
 
-def covered(rest: Burst, burst: Burst, count: int) -> set[int]:
+def covered(rest: ScanSeries, series: ScanSeries, count: int) -> set[int]:
     """The sensors under pieces, when about `count` are on the board. It uses no stored threshold."""
-    signals = {sensor: abs(burst.levels[sensor] - rest.levels[sensor]) for sensor in rest.layout.sensors}
+    signals = {sensor: abs(series.levels[sensor] - rest.levels[sensor]) for sensor in rest.layout.sensors}
     typical = statistics.median(sorted(signals.values())[-max(1, count) :])
     least = max(SEEN_SHARE * typical, _floor(rest))
     return {sensor for sensor, signal in signals.items() if signal >= least}
 
 
-def solve_sensors(rest: Burst, placements: Sequence[Placement]) -> dict[str, list[int]]:
-    seen = [covered(rest, each.burst, each.pieces.occupied.bit_count()) for each in placements]
+def solve_sensors(rest: ScanSeries, placements: Sequence[Placement]) -> dict[str, list[int]]:
+    seen = [covered(rest, each.series, each.pieces.occupied.bit_count()) for each in placements]
     squares = _squares(rest.layout, [set(each.pieces.piece_map()) for each in placements], seen)
     if not rest.layout.analog:
         return {"squares": squares}
     for placement in placements:
-        if railed := placement.burst.at_ground | placement.burst.at_supply:
+        if railed := placement.series.at_ground | placement.series.at_supply:
             sensor = min(railed)
             why = f"A piece on {chess.square_name(squares[sensor])} drives its sensor to the supply's rail."
             advice = "The magnet should be 6 to 8 mm above the sensor."
@@ -99,7 +99,7 @@ def led_codes(count: int) -> list[set[int]]:
     ]
 
 
-def solve_leds(layout: Layout, lit: Sequence[Collection[chess.Square]]) -> list[int]:
+def solve_leds(layout: SensorLayout, lit: Sequence[Collection[chess.Square]]) -> list[int]:
     """The square of each LED, from the squares that were lit for each of `led_codes`."""
     count = len(layout.led_squares)
     found = _matches(range(count), led_codes(count), chess.SQUARES, lit)
@@ -122,7 +122,9 @@ def _matches(
     return {thing: by_code[tuple(thing in each for each in chosen)] for thing in things}
 
 
-def _squares(layout: Layout, placed: Sequence[set[chess.Square]], seen: Sequence[set[int]]) -> list[int]:
+def _squares(
+    layout: SensorLayout, placed: Sequence[set[chess.Square]], seen: Sequence[set[int]]
+) -> list[int]:
     found = _matches(sorted(layout.sensor_at), placed, sorted(layout.sensors), seen)
     clear = {sensors[0]: square for square, sensors in found.items() if len(sensors) == 1}
     if len(clear) == len(found):
@@ -141,11 +143,11 @@ def _squares(layout: Layout, placed: Sequence[set[chess.Square]], seen: Sequence
 
 
 def _white_signals(
-    rest: Burst, placements: Sequence[Placement], sensor: int, square: chess.Square
+    rest: ScanSeries, placements: Sequence[Placement], sensor: int, square: chess.Square
 ) -> list[int]:
     """What each piece that stood there would have read, had it been white."""
     return [
-        (each.burst.levels[sensor] - rest.levels[sensor]) * (1 if each.pieces.color_at(square) else -1)
+        (each.series.levels[sensor] - rest.levels[sensor]) * (1 if each.pieces.color_at(square) else -1)
         for each in placements
         if each.pieces.piece_at(square)
     ]
@@ -163,7 +165,7 @@ def _require_steady_colours(squares: list[int], signals: list[list[int]]) -> Non
         )
 
 
-def _floor(rest: Burst) -> float:
+def _floor(rest: ScanSeries) -> float:
     return max(LEAST_ON, NOISES_TO_ON * rest.typical_noise)
 
 
@@ -173,10 +175,10 @@ class Calibration:
     summary: list[str]
 
 
-class Calibrating:
+class Calibrator:
     """It stores nothing. `learn` raises CalibrationRefused rather than guess."""
 
-    def __init__(self, probe: Probe, person: Person) -> None:
+    def __init__(self, probe: BoardProbe, person: Person) -> None:
         self._probe, self._person, self._layout = probe, person, probe.layout
 
     async def learn(self) -> Calibration:
@@ -193,7 +195,7 @@ class Calibrating:
             summary.append(about_leds)
         return Calibration(values, summary)
 
-    async def _sensors(self, rest: Burst) -> dict[str, list[int]]:
+    async def _sensors(self, rest: ScanSeries) -> dict[str, list[int]]:
         patterns = patterns_for(self._layout.sensor_at)
         placements = [
             await self._placement(f"{number} of {len(patterns)}.", pattern, rest)
@@ -205,24 +207,24 @@ class Calibrating:
         placements.append(await self._placement("One more, to be sure.", DARK_SQUARES, rest))
         return solve_sensors(rest, placements)
 
-    async def _rest(self) -> tuple[Burst, list[Finding]]:
+    async def _rest(self) -> tuple[ScanSeries, list[Finding]]:
         """The empty board, and what looks odd about it without being a fault."""
         await self._person.arrange("Take every piece off the board, and sit on White's side.", pawns_on(()))
-        scans = (await self._probe.burst()).scans
-        rest = Burst(replace(self._layout, is_known=False), scans)
-        findings = diagnose(Evidence(rest, await self._probe.idle(), is_empty=True))
+        scans = (await self._probe.scan_series()).scans
+        rest = ScanSeries(replace(self._layout, is_known=False), scans)
+        findings = diagnose(Measurements(rest, await self._probe.idle(), is_empty=True))
         for finding in findings:
-            if finding.verdict is Verdict.FAULT:
+            if finding.verdict is CheckResult.FAULT:
                 raise CalibrationRefused(finding.summary, finding.suspects)
         return rest, findings
 
-    async def _placement(self, lead: str, pattern: Pattern, rest: Burst) -> Placement:
+    async def _placement(self, lead: str, pattern: SquarePattern, rest: ScanSeries) -> Placement:
         words, pieces = self._request(pattern)
         ask = partial(self._person.arrange, pieces=pieces)
-        burst = await self._placed(ask, f"{lead} {words}", rest, pieces.occupied.bit_count())
-        return Placement(pieces, burst)
+        series = await self._placed(ask, f"{lead} {words}", rest, pieces.occupied.bit_count())
+        return Placement(pieces, series)
 
-    def _request(self, pattern: Pattern) -> tuple[str, chess.BaseBoard]:
+    def _request(self, pattern: SquarePattern) -> tuple[str, chess.BaseBoard]:
         squares = self._layout.sensor_at
         pieces = start_position(squares)
         if pattern is START:
@@ -241,17 +243,17 @@ class Calibrating:
         return f"Fill just {pattern.words_within(squares)} with {which}.", pieces
 
     async def _placed(
-        self, ask: Callable[[str], Awaitable[object]], words: str, rest: Burst, count: int
-    ) -> Burst:
+        self, ask: Callable[[str], Awaitable[object]], words: str, rest: ScanSeries, count: int
+    ) -> ScanSeries:
         """One piece off centre should not waste every placement, so a wrong count gets a second look."""
         await ask(words)
-        burst = await self._probe.burst()
-        if (seen := len(covered(rest, burst, count))) == count:
-            return burst
+        series = await self._probe.scan_series()
+        if (seen := len(covered(rest, series, count))) == count:
+            return series
         await ask(f"{words} I see {seen} pieces, not {count}: check and centre each.")
-        return await self._probe.burst()
+        return await self._probe.scan_series()
 
-    async def _leds(self, rest: Burst, squares: list[int]) -> tuple[list[int], str]:
+    async def _leds(self, rest: ScanSeries, squares: list[int]) -> tuple[list[int], str]:
         layout, probe = self._layout, self._probe
         stored = list(layout.led_squares)
         try:
@@ -276,17 +278,17 @@ class Calibrating:
         finally:
             await probe.light_chain(())
 
-    async def _covered_leds(self, rest: Burst, squares: list[int]) -> list[set[chess.Square]]:
+    async def _covered_leds(self, rest: ScanSeries, squares: list[int]) -> list[set[chess.Square]]:
         codes, lit = led_codes(len(self._layout.led_squares)), []
         for number, indexes in enumerate(codes, 1):
             await self._probe.light_chain(indexes)
             words = f"LEDs, {number} of {len(codes)}. Put a piece on every lit square, and on no other."
-            burst = await self._placed(self._person.cover_lit, words, rest, len(indexes))
-            lit.append({squares[sensor] for sensor in covered(rest, burst, len(indexes))})
+            series = await self._placed(self._person.cover_lit, words, rest, len(indexes))
+            lit.append({squares[sensor] for sensor in covered(rest, series, len(indexes))})
         return lit
 
 
-def _describe(layout: Layout, values: dict[str, list[int]]) -> list[str]:
+def _describe(layout: SensorLayout, values: dict[str, list[int]]) -> list[str]:
     lines = [f"Squares: {_order_words(layout.squares, values['squares'])}."]
     if layout.analog:
         rests = [values["baseline"][sensor] for sensor in layout.sensors]

@@ -85,7 +85,7 @@ class Computer:
 
 
 @dataclass(frozen=True)
-class Step:
+class SetupStep:
     title: str
     done: bool
     commands: tuple[tuple[str, ...], ...]
@@ -105,7 +105,7 @@ def platform_advice(computer: Computer) -> tuple[str, ...]:
     return OTHER_PLATFORMS.get(computer.platform, ("Give your user access to the board's serial port.",))
 
 
-def setup_steps(computer: Computer, headless: bool) -> list[Step]:
+def setup_steps(computer: Computer, headless: bool) -> list[SetupStep]:
     if computer.user == "root" and os.environ.get("SUDO_USER", "root") != "root":
         raise PawnbridgeError(
             "Under sudo the daemon would belong to root. Run `pawnbridge setup` as yourself: "
@@ -137,9 +137,9 @@ def rule_is_current(computer: Computer) -> bool:
     return installed == RULE.read_text(encoding="utf-8")
 
 
-def _rule(computer: Computer) -> Step:
+def _rule(computer: Computer) -> SetupStep:
     subsystems = (f"--subsystem-match={name}" for name in ("tty", "hidraw", "usb"))
-    return Step(
+    return SetupStep(
         "Let you open chess boards, and keep ModemManager off them",
         rule_is_current(computer),
         (
@@ -151,9 +151,9 @@ def _rule(computer: Computer) -> Step:
     )
 
 
-def _groups(computer: Computer) -> Step:
+def _groups(computer: Computer) -> SetupStep:
     lacking = computer.groups_lacking_user((*SERIAL_GROUPS, "bluetooth"))
-    return Step(
+    return SetupStep(
         "Let you open boards with nobody logged in",
         not lacking,
         (computer.as_root("usermod", "--append", "--groups", ",".join(lacking), computer.user),),
@@ -161,19 +161,19 @@ def _groups(computer: Computer) -> Step:
     )
 
 
-def _lingering(computer: Computer) -> Step:
-    return Step(
+def _lingering(computer: Computer) -> SetupStep:
+    return SetupStep(
         "Start your services at boot",
         (computer.root / "var/lib/systemd/linger" / computer.user).exists(),
         (computer.as_root("loginctl", "enable-linger", computer.user),),
     )
 
 
-def _service(computer: Computer, headless: bool) -> Step:
+def _service(computer: Computer, headless: bool) -> SetupStep:
     path, unit = _unit_path(computer), _unit(headless)
     enabled = (path.parent / "default.target.wants" / SERVICE).exists()
     systemctl = ("systemctl", "--user")
-    return Step(
+    return SetupStep(
         f"Run the daemon in the background, with its page {'on the LAN' if headless else 'on this computer'}",
         enabled and computer.read(path) == unit,
         ((*systemctl, "daemon-reload"), (*systemctl, "enable", SERVICE), (*systemctl, "restart", SERVICE)),

@@ -7,7 +7,7 @@ from enum import StrEnum
 import chess
 
 
-class Verdict(StrEnum):
+class CheckResult(StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAULT = "fault"
@@ -26,7 +26,7 @@ class Joint:
 @dataclass(frozen=True)
 class Finding:
     check: str  # a stable name, for programs
-    verdict: Verdict
+    verdict: CheckResult
     summary: str
     remedy: str = ""
     squares: tuple[str, ...] = ()
@@ -41,7 +41,7 @@ def fault(
     suspects: Iterable[Joint] = (),
 ) -> Finding:
     names = tuple(chess.square_name(square) for square in sorted(squares))
-    return Finding(check, Verdict.FAULT, summary, remedy, names, tuple(dict.fromkeys(suspects)))
+    return Finding(check, CheckResult.FAULT, summary, remedy, names, tuple(dict.fromkeys(suspects)))
 
 
 def name_squares(squares: Iterable[chess.Square]) -> str:

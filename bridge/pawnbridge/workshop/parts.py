@@ -49,7 +49,7 @@ class Parts:
         return []
 
 
-class HomeMade(Parts):
+class HomeMadeParts(Parts):
     def __init__(self, wiring: Wiring) -> None:
         self.wiring = wiring
 
@@ -61,7 +61,7 @@ class HomeMade(Parts):
         return _pins("board", f"LED {index + 1}", 4, 1, 3) + before
 
 
-class Grid(HomeMade):
+class GridParts(HomeMadeParts):
     def sensor(self, sensor: int) -> list[Joint]:
         switch = _pins("board", f"switch {chess.square_name(self.wiring.squares[sensor])}")
         return switch + (self.diode(sensor) if self.wiring.scan == MATRIX else [])
@@ -85,7 +85,7 @@ class Grid(HomeMade):
         return control + _pins("board", "the sensors' supply")
 
 
-class Multiplexed(HomeMade):
+class MuxParts(HomeMadeParts):
     """Analog sensors wired by hand, where the only labels are those on the multiplexer modules."""
 
     def sensor(self, sensor: int) -> list[Joint]:
@@ -122,7 +122,7 @@ class Multiplexed(HomeMade):
         return self.gpio(self.wiring.adc) + _pins("board", "the sensors' supply")
 
 
-class Tiles(Multiplexed):
+class TileParts(MuxParts):
     """The reference tiles, by their silkscreen."""
 
     @property
@@ -182,10 +182,10 @@ class Tiles(Multiplexed):
         return _pins("carrier", part, *pins) if self._has_carrier else []
 
 
-def parts_of(wiring: Wiring) -> HomeMade:
+def parts_of(wiring: Wiring) -> HomeMadeParts:
     if wiring.scan != TILES:
-        return Grid(wiring)
+        return GridParts(wiring)
     # A user's own file may bear a profile's name, so the shape must fit too.
     gpios = {*wiring.select, *wiring.enables, wiring.adc, wiring.led_pin}
     fits = len(wiring.select) == len(MUX_SELECT_PINS) and (wiring.chip != "rp2" or gpios <= PICO_PINS.keys())
-    return Tiles(wiring) if wiring.name in TILE_PROFILES and fits else Multiplexed(wiring)
+    return TileParts(wiring) if wiring.name in TILE_PROFILES and fits else MuxParts(wiring)

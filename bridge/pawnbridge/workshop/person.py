@@ -9,25 +9,27 @@ import chess
 
 from pawnboard.wiring import UNUSED
 from pawnbridge.workshop.findings import name_squares
-from pawnbridge.workshop.probe import Probe
+from pawnbridge.workshop.probe import BoardProbe
 
-Watch = Callable[[], Awaitable[bool]]  # takes one scan, and tells whether the sensors have seen enough
+ScanCheck = Callable[[], Awaitable[bool]]  # takes one scan, and tells whether the sensors have seen enough
 
 
-class Reply(Enum):
+class PlacingResult(Enum):
     DONE = auto()  # the person says so
     NOTICED = auto()  # the sensors said so first
     SKIP = auto()
 
 
 class Person(Protocol):
-    async def arrange(self, words: str, pieces: chess.BaseBoard, watch: Watch | None = None) -> Reply:
+    async def arrange(
+        self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
+    ) -> PlacingResult:
         """Leaves just these pieces on the board. Only a request with a `watch` can be skipped."""
 
     async def cover_lit(self, words: str) -> None:
         """Puts a piece on every lit square, and on no other."""
 
-    async def slide(self, words: str, square: chess.Square, watch: Watch) -> None:
+    async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
         """Moves a piece about within its square."""
 
     async def sees_lit(self, words: str, squares: Collection[chess.Square]) -> bool:
@@ -50,7 +52,7 @@ def start_position(within: Collection[chess.Square]) -> chess.BaseBoard:
 
 
 @dataclass(frozen=True)
-class Pattern:
+class SquarePattern:
     """A set of squares to fill or to light. The seven in PATTERNS tell all 64 squares apart.
 
     Each square is in its own subset of them, so whatever follows the patterns gives away its square. They
@@ -67,30 +69,32 @@ class Pattern:
         return self.words if len(present) > len(self.squares) // 2 else name_squares(present)
 
 
-def _files(letters: str) -> Pattern:
+def _files(letters: str) -> SquarePattern:
     squares = (square for square in chess.SQUARES if chess.square_name(square)[0] in letters)
-    return Pattern(f"files {', '.join(letters)}", frozenset(squares))
+    return SquarePattern(f"files {', '.join(letters)}", frozenset(squares))
 
 
-def _ranks(digits: str) -> Pattern:
+def _ranks(digits: str) -> SquarePattern:
     squares = (square for square in chess.SQUARES if chess.square_name(square)[1] in digits)
-    return Pattern(f"ranks {', '.join(digits)}", frozenset(squares))
+    return SquarePattern(f"ranks {', '.join(digits)}", frozenset(squares))
 
 
 START = _ranks("1278")
-AFTER_E4 = Pattern("ranks 1, 2, 7, 8, with e4 in place of e2", START.squares ^ {chess.E2, chess.E4})
+AFTER_E4 = SquarePattern("ranks 1, 2, 7, 8, with e4 in place of e2", START.squares ^ {chess.E2, chess.E4})
 PATTERNS = (_files("abcd"), _files("abgh"), _files("bcfg"), _ranks("5678"), _ranks("2367"), START, AFTER_E4)
 # One piece on the wrong square of a pattern can pass for two swapped sensors, but not in this one too.
-DARK_SQUARES = Pattern("the dark squares, such as a1,", frozenset(chess.SquareSet(chess.BB_DARK_SQUARES)))
+DARK_SQUARES = SquarePattern(
+    "the dark squares, such as a1,", frozenset(chess.SquareSet(chess.BB_DARK_SQUARES))
+)
 
 
-def patterns_for(squares: Collection[chess.Square]) -> list[Pattern]:
+def patterns_for(squares: Collection[chess.Square]) -> list[SquarePattern]:
     """A part of a board needs fewer."""
     useful = PATTERNS if chess.E4 in squares else PATTERNS[:-1]
     return [pattern for pattern in useful if pattern.squares.intersection(squares)]
 
 
-async def leds_follow(led_squares: Sequence[int], probe: Probe, person: Person) -> bool:
+async def leds_follow(led_squares: Sequence[int], probe: BoardProbe, person: Person) -> bool:
     """Whether the chain runs through these squares, as the person sees it."""
     squares = set(led_squares) - {UNUSED}
     for pattern in patterns_for(squares):

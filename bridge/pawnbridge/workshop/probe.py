@@ -19,18 +19,18 @@ from pawnbridge.boards.vendors.driver import LedType
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import EMPTY, Reading
-from pawnbridge.workshop.sensors import Burst, Layout, Scan
+from pawnbridge.workshop.sensors import Scan, ScanSeries, SensorLayout
 
-BURST_SCANS = 24
+SERIES_SCANS = 24
 PAUSE_S = 0.02
 ANSWER_S = 20
 TEST_COLOUR = (60, 60, 60)
 
 
-class Probe(ABC):
+class BoardProbe(ABC):
     most_lit = 64
 
-    def __init__(self, title: str, layout: Layout, pause_s: float) -> None:
+    def __init__(self, title: str, layout: SensorLayout, pause_s: float) -> None:
         self.title = title
         self.layout = layout
         self.pause_s = pause_s
@@ -41,8 +41,8 @@ class Probe(ABC):
         self.latest = await self._read()
         return self.latest
 
-    async def burst(self) -> Burst:
-        return Burst(self.layout, [await self.scan() for _ in range(BURST_SCANS)])
+    async def scan_series(self) -> ScanSeries:
+        return ScanSeries(self.layout, [await self.scan() for _ in range(SERIES_SCANS)])
 
     async def light(self, squares: Collection[chess.Square]) -> None:
         await self.light_chain([index for square, index in self.layout.led_at.items() if square in squares])
@@ -61,14 +61,14 @@ class Probe(ABC):
     async def _read(self) -> Scan: ...
 
 
-class OwnProbe(Probe):
-    def __init__(self, client: BoardClient, layout: Layout) -> None:
+class FirmwareProbe(BoardProbe):
+    def __init__(self, client: BoardClient, layout: SensorLayout) -> None:
         super().__init__(client.identity.name, layout, PAUSE_S)
         self.client = client
 
     @classmethod
-    async def over(cls, client: BoardClient) -> "OwnProbe":
-        return cls(client, Layout.of_wiring(await client.layout()))
+    async def over(cls, client: BoardClient) -> "FirmwareProbe":
+        return cls(client, SensorLayout.of_wiring(await client.layout()))
 
     async def idle(self) -> Scan:
         return await self.client.idle_levels()
@@ -83,7 +83,7 @@ class OwnProbe(Probe):
         return await self.client.levels()
 
 
-class _Listener:
+class _LatestReading:
     def __init__(self) -> None:
         self.connected: Connected | None = None
         self.reading: Reading | None = None
@@ -110,11 +110,11 @@ class _Listener:
         return self.reading
 
 
-class BoughtProbe(Probe):
+class VendorProbe(BoardProbe):
     """A commercial board tells only which squares are taken, so each is treated as a switch."""
 
-    def __init__(self, board: VendorBoard, listener: _Listener, connected: Connected) -> None:
-        layout = Layout.of_bought_board(board.driver.leds is not LedType.NONE)
+    def __init__(self, board: VendorBoard, listener: _LatestReading, connected: Connected) -> None:
+        layout = SensorLayout.of_vendor_board(board.driver.leds is not LedType.NONE)
         super().__init__(connected.name, layout, max(PAUSE_S, connected.scan_ms / 2000))
         self.firmware = board.driver.firmware
         self._board = board
@@ -141,22 +141,22 @@ def as_switches(reading: Reading) -> Scan:
 
 
 @asynccontextmanager
-async def probing(board: Board) -> AsyncIterator[Probe]:
+async def open_probe(board: Board) -> AsyncIterator[BoardProbe]:
     """Connects to a board that is not running. At the end its LEDs are off and its port is free."""
     if isinstance(board, FirmwareBoard):
         async with board.workshop() as client:
-            yield await OwnProbe.over(client)
+            yield await FirmwareProbe.over(client)
         return
     if not isinstance(board, VendorBoard):
         raise PawnbridgeError("The screen has no sensors. Plug in a board, or try --board virtual.")
-    listener = _Listener()
+    listener = _LatestReading()
     running = asyncio.create_task(board.run(listener.hear))
     first = asyncio.create_task(listener.reading_from())
     try:
         done, _ = await asyncio.wait([running, first], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
         assert listener.connected
-        yield BoughtProbe(board, listener, listener.connected)
+        yield VendorProbe(board, listener, listener.connected)
     finally:
         running.cancel()
         first.cancel()

@@ -20,7 +20,7 @@ FLICKER_JUMPS = 4  # a hand that passes, or puts a piece back, makes two
 
 
 @dataclass(frozen=True)
-class Layout:
+class SensorLayout:
     """Lists go by sensor, which is bank * width + channel. A switch reads 0 under a piece."""
 
     squares: Sequence[int]
@@ -51,7 +51,7 @@ class Layout:
         )
 
     @classmethod
-    def of_bought_board(cls, has_leds: bool) -> Self:
+    def of_vendor_board(cls, has_leds: bool) -> Self:
         leds = chess.SQUARES if has_leds else []
         return cls(chess.SQUARES, 8, leds, [FULL_SCALE] * 64, [_SWITCH_ON] * 64, [1] * 64, Parts())
 
@@ -87,10 +87,10 @@ class Layout:
         return {sensor for sensor in self.sensors if abs(levels[sensor] - rest[sensor]) >= self.on[sensor]}
 
 
-class Burst:
+class ScanSeries:
     """Several scans of a board that nobody is touching."""
 
-    def __init__(self, layout: Layout, scans: Sequence[Scan]) -> None:
+    def __init__(self, layout: SensorLayout, scans: Sequence[Scan]) -> None:
         self.layout = layout
         self.scans = scans
         self._by_sensor: list[Scan] = list(zip(*scans, strict=True))
@@ -129,29 +129,29 @@ class Burst:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Measurements:
     """All that a diagnosis is reasoned from."""
 
-    rest: Burst
+    rest: ScanSeries
     idle: Scan = ()  # with no bank selected
     is_empty: bool = False  # somebody cleared the board for `rest`
-    walk: dict[chess.Square, Burst] = field(default_factory=dict)  # one piece, on each square in turn
+    walk: dict[chess.Square, ScanSeries] = field(default_factory=dict)  # one piece, on each square in turn
 
     @property
-    def layout(self) -> Layout:
+    def layout(self) -> SensorLayout:
         return self.rest.layout
 
     @cached_property
     def flickering(self) -> set[int]:
-        return self.rest.flickering.union(*(burst.flickering for burst in self.walk.values()))
+        return self.rest.flickering.union(*(series.flickering for series in self.walk.values()))
 
     @cached_property
     def answers(self) -> dict[int, set[int]]:
         """For each sensor that the piece should have been on, the steady sensors that reported it."""
         layout = self.layout
         return {
-            layout.sensor_at[square]: layout.departed(burst.levels, self.rest.levels) - self.flickering
-            for square, burst in self.walk.items()
+            layout.sensor_at[square]: layout.departed(series.levels, self.rest.levels) - self.flickering
+            for square, series in self.walk.items()
         }
 
     def has_walked(self, bank: int) -> bool:

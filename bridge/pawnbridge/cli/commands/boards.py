@@ -106,11 +106,11 @@ def calibrate(board: BoardOption = None, yes: YesOption = False) -> None:
     Example: pawnbridge calibrate --board virtual
     """
     from pawnbridge.cli.playing import run_until_stopped
-    from pawnbridge.cli.workshop.board_tests import Bench, run_calibration
+    from pawnbridge.cli.workshop.board_tests import WorkshopSession, run_calibration
     from pawnbridge.store.home import Home
 
     with Home() as home:
-        calibrating = run_calibration(Bench(home, board, mirrored=True), yes)
+        calibrating = run_calibration(WorkshopSession(home, board, mirrored=True), yes)
         run_until_stopped(calibrating, "Stopped. The old calibration is kept.")
 
 
@@ -136,22 +136,22 @@ def doctor(
     Example: pawnbridge doctor --board virtual --fault tile2.U17.10
     """
     from pawnbridge.cli.playing import run_until_stopped
-    from pawnbridge.cli.workshop.board_tests import Bench, Examination
+    from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession
     from pawnbridge.simulation.faulty.tiles import parse_fault
     from pawnbridge.store.home import Home
-    from pawnbridge.workshop.findings import Verdict
+    from pawnbridge.workshop.findings import CheckResult
 
     try:
         faults = [parse_fault(text) for text in fault or ()]
     except ValueError as error:
         raise typer.BadParameter(str(error), param_hint="--fault") from error
     with Home() as home:
-        bench = Bench(home, board, faults)
-        if faults and not bench.virtual:
+        session = WorkshopSession(home, board, faults)
+        if faults and not session.virtual:
             raise typer.BadParameter("It needs --board virtual.", param_hint="--fault")
-        examination = Examination(bench, as_json, yes)
+        examination = DoctorRun(session, as_json, yes)
         run_until_stopped(examination.run(), "Stopped before every check was made.")
-    if examination.count(Verdict.FAULT):
+    if examination.count(CheckResult.FAULT):
         raise typer.Exit(1)
 
 

@@ -26,17 +26,17 @@ from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import refuse_if_held
 from pawnbridge.support.text import printable
-from pawnbridge.workshop.calibration import Calibrating
+from pawnbridge.workshop.calibration import Calibrator
 from pawnbridge.workshop.computer import Computer
 from pawnbridge.workshop.doctor import checks as hands_free
 from pawnbridge.workshop.doctor import guided
-from pawnbridge.workshop.doctor.checks import unreachable, visiting
-from pawnbridge.workshop.findings import Finding, Verdict
+from pawnbridge.workshop.doctor.checks import check_and_connect, unreachable
+from pawnbridge.workshop.findings import CheckResult, Finding
 from pawnbridge.workshop.person import Person
-from pawnbridge.workshop.probe import OwnProbe, Probe, probing
+from pawnbridge.workshop.probe import BoardProbe, FirmwareProbe, open_probe
 
 
-class Bench:
+class WorkshopSession:
     def __init__(
         self, home: Home, spec: str | None, faults: Sequence[Fault] = (), mirrored: bool = False
     ) -> None:
@@ -55,7 +55,7 @@ class Bench:
         return self.virtual or await open_board(self.spec, self.home, ask, wait=False)
 
     @contextmanager
-    def person(self, probe: Probe) -> Iterator[Person]:
+    def person(self, probe: BoardProbe) -> Iterator[Person]:
         if not self.virtual:
             yield TerminalPerson(probe, self.console)
         elif self.has_terminal:
@@ -66,39 +66,39 @@ class Bench:
             yield SimulatedPerson(self.virtual)
 
 
-async def run_calibration(bench: Bench, yes: bool) -> None:
-    board, say = await bench.find_board(), bench.console.print
+async def run_calibration(session: WorkshopSession, yes: bool) -> None:
+    board, say = await session.find_board(), session.console.print
 
     async def ready(instruction: str) -> None:
         say(instruction)
         if not yes:
-            _require_terminal(bench, " With the pieces set up already, add --yes.")
+            _require_terminal(session, " With the pieces set up already, add --yes.")
             await PromptSession[str](eof_exception=KeyboardInterrupt).prompt_async("Enter when it is done: ")
 
     if chips.is_certabo(board):
-        say(await chips.learn_chips(board, bench.home, ready))
+        say(await chips.learn_chips(board, session.home, ready))
     elif isinstance(board, FirmwareBoard):
         async with board.workshop() as client:
-            await _calibrate_own(bench, await OwnProbe.over(client), yes)
+            await _calibrate_own(session, await FirmwareProbe.over(client), yes)
     else:
-        async with probing(board) as probe:
+        async with open_probe(board) as probe:
             say(f"{printable(probe.title)} needs no calibration. To test it, run pawnbridge doctor.")
 
 
-async def _calibrate_own(bench: Bench, probe: OwnProbe, yes: bool) -> None:
-    say = bench.console.print
-    if bench.virtual:
+async def _calibrate_own(session: WorkshopSession, probe: FirmwareProbe, yes: bool) -> None:
+    say = session.console.print
+    if session.virtual:
         say("The virtual board is wired mirrored, so that there is something to learn.", style="dim")
     else:
-        _require_terminal(bench)
+        _require_terminal(session)
     say(f"Calibrating {probe.title}. Nothing changes until the end.")
-    with bench.person(probe) as person:
-        calibration = await Calibrating(probe, person).learn()
+    with session.person(probe) as person:
+        calibration = await Calibrator(probe, person).learn()
     say(*calibration.summary, sep="\n")
     if (
         yes
-        or not bench.has_terminal
-        or await TerminalPerson(probe, bench.console).wants("Store this on the board?")
+        or not session.has_terminal
+        or await TerminalPerson(probe, session.console).wants("Store this on the board?")
     ):
         await probe.client.set_calibration(calibration.values)
         say("Stored on the board.", style="bold green")
@@ -106,36 +106,36 @@ async def _calibrate_own(bench: Bench, probe: OwnProbe, yes: bool) -> None:
         say("The old calibration is kept.")
 
 
-def _require_terminal(bench: Bench, otherwise: str = "") -> None:
-    if not bench.has_terminal:
+def _require_terminal(session: WorkshopSession, otherwise: str = "") -> None:
+    if not session.has_terminal:
         raise PawnbridgeError(f"Calibrating asks you to place pieces, so run it in a terminal.{otherwise}")
 
 
-class Examination:
-    def __init__(self, bench: Bench, as_json: bool, yes: bool) -> None:
-        self._bench, self._as_json, self._yes = bench, as_json, yes
+class DoctorRun:
+    def __init__(self, session: WorkshopSession, as_json: bool, yes: bool) -> None:
+        self._session, self._as_json, self._yes = session, as_json, yes
         self._findings: list[Finding] = []
 
-    def count(self, verdict: Verdict) -> int:
+    def count(self, verdict: CheckResult) -> int:
         return sum(finding.verdict is verdict for finding in self._findings)
 
     async def run(self) -> None:
-        bench = self._bench
-        async with visiting(
-            Computer.this_one(), bench.home, bench.spec, bench.find_board, self._report
+        session = self._session
+        async with check_and_connect(
+            Computer.this_one(), session.home, session.spec, session.find_board, self._report
         ) as probe:
             try:
                 if probe:
                     await self._examine(probe)
             except LinkError as error:
                 self._report(unreachable(error))
-        counts = {verdict.value: self.count(verdict) for verdict in Verdict}
+        counts = {verdict.value: self.count(verdict) for verdict in CheckResult}
         if self._as_json:
             print_json({"event": "summary", **counts})
         else:
-            bench.console.print(f"\n{_summary(**counts)}", style="bold red" if counts["fault"] else "bold")
+            session.console.print(f"\n{_summary(**counts)}", style="bold red" if counts["fault"] else "bold")
 
-    async def _examine(self, probe: Probe) -> None:
+    async def _examine(self, probe: BoardProbe) -> None:
         for finding in (
             *hands_free.firmware_findings(probe),
             await hands_free.link_finding(probe),
@@ -145,18 +145,18 @@ class Examination:
         if self._as_json and (levels := hands_free.levels_by_name(probe)):
             print_json({"event": "levels", "levels": levels})
         if await self._has_hands(probe):
-            with self._bench.person(probe) as person:
+            with self._session.person(probe) as person:
                 await guided.GuidedTests(probe, person).run(self._report)
         else:
             for test in guided.tests_for(probe):
                 self._report(guided.untested(test, "it takes the guided tests, in a terminal"))
 
-    async def _has_hands(self, probe: Probe) -> bool:
-        bench = self._bench
-        if self._as_json or not bench.has_terminal:
-            return bool(bench.virtual) and not self._as_json
+    async def _has_hands(self, probe: BoardProbe) -> bool:
+        session = self._session
+        if self._as_json or not session.has_terminal:
+            return bool(session.virtual) and not self._as_json
         question = "These are the sensors, live. Go on to the guided tests of the LEDs, squares and magnets?"
-        return self._yes or await TerminalPerson(probe, bench.console).wants(question)
+        return self._yes or await TerminalPerson(probe, session.console).wants(question)
 
     def _report(self, finding: Finding) -> None:
         if finding in self._findings:
@@ -165,7 +165,7 @@ class Examination:
         if self._as_json:
             print_json({"event": "finding", **asdict(finding)})
         else:
-            self._bench.console.print(draw_finding(finding))
+            self._session.console.print(draw_finding(finding))
 
 
 def _summary(ok: int, warning: int, fault: int, untested: int) -> str:

@@ -20,7 +20,7 @@ from pawnbridge.support.text import printable
 from pawnbridge.workshop.computer import (
     RULE,
     Computer,
-    Step,
+    SetupStep,
     has_systemd,
     is_headless,
     platform_advice,
@@ -30,7 +30,7 @@ from pawnbridge.workshop.flash.steps import flash
 from pawnbridge.workshop.page_address import DEFAULT_PORT, lan_url, lasting_token
 
 
-class _Terminal:
+class _TerminalFlashUi:
     def __init__(self, yes: bool) -> None:
         self._yes = yes
         self._console = Console(file=sys.stdout, markup=False, highlight=False, soft_wrap=True)
@@ -89,7 +89,7 @@ def flash_board(board: str | None, wiring: str | None, micropython: str | None, 
         raise typer.BadParameter("Flashing needs a board on a USB cable.", param_hint="--board")
     with wrong_usage("--wiring"):
         document = load_wiring(wiring) if wiring else None
-    terminal = _Terminal(yes)
+    terminal = _TerminalFlashUi(yes)
     try:
         with Home() as home:
             flashed = flash(home, terminal, None if spec == "auto" else board, document, micropython)
@@ -134,7 +134,7 @@ def set_up(headless: bool | None, yes: bool) -> None:
         console.print(f"The page is at http://{LOOPBACK}:{DEFAULT_PORT}/")
 
 
-def _offer(step: Step, computer: Computer, console: Console, yes: bool) -> bool:
+def _offer(step: SetupStep, computer: Computer, console: Console, yes: bool) -> bool:
     if step.done:
         console.print(Text.assemble(("✓ ", "green"), step.title, (" (already done)", "dim")))
         return True

@@ -19,9 +19,9 @@ from pawnboard.wiring import FULL_SCALE
 from pawnbridge.cli.terminal.drawing import draw_board, side_by_side
 from pawnbridge.lights import Light, Picture
 from pawnbridge.support.text import printable
-from pawnbridge.workshop.findings import Finding, Verdict, block, name_joints
-from pawnbridge.workshop.person import Person, Reply, Watch, pawns_on
-from pawnbridge.workshop.probe import Probe
+from pawnbridge.workshop.findings import CheckResult, Finding, block, name_joints
+from pawnbridge.workshop.person import Person, PlacingResult, ScanCheck, pawns_on
+from pawnbridge.workshop.probe import BoardProbe
 
 T = TypeVar("T")
 REDRAW_S = 0.15
@@ -32,10 +32,10 @@ _SQUARES = rf"all|none|no?|(?:{_BLOCK}[\s,;]*)*"
 
 MAX_SUMMARY_CHARS = 1000
 _MARKS = {
-    Verdict.OK: ("✓", "green"),
-    Verdict.WARNING: ("!", "yellow"),
-    Verdict.FAULT: ("✗", "red"),
-    Verdict.UNTESTED: ("?", "dim"),
+    CheckResult.OK: ("✓", "green"),
+    CheckResult.WARNING: ("!", "yellow"),
+    CheckResult.FAULT: ("✗", "red"),
+    CheckResult.UNTESTED: ("?", "dim"),
 }
 _EMPTY = ("#bcbcbc on #3a3a3a", "#bcbcbc on #4e4e4e")
 _WHITE, _BLACK, _RAIL = "#000000 on #ffffd7", "#ffffff on #005faf", "#ffffff on #d70000"
@@ -53,7 +53,7 @@ def _marked(pieces: chess.BaseBoard) -> Picture:
 
 
 class TerminalPerson:
-    def __init__(self, probe: Probe, console: Console) -> None:
+    def __init__(self, probe: BoardProbe, console: Console) -> None:
         self._probe, self._console = probe, console
 
     async def wants(self, words: str) -> bool:
@@ -64,19 +64,21 @@ class TerminalPerson:
             "yes",
         )
 
-    async def arrange(self, words: str, pieces: chess.BaseBoard, watch: Watch | None = None) -> Reply:
+    async def arrange(
+        self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
+    ) -> PlacingResult:
         keys = (
             "Enter if it does not go on by itself, or q to end this test"
             if watch
             else "Enter when it is done"
         )
         typed = await self._ask(words, pieces, _marked(pieces), keys, "q?" if watch else "", watch)
-        return Reply.NOTICED if typed is None else Reply.SKIP if typed else Reply.DONE
+        return PlacingResult.NOTICED if typed is None else PlacingResult.SKIP if typed else PlacingResult.DONE
 
     async def cover_lit(self, words: str) -> None:
         await self._ask(words, None, {}, "Enter when it is done", "")
 
-    async def slide(self, words: str, square: chess.Square, watch: Watch) -> None:
+    async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
         await self._ask(words, None, {}, "Enter when it is done", "", watch)
 
     async def sees_lit(self, words: str, squares: Collection[chess.Square]) -> bool:
@@ -95,7 +97,7 @@ class TerminalPerson:
         lights: Picture,
         keys: str,
         answers: str,
-        watch: Watch | None = None,
+        watch: ScanCheck | None = None,
     ) -> str | None:
         """The typed line, which matches `answers`, or None if `watch` was satisfied first."""
 
@@ -137,10 +139,12 @@ class TerminalPerson:
 class ShownPerson:
     """Shows what a simulated person is asked, slowly enough to follow."""
 
-    def __init__(self, person: Person, probe: Probe, live: Live) -> None:
+    def __init__(self, person: Person, probe: BoardProbe, live: Live) -> None:
         self._person, self._probe, self._live = person, probe, live
 
-    async def arrange(self, words: str, pieces: chess.BaseBoard, watch: Watch | None = None) -> Reply:
+    async def arrange(
+        self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
+    ) -> PlacingResult:
         linger = pieces.occupied.bit_count() != 1
         return await self._show(
             self._person.arrange(words, pieces, watch), words, pieces, _marked(pieces), linger
@@ -149,7 +153,7 @@ class ShownPerson:
     async def cover_lit(self, words: str) -> None:
         await self._show(self._person.cover_lit(words), words, None, {})
 
-    async def slide(self, words: str, square: chess.Square, watch: Watch) -> None:
+    async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
         await self._show(self._person.slide(words, square, watch), words, None, {})
 
     async def sees_lit(self, words: str, squares: Collection[chess.Square]) -> bool:
@@ -179,7 +183,7 @@ class ShownPerson:
 
 def draw_finding(finding: Finding) -> RenderableType:
     mark, colour = _MARKS[finding.verdict]
-    style = {Verdict.FAULT: "bold", Verdict.UNTESTED: "dim"}.get(finding.verdict, "")
+    style = {CheckResult.FAULT: "bold", CheckResult.UNTESTED: "dim"}.get(finding.verdict, "")
     grid = Grid.grid(padding=(0, 1))
     grid.add_row(Text(mark, colour), Text(printable(finding.summary, MAX_SUMMARY_CHARS), style))
     if finding.suspects:
@@ -189,7 +193,9 @@ def draw_finding(finding: Finding) -> RenderableType:
     return grid
 
 
-def draw_request(probe: Probe, words: str, pieces: chess.BaseBoard | None, lights: Picture) -> RenderableType:
+def draw_request(
+    probe: BoardProbe, words: str, pieces: chess.BaseBoard | None, lights: Picture
+) -> RenderableType:
     """What is asked for, beside what the sensors see."""
     legend = "Sensors, 0-4095: ○ white ● black ! at a rail" if probe.layout.analog else "Sensors: ● a piece"
     columns: list[RenderableType] = [Group(Text(legend, "dim"), _draw_sensors(probe))]
@@ -198,7 +204,7 @@ def draw_request(probe: Probe, words: str, pieces: chess.BaseBoard | None, light
     return Group(Text(), side_by_side(*columns), Text(words, "bold"))
 
 
-def _draw_sensors(probe: Probe) -> Text:
+def _draw_sensors(probe: BoardProbe) -> Text:
     text = Text(no_wrap=True, overflow="crop")
     width = 6 if probe.layout.analog else 3
     for rank in reversed(range(8)):
@@ -210,7 +216,7 @@ def _draw_sensors(probe: Probe) -> Text:
     return text.append("  " + "".join(name.center(width) for name in chess.FILE_NAMES), "dim")
 
 
-def _cell(probe: Probe, square: chess.Square) -> tuple[str, str | None]:
+def _cell(probe: BoardProbe, square: chess.Square) -> tuple[str, str | None]:
     layout = probe.layout
     if square not in layout.sensor_at:
         return "", ""

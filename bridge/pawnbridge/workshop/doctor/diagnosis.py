@@ -8,9 +8,9 @@ import chess
 
 from pawnbridge.workshop.doctor.grid import grid_findings
 from pawnbridge.workshop.doctor.tiles import TileDiagnosis
-from pawnbridge.workshop.findings import Finding, Verdict, fault, name_squares
-from pawnbridge.workshop.parts import HomeMade, Multiplexed
-from pawnbridge.workshop.sensors import Evidence, Layout
+from pawnbridge.workshop.findings import CheckResult, Finding, fault, name_squares
+from pawnbridge.workshop.parts import HomeMadeParts, MuxParts
+from pawnbridge.workshop.sensors import Measurements, SensorLayout
 
 RECALIBRATE = "Run pawnbridge calibrate, which learns how the board is built."
 FEWEST_FOR_A_SYMMETRY = 3
@@ -24,15 +24,15 @@ _START = chess.BaseBoard()
 MOST_SINGLE_LEDS = 6
 
 
-def diagnose(evidence: Evidence) -> list[Finding]:
-    if name := symmetry(read_as(evidence)):
-        return [symmetry_finding(name), *_electrical(replace(evidence, walk={}))]
-    misplaced = misplaced_finding(evidence)
-    if not misplaced or len(misplaced.squares) <= len(evidence.walk) // 2:
-        return _electrical(evidence) + ([misplaced] if misplaced else [])
+def diagnose(measured: Measurements) -> list[Finding]:
+    if name := symmetry(read_as(measured)):
+        return [symmetry_finding(name), *_electrical(replace(measured, walk={}))]
+    misplaced = misplaced_finding(measured)
+    if not misplaced or len(misplaced.squares) <= len(measured.walk) // 2:
+        return _electrical(measured) + ([misplaced] if misplaced else [])
     # In an unknown order, nothing says which sensor lies under a square that did not answer.
-    findings = [misplaced, *_electrical(replace(evidence, walk={}))]
-    if squares := evidence.layout.under(sensor for sensor, found in evidence.answers.items() if not found):
+    findings = [misplaced, *_electrical(replace(measured, walk={}))]
+    if squares := measured.layout.under(sensor for sensor, found in measured.answers.items() if not found):
         summary = f"Nothing answers a piece on {name_squares(squares)}."
         findings.append(
             fault("dead-square", summary, "Check the sensors there and their wires first.", squares)
@@ -40,11 +40,11 @@ def diagnose(evidence: Evidence) -> list[Finding]:
     return findings
 
 
-def _electrical(evidence: Evidence) -> list[Finding]:
-    parts = evidence.layout.parts
-    if isinstance(parts, Multiplexed):
-        return list(TileDiagnosis(evidence, parts).findings())
-    return list(grid_findings(evidence))
+def _electrical(measured: Measurements) -> list[Finding]:
+    parts = measured.layout.parts
+    if isinstance(parts, MuxParts):
+        return list(TileDiagnosis(measured, parts).findings())
+    return list(grid_findings(measured))
 
 
 def _transposed(square: chess.Square) -> chess.Square:
@@ -62,11 +62,11 @@ SYMMETRIES: dict[str, Callable[[chess.Square], chess.Square]] = {
 }
 
 
-def read_as(evidence: Evidence) -> dict[chess.Square, chess.Square]:
+def read_as(measured: Measurements) -> dict[chess.Square, chess.Square]:
     """For each square where one sensor alone answered, the square that the board took it for."""
-    squares = evidence.layout.squares
+    squares = measured.layout.squares
     return {
-        squares[sensor]: squares[min(found)] for sensor, found in evidence.answers.items() if len(found) == 1
+        squares[sensor]: squares[min(found)] for sensor, found in measured.answers.items() if len(found) == 1
     }
 
 
@@ -83,13 +83,13 @@ def symmetry_finding(name: str) -> Finding:
     if name == HALF_TURN:
         summary = "The board lies the other way round, which is fine for play."
         return Finding(
-            "turned-board", Verdict.WARNING, summary, "To test its squares, turn it and start again."
+            "turned-board", CheckResult.WARNING, summary, "To test its squares, turn it and start again."
         )
     return fault("mirrored-wiring", f"The board reads as if {name}.", RECALIBRATE)
 
 
-def misplaced_finding(evidence: Evidence) -> Finding | None:
-    wrong = {square: other for square, other in read_as(evidence).items() if other != square}
+def misplaced_finding(measured: Measurements) -> Finding | None:
+    wrong = {square: other for square, other in read_as(measured).items() if other != square}
     if not wrong:
         return None
     pairs = [f"{chess.square_name(square)} as {chess.square_name(wrong[square])}" for square in sorted(wrong)]
@@ -99,11 +99,15 @@ def misplaced_finding(evidence: Evidence) -> Finding | None:
     )
 
 
-class Magnets:
+class MagnetSignals:
     """The pieces on `squares`, by how far each moves its sensor from `rest`."""
 
     def __init__(
-        self, layout: Layout, rest: Sequence[int], levels: Sequence[int], squares: Collection[chess.Square]
+        self,
+        layout: SensorLayout,
+        rest: Sequence[int],
+        levels: Sequence[int],
+        squares: Collection[chess.Square],
     ) -> None:
         self._layout, self._rest = layout, rest
         self._signals = {square: self.signal(square, levels) for square in sorted(squares)}
@@ -160,17 +164,19 @@ class Magnets:
             remedy = "A hall switch answers one pole only, so try the magnet the other way up, or replace it."
             found = "weak-magnet", f"{summary}, wherever it stands: it is weak or upside down.", remedy
         is_usable = peak is None or signal >= 2 * self._on(square)
-        return replace(fault(*found, [square]), verdict=Verdict.WARNING if is_usable else Verdict.FAULT)
+        return replace(
+            fault(*found, [square]), verdict=CheckResult.WARNING if is_usable else CheckResult.FAULT
+        )
 
     def _on(self, square: chess.Square) -> int:
         return self._layout.on[self._layout.sensor_at[square]]
 
 
-def dark_findings(layout: Layout, dark: Collection[chess.Square]) -> Iterator[Finding]:
+def dark_findings(layout: SensorLayout, dark: Collection[chess.Square]) -> Iterator[Finding]:
     """Each LED passes the data on to the next, so a break darkens the rest of the chain."""
     if not dark:
         return
-    if not isinstance(layout.parts, HomeMade):
+    if not isinstance(layout.parts, HomeMadeParts):
         yield fault("dead-led", f"No light on {name_squares(dark)}.", "Ask the board's maker.", dark)
         return
     chain = list(layout.led_at)

@@ -6,29 +6,29 @@ from itertools import product
 import chess
 
 from pawnbridge.workshop.findings import Finding, Joint, fault, name_squares
-from pawnbridge.workshop.parts import Grid
-from pawnbridge.workshop.sensors import Evidence, Layout
+from pawnbridge.workshop.parts import GridParts
+from pawnbridge.workshop.sensors import Measurements, SensorLayout
 
 MOST_DIODES_NAMED = 6
-SEND_BACK = "Keep the board away from metal and other electronics. If that does not help, ask its maker."
+VENDOR_REMEDY = "Keep the board away from metal and other electronics. If that does not help, ask its maker."
 UNBRIDGE = "Part the wires, or remove the solder between the pins."
 
-Placement = tuple[set[int], set[int]]  # the sensors that were covered, and those that reported a piece
+DiodeReading = tuple[set[int], set[int]]  # the sensors that were covered, and those that reported a piece
 
 
-def grid_findings(evidence: Evidence) -> Iterator[Finding]:
-    layout = evidence.layout
-    stuck = set(evidence.occupied_when_empty)
-    for channel, level in enumerate(evidence.idle):
-        if not level and not evidence.is_empty:
+def grid_findings(measured: Measurements) -> Iterator[Finding]:
+    layout = measured.layout
+    stuck = set(measured.occupied_when_empty)
+    for channel, level in enumerate(measured.idle):
+        if not level and not measured.is_empty:
             yield _held_input(layout, channel)
-    if evidence.silent >= layout.sensors - stuck and evidence.silent - stuck:
+    if measured.silent >= layout.sensors - stuck and measured.silent - stuck:
         remedy = _remedy(layout, "Check the supply, and that the wiring profile has the right pins.")
         yield fault(
             "dead-board", "No square answers a piece.", remedy, layout.sensor_at, layout.parts.common()
         )
         return
-    dead, flickering = evidence.silent - stuck, evidence.flickering
+    dead, flickering = measured.silent - stuck, measured.flickering
     for kind, what, remedy, sensors, excused in (
         ("stuck", "shows a piece when empty", f"Take any magnet away. {UNBRIDGE}", stuck, flickering),
         (
@@ -47,11 +47,11 @@ def grid_findings(evidence: Evidence) -> Iterator[Finding]:
             yield fault(
                 f"{kind}-{shape}", f"{name} {what}.", _remedy(layout, remedy), layout.under(group), suspects
             )
-    yield from _echoes(evidence)
+    yield from _bridged_lines(measured)
 
 
 def _grouped(
-    layout: Layout, sensors: set[int], excused: set[int]
+    layout: SensorLayout, sensors: set[int], excused: set[int]
 ) -> Iterator[tuple[str, str, set[int], list[Joint]]]:
     """Whole lines and inputs first, then the squares that are left."""
     left = set(sensors)
@@ -72,7 +72,7 @@ def _name_line(squares: Collection[chess.Square]) -> tuple[str, str]:
     return "row", f"rank {ranks.pop() + 1}" if len(ranks) == 1 else f"the line of {name_squares(squares)}"
 
 
-def _held_input(layout: Layout, channel: int) -> Finding:
+def _held_input(layout: SensorLayout, channel: int) -> Finding:
     squares = layout.under(layout.channels.get(channel, ()))
     shape, name = _name_line(squares)
     lines = [joint for bank in layout.banks for joint in layout.parts.enable(bank)]
@@ -80,10 +80,10 @@ def _held_input(layout: Layout, channel: int) -> Finding:
     return fault(f"stuck-{shape}", summary, UNBRIDGE, squares, layout.parts.channel(channel) + lines)
 
 
-def _echoes(evidence: Evidence) -> Iterator[Finding]:
-    layout, parts, width = evidence.layout, evidence.layout.parts, evidence.layout.width
+def _bridged_lines(measured: Measurements) -> Iterator[Finding]:
+    layout, parts, width = measured.layout, measured.layout.parts, measured.layout.width
     joined_inputs, joined_lines, always_on = set(), set(), set()
-    for sensor, answered in evidence.answers.items():
+    for sensor, answered in measured.answers.items():
         bank, channel = divmod(sensor, width)
         if sensor in answered:
             joined_inputs.add(tuple(sorted(other % width for other in answered & layout.banks[bank])))
@@ -110,19 +110,21 @@ def _echoes(evidence: Evidence) -> Iterator[Finding]:
             )
 
 
-def _remedy(layout: Layout, for_a_builder: str) -> str:
-    return for_a_builder if isinstance(layout.parts, Grid) else SEND_BACK
+def _remedy(layout: SensorLayout, for_a_builder: str) -> str:
+    return for_a_builder if isinstance(layout.parts, GridParts) else VENDOR_REMEDY
 
 
-def diode_findings(layout: Layout, parts: Grid, placements: Sequence[Placement]) -> Iterator[Finding]:
+def diode_findings(
+    layout: SensorLayout, parts: GridParts, readings: Sequence[DiodeReading]
+) -> Iterator[Finding]:
     """Current runs backwards through a missing diode, so three corners of a rectangle raise the fourth."""
-    ghosts = [seen - covered for covered, seen in placements]
+    ghosts = [seen - covered for covered, seen in readings]
     if not any(ghosts):
         return
     suspects, unexplained = [], ghosts
     for sensor in sorted(layout.sensors):
         predicted = [
-            _ghosts_through(sensor, covered, layout.width) & layout.sensors for covered, _ in placements
+            _ghosts_through(sensor, covered, layout.width) & layout.sensors for covered, _ in readings
         ]
         if any(predicted) and all(map(set.issubset, predicted, ghosts)):
             suspects.append(sensor)

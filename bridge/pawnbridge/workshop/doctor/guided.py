@@ -8,18 +8,18 @@ import chess
 from pawnbridge.workshop.doctor.diagnosis import (
     FEWEST_FOR_A_SYMMETRY,
     RECALIBRATE,
-    Magnets,
+    MagnetSignals,
     dark_findings,
     diagnose,
     read_as,
     symmetry,
 )
-from pawnbridge.workshop.doctor.grid import Placement, diode_findings
-from pawnbridge.workshop.findings import Finding, Verdict, fault, name_squares
-from pawnbridge.workshop.parts import Grid, HomeMade
-from pawnbridge.workshop.person import Person, Reply, leds_follow, pawns_on, start_position
-from pawnbridge.workshop.probe import Probe
-from pawnbridge.workshop.sensors import Burst, Evidence, Scan
+from pawnbridge.workshop.doctor.grid import DiodeReading, diode_findings
+from pawnbridge.workshop.findings import CheckResult, Finding, fault, name_squares
+from pawnbridge.workshop.parts import GridParts, HomeMadeParts
+from pawnbridge.workshop.person import Person, PlacingResult, leds_follow, pawns_on, start_position
+from pawnbridge.workshop.probe import BoardProbe
+from pawnbridge.workshop.sensors import Measurements, Scan, ScanSeries
 
 STEADY_SCANS = 6
 MOST_BAD_SQUARES = 4  # with more, the later tests would only blame good parts
@@ -34,16 +34,16 @@ NEEDING_HANDS = {
 
 
 def untested(test: str, why: str) -> Finding:
-    return Finding(test, Verdict.UNTESTED, f"{NEEDING_HANDS[test]}: {why}.")
+    return Finding(test, CheckResult.UNTESTED, f"{NEEDING_HANDS[test]}: {why}.")
 
 
-def tests_for(probe: Probe) -> list[str]:
+def tests_for(probe: BoardProbe) -> list[str]:
     absent = {"diodes": not probe.layout.has_diodes, "leds": not probe.layout.led_at}
     return [test for test in NEEDING_HANDS if not absent.get(test)]
 
 
 class GuidedTests:
-    def __init__(self, probe: Probe, person: Person) -> None:
+    def __init__(self, probe: BoardProbe, person: Person) -> None:
         self._probe, self._person, self._layout = probe, person, probe.layout
         self._went_on = False
         self._leds_lead = True  # to the square that is asked for
@@ -52,20 +52,20 @@ class GuidedTests:
         tests = tests_for(self._probe)
 
         def conclude(test: str, findings: list[Finding], all_well: str) -> None:
-            for finding in findings or [Finding(test, Verdict.OK, all_well)]:
+            for finding in findings or [Finding(test, CheckResult.OK, all_well)]:
                 report(finding)
 
         if "leds" in tests:
             conclude(
                 "leds", await self._leds(), f"All {len(self._layout.led_at)} LEDs light, in the right order."
             )
-        evidence = await self._walk()
-        findings = diagnose(evidence)
+        measured = await self._walk()
+        findings = diagnose(measured)
         bad = {chess.parse_square(name) for finding in findings for name in finding.squares}
         is_sound = len(bad) <= MOST_BAD_SQUARES and all(finding.squares for finding in findings)
-        if left := len(self._layout.sensors) - len(evidence.walk):
+        if left := len(self._layout.sensors) - len(measured.walk):
             findings.append(untested("walk", f"the walk ended with {left} squares to go"))
-        conclude("walk", findings, f"All {len(evidence.walk)} squares answer a piece, each alone.")
+        conclude("walk", findings, f"All {len(measured.walk)} squares answer a piece, each alone.")
         if "diodes" in tests:
             diodes = (
                 await self._diodes()
@@ -74,37 +74,37 @@ class GuidedTests:
             )
             conclude("diodes", diodes, "No diode is missing.")
         if is_sound:
-            conclude("magnets", await self._magnets(evidence.rest, bad), "Every piece is seen well.")
+            conclude("magnets", await self._magnets(measured.rest, bad), "Every piece is seen well.")
         else:
             report(untested("magnets", "the squares must be right first"))
 
-    async def _walk(self) -> Evidence:
+    async def _walk(self) -> Measurements:
         await self._person.arrange("Take every piece off the board, and sit on White's side.", pawns_on(()))
-        evidence = Evidence(await self._probe.burst(), await self._probe.idle(), is_empty=True)
-        layout, rest = self._layout, evidence.rest
+        measured = Measurements(await self._probe.scan_series(), await self._probe.idle(), is_empty=True)
+        layout, rest = self._layout, measured.rest
         out_of_order = rest.at_ground | rest.at_supply | rest.flickering
-        visits: dict[chess.Square, Burst] = {}
+        walked: dict[chess.Square, ScanSeries] = {}
         for square in _snake(layout.sensor_at):
             if layout.sensor_at[square] in out_of_order and layout.is_known:
-                visits[square] = rest  # a piece there would tell nothing more
+                walked[square] = rest  # a piece there would tell nothing more
                 continue
             # Lit from the start, a board with mirrored sensors and LEDs would lead the hand astray.
             await self._probe.light(
-                [square] if len(visits) >= FEWEST_FOR_A_SYMMETRY and self._leds_lead else []
+                [square] if len(walked) >= FEWEST_FOR_A_SYMMETRY and self._leds_lead else []
             )
             words = f"Put one piece on {chess.square_name(square)}."
-            burst = await self._place(words, {square}, rest.levels, ignored=rest.flickering)
-            if not burst:
+            series = await self._place(words, {square}, rest.levels, ignored=rest.flickering)
+            if not series:
                 break
-            visits[square] = burst
-            if len(visits) <= 8 and symmetry(read_as(replace(evidence, walk=visits))):
+            walked[square] = series
+            if len(walked) <= 8 and symmetry(read_as(replace(measured, walk=walked))):
                 break
         await self._probe.light([])
-        return replace(evidence, walk=visits)
+        return replace(measured, walk=walked)
 
     async def _place(
         self, words: str, squares: set[chess.Square], rest: Scan, ignored: Collection[int] = ()
-    ) -> Burst | None:
+    ) -> ScanSeries | None:
         """Scans with pieces on these squares. It goes on by itself once they, and only they, are seen."""
         layout, probe = self._layout, self._probe
         wanted = {layout.sensor_at[square] for square in squares}
@@ -119,30 +119,36 @@ class GuidedTests:
             steady = steady + 1 if layout.departed(scans[-1], rest).difference(ignored) == wanted else 0
             return is_news and steady >= STEADY_SCANS
 
-        while (reply := await self._person.arrange(words, pawns_on(squares), watch)) is not Reply.SKIP:
+        while (
+            reply := await self._person.arrange(words, pawns_on(squares), watch)
+        ) is not PlacingResult.SKIP:
             # An Enter that was meant for the last square comes too late if that went on by itself.
-            may_be_late, self._went_on = self._went_on, reply is Reply.NOTICED
-            if reply is Reply.DONE and may_be_late:
+            may_be_late, self._went_on = self._went_on, reply is PlacingResult.NOTICED
+            if reply is PlacingResult.DONE and may_be_late:
                 words += " I do not see that yet."
                 continue
-            arrival = Burst(layout, scans[-4 * STEADY_SCANS :])
-            if reply is Reply.NOTICED and all(arrival.jumps(sensor) < 3 for sensor in wanted):
-                return Burst(layout, scans[-STEADY_SCANS:])
+            arrival = ScanSeries(layout, scans[-4 * STEADY_SCANS :])
+            if reply is PlacingResult.NOTICED and all(arrival.jumps(sensor) < 3 for sensor in wanted):
+                return ScanSeries(layout, scans[-STEADY_SCANS:])
             # A wavering hand and a cracked joint look alike until the piece stands still.
-            burst = await probe.burst()
-            if reply is Reply.DONE or burst.flickering or layout.departed(burst.levels, rest) >= wanted:
-                return burst
+            series = await probe.scan_series()
+            if (
+                reply is PlacingResult.DONE
+                or series.flickering
+                or layout.departed(series.levels, rest) >= wanted
+            ):
+                return series
         return None
 
     async def _diodes(self) -> list[Finding]:
         """Two edges are filled but for their corner, which appears when the walker's own diode is missing."""
         layout = self._layout
-        assert isinstance(layout.parts, Grid)
+        assert isinstance(layout.parts, GridParts)
         corner = min(layout.sensors)
         edges = layout.under(
             (layout.banks[corner // layout.width] | layout.channels[corner % layout.width]) - {corner}
         )
-        placements: list[Placement] = []
+        readings: list[DiodeReading] = []
         walkers = [
             *_snake(layout.sensor_at.keys() - edges - {layout.squares[corner]}),
             layout.squares[corner],
@@ -150,26 +156,26 @@ class GuidedTests:
         for square in walkers:
             lead = (
                 "Move the one piece to"
-                if placements
+                if readings
                 else f"Diodes: fill {name_squares(edges)}, and put one piece on"
             )
-            burst = await self._place(
+            series = await self._place(
                 f"{lead} {chess.square_name(square)}.", edges | {square}, layout.baseline
             )
-            if not burst:
+            if not series:
                 break
             covered = {layout.sensor_at[each] for each in edges | {square}}
-            placements.append((covered, layout.departed(burst.levels, layout.baseline)))
-            if placements[-1][1] == layout.sensors:
+            readings.append((covered, layout.departed(series.levels, layout.baseline)))
+            if readings[-1][1] == layout.sensors:
                 break  # every diode is missing, as no single one raises so many ghosts
-        findings = list(diode_findings(layout, layout.parts, placements))
-        return findings or ([untested("diodes", "skipped")] if len(placements) < len(walkers) else [])
+        findings = list(diode_findings(layout, layout.parts, readings))
+        return findings or ([untested("diodes", "skipped")] if len(readings) < len(walkers) else [])
 
-    async def _magnets(self, rest: Burst, bad: set[chess.Square]) -> list[Finding]:
+    async def _magnets(self, rest: ScanSeries, bad: set[chess.Square]) -> list[Finding]:
         layout, pieces = self._layout, start_position(self._layout.sensor_at)
         await self._person.arrange("Set up the pieces for a game.", pieces)
-        levels = (await self._probe.burst()).levels
-        magnets = Magnets(layout, rest.levels, levels, pieces.piece_map().keys() - bad)
+        levels = (await self._probe.scan_series()).levels
+        magnets = MagnetSignals(layout, rest.levels, levels, pieces.piece_map().keys() - bad)
         findings, faint = list(magnets.reversed_findings(may_be_turned=False)), magnets.faint()
         if len(faint) > MOST_FAINT_PIECES:
             summary = f"Little or nothing is seen on {name_squares(faint)}."
@@ -178,7 +184,7 @@ class GuidedTests:
             magnets.faint_finding(square, await self._peak(magnets, square)) for square in faint
         ]
 
-    async def _peak(self, magnets: Magnets, square: chess.Square) -> int:
+    async def _peak(self, magnets: MagnetSignals, square: chess.Square) -> int:
         signals = [0]
 
         async def watch() -> bool:
@@ -199,7 +205,7 @@ class GuidedTests:
             await probe.light(group)
             dark |= await self._person.dark_among("These squares should be lit. Is any dark?", group)
         findings = list(dark_findings(layout, dark))
-        if not dark and isinstance(layout.parts, HomeMade):
+        if not dark and isinstance(layout.parts, HomeMadeParts):
             self._leds_lead = await leds_follow(layout.led_squares, probe, self._person)
         if not self._leds_lead:
             summary = "The LEDs are mirrored, or chained in another order than the stored one."

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from itertools import combinations, permutations
 
 from pawnboard.sensors import RAIL_MARGIN
-from pawnbridge.workshop.findings import Finding, Joint, Verdict, fault, name_squares
-from pawnbridge.workshop.parts import Multiplexed
-from pawnbridge.workshop.sensors import Evidence
+from pawnbridge.workshop.findings import CheckResult, Finding, Joint, fault, name_squares
+from pawnbridge.workshop.parts import MuxParts
+from pawnbridge.workshop.sensors import Measurements
 
-ADRIFT = 300  # from the baseline; further than any sensor rests
+FAR_FROM_BASELINE = 300  # from the baseline; further than any sensor rests
 MANY = 4  # so many bad sensors on one tile more likely share a cause
 REFLOW = "Reflow the joints, and remove any solder between them and their neighbours."
 
@@ -23,16 +23,16 @@ MOST_CHANCE_OF_TWINS = 1e-5
 
 
 class TileDiagnosis:
-    def __init__(self, evidence: Evidence, parts: Multiplexed) -> None:
-        self._evidence, self._parts = evidence, parts
-        self._layout = layout = evidence.layout
-        self._grounded = evidence.rest.at_ground - evidence.flickering
+    def __init__(self, measured: Measurements, parts: MuxParts) -> None:
+        self._measured, self._parts = measured, parts
+        self._layout = layout = measured.layout
+        self._grounded = measured.rest.at_ground - measured.flickering
         self._dead = [tile for tile, sensors in layout.banks.items() if sensors <= self._grounded]
         self._live = [tile for tile in layout.banks if tile not in self._dead]
-        self._select = {tile: select_faults(evidence, tile) for tile in self._live}
-        self._adrift = [tile for tile in self._live if self._is_adrift(tile)]
-        if self._adrift == self._live and not layout.is_known:
-            self._adrift = []  # they may be sensors that rest elsewhere
+        self._select = {tile: select_faults(measured, tile) for tile in self._live}
+        self._shifted = [tile for tile in self._live if self._is_shifted(tile)]
+        if self._shifted == self._live and not layout.is_known:
+            self._shifted = []  # they may be sensors that rest elsewhere
         # The sensor that each address really reaches.
         self._source = {
             address: reached(self._select[tile], address)
@@ -49,9 +49,9 @@ class TileDiagnosis:
             yield from self._bridged_inputs(tile)
             yield from self._sensors(tile)
         unreached = self._layout.under(self._source.keys() - self._source.values())
-        if hidden := unreached & self._squares_of(filter(self._evidence.has_walked, self._live)):
+        if hidden := unreached & self._squares_of(filter(self._measured.has_walked, self._live)):
             summary = f"{len(hidden)} sensors cannot be reached until the select lines work."
-            yield replace(fault("hidden-squares", summary, "", hidden), verdict=Verdict.UNTESTED)
+            yield replace(fault("hidden-squares", summary, "", hidden), verdict=CheckResult.UNTESTED)
 
     def _dead_tiles(self) -> Iterator[Finding]:
         parts, layout = self._parts, self._layout
@@ -90,17 +90,17 @@ class TileDiagnosis:
             where = _name_tiles(tiles)
             summary = f"{which} {verb} {what} on {where}: some squares repeat others."
             finding = fault(check, summary, REFLOW, self._squares_of(tiles), suspects)
-            if not any(map(self._evidence.has_walked, tiles)):
+            if not any(map(self._measured.has_walked, tiles)):
                 summary = f"{which} may be {what} on {where}: some squares rest at the same level as others."
-                finding = replace(finding, verdict=Verdict.WARNING, summary=summary, remedy=_BY_CHANCE)
+                finding = replace(finding, verdict=CheckResult.WARNING, summary=summary, remedy=_BY_CHANCE)
             yield finding
 
     def _tiles_left_on(self) -> Iterator[Finding]:
         """A tile that stays connected shows its pieces on the others or, unpowered, drags them down."""
-        evidence, parts, width = self._evidence, self._parts, self._layout.width
+        measured, parts, width = self._measured, self._parts, self._layout.width
         echoes = {
             (sensor // width, other // width)
-            for sensor, answered in evidence.answers.items()
+            for sensor, answered in measured.answers.items()
             if sensor in answered
             for other in answered
             if other // width != sensor // width
@@ -109,23 +109,22 @@ class TileDiagnosis:
         if sources := sorted({source for source, _ in echoes}):
             summary = f"Pieces on {_name_tiles(sources)} also show on other tiles: an enable line is bridged."
             yield fault("tile-stays-on", summary, REFLOW, everywhere, self._enables(sources))
-        elif self._live and any(level >= RAIL_MARGIN for level in evidence.idle):
+        elif self._live and any(level >= RAIL_MARGIN for level in measured.idle):
             summary = "There is a signal while every tile is switched off."
             yield fault(
                 "tile-stays-on", summary, REFLOW, everywhere, self._enables(self._live) + parts.pull_down()
             )
-        if self._adrift:
-            others = [tile for tile in self._layout.banks if tile not in self._adrift]
+        if self._shifted:
+            others = [tile for tile in self._layout.banks if tile not in self._shifted]
             suspects = [joint for tile in others or self._live for joint in parts.mux_output(tile)]
             suspects = self._enables(others) + suspects + parts.pull_down()
-            summary = (
-                f"Every sensor on {_name_tiles(self._adrift)} is far from rest: something loads their signal."
-            )
-            yield fault("loaded-signal", summary, REFLOW, self._squares_of(self._adrift), suspects)
+            where = _name_tiles(self._shifted)
+            summary = f"Every sensor on {where} is far from rest: something loads their signal."
+            yield fault("loaded-signal", summary, REFLOW, self._squares_of(self._shifted), suspects)
 
     def _bridged_inputs(self, tile: int) -> Iterator[Finding]:
         layout, groups = self._layout, set()
-        for sensor, answered in self._evidence.answers.items():
+        for sensor, answered in self._measured.answers.items():
             sources = frozenset(self._source[address] for address in answered & layout.banks[tile])
             if sensor in sources and len(sources) > 1:
                 groups.add((sensor if len(sources) >= MANY else min(sources), sources))
@@ -140,27 +139,27 @@ class TileDiagnosis:
             yield fault("bridged-squares", summary, "Remove the solder between the pins.", squares, suspects)
 
     def _sensors(self, tile: int) -> Iterator[Finding]:
-        evidence, addresses = self._evidence, self._layout.banks[tile]
-        at_supply = evidence.rest.at_supply - evidence.flickering
+        measured, addresses = self._measured, self._layout.banks[tile]
+        at_supply = measured.rest.at_supply - measured.flickering
         railed = self._grounded | at_supply
         # A fault that reaches across tiles shifts levels that are not these sensors' own.
-        shifted = set() if self._adrift or any(at >= RAIL_MARGIN for at in evidence.idle) else addresses
+        trusted = set() if self._shifted or any(at >= RAIL_MARGIN for at in measured.idle) else addresses
         stray = "Take any magnet or steel away from it, or else run pawnbridge calibrate."
         for check, what, remedy, found in (
-            ("flickering-square", "flickers", f"Look for a cracked joint. {REFLOW}", evidence.flickering),
+            ("flickering-square", "flickers", f"Look for a cracked joint. {REFLOW}", measured.flickering),
             ("dead-square", "is dead, at 0 V", REFLOW, self._grounded),
             ("stuck-square", "is stuck at the supply voltage", REFLOW, at_supply),
             (
                 "dead-square",
                 "does not answer a piece",
                 "Replace the sensor.",
-                evidence.silent - railed - self._misdirected,
+                measured.silent - railed - self._misdirected,
             ),
             (
                 "stuck-square",
                 "shows a piece when empty",
                 stray,
-                evidence.occupied_when_empty & shifted - railed,
+                measured.occupied_when_empty & trusted - railed,
             ),
         ):
             sensors = sorted({self._source[address] for address in found & addresses} & addresses)
@@ -184,11 +183,11 @@ class TileDiagnosis:
         summary = f"On tile {tile + 1}, each of {name_squares(squares)} {what}."
         return fault(check, summary, f"So many most likely share a cause. {remedy}", squares, suspects)
 
-    def _is_adrift(self, tile: int) -> bool:
-        rest, layout = self._evidence.rest, self._layout
-        live = layout.banks[tile] - rest.at_ground - rest.at_supply - self._evidence.flickering
+    def _is_shifted(self, tile: int) -> bool:
+        rest, layout = self._measured.rest, self._layout
+        live = layout.banks[tile] - rest.at_ground - rest.at_supply - self._measured.flickering
         return len(live) >= MANY and all(
-            abs(rest.levels[each] - layout.baseline[each]) > ADRIFT for each in live
+            abs(rest.levels[each] - layout.baseline[each]) > FAR_FROM_BASELINE for each in live
         )
 
     def _enables(self, tiles: Iterable[int]) -> list[Joint]:
@@ -207,7 +206,7 @@ class SelectFault:
     lines: tuple[int, ...]  # one that is stuck, or two that are bridged
     high: bool  # the level at which it is stuck, or that wins
 
-    def bend(self, address: int) -> int:
+    def applied_to(self, address: int) -> int:
         mask = sum(1 << line for line in self.lines)
         if len(self.lines) == 2 and address & mask in (0, mask):
             return address
@@ -216,56 +215,56 @@ class SelectFault:
 
 def reached(faults: Sequence[SelectFault], address: int) -> int:
     for each in faults:
-        address = each.bend(address)
+        address = each.applied_to(address)
     return address
 
 
-def select_faults(evidence: Evidence, tile: int) -> tuple[SelectFault, ...]:
+def select_faults(measured: Measurements, tile: int) -> tuple[SelectFault, ...]:
     """What a tile's select lines really do.
 
     A line that is open or bridged makes several addresses reach one sensor. Each possible fault predicts
     which, so all are tried, alone and in pairs, and the simplest that fits the readings is kept.
     """
-    bits = range(evidence.layout.width.bit_length() - 1)
+    bits = range(measured.layout.width.bit_length() - 1)
     lines = [*combinations(bits, 1), *combinations(bits, 2)]
     possible = [SelectFault(each, high) for each in lines for high in (False, True)]
-    reasoning = _from_the_walk if evidence.has_walked(tile) else _from_twins
-    return reasoning(evidence, evidence.layout.banks[tile], possible)
+    reasoning = _from_the_walk if measured.has_walked(tile) else _from_resting_levels
+    return reasoning(measured, measured.layout.banks[tile], possible)
 
 
 def _from_the_walk(
-    evidence: Evidence, sensors: set[int], possible: list[SelectFault]
+    measured: Measurements, sensors: set[int], possible: list[SelectFault]
 ) -> tuple[SelectFault, ...]:
     answers = {
-        sensor: answered & sensors for sensor, answered in evidence.answers.items() if sensor in sensors
+        sensor: answered & sensors for sensor, answered in measured.answers.items() if sensor in sensors
     }
     seen = {(address, sensor) for sensor, answered in answers.items() for address in answered}
     if all(len(answered) < 2 for answered in answers.values()):
         return ()
 
     def cost(faults: tuple[SelectFault, ...]) -> int:
-        predicted = {(address, reached(faults, address)) for address in sensors - evidence.flickering}
+        predicted = {(address, reached(faults, address)) for address in sensors - measured.flickering}
         return len(seen ^ {pair for pair in predicted if pair[1] in answers}) + COST_OF_A_FAULT * len(faults)
 
     return min([(), *permutations(possible, 1), *permutations(possible, 2)], key=cost)
 
 
-def _from_twins(
-    evidence: Evidence, sensors: set[int], possible: list[SelectFault]
+def _from_resting_levels(
+    measured: Measurements, sensors: set[int], possible: list[SelectFault]
 ) -> tuple[SelectFault, ...]:
     """Addresses that rest at the same level may well reach the same sensor. Only a piece can prove it."""
-    rest = evidence.rest
+    rest = measured.rest
     live = sensors - rest.at_ground - rest.at_supply - rest.flickering
     if len(live) < 2:
         return ()
     tolerance = 1 + TWIN_NOISES * statistics.mean(map(rest.noise, live))
     gaps = {(one, other): abs(rest.levels[one] - rest.levels[other]) for one, other in combinations(live, 2)}
     for each in possible:
-        twins = {pair for pair in gaps if each.bend(pair[0]) == each.bend(pair[1])}
+        twins = {pair for pair in gaps if each.applied_to(pair[0]) == each.applied_to(pair[1])}
         # Sensors under different pieces differ anyway, and say nothing of how often levels agree by chance.
         others = [gap for pair, gap in gaps.items() if pair not in twins and gap < rest.layout.on[pair[0]]]
         chance = (1 + sum(gap <= tolerance for gap in others)) / (1 + len(others))
-        coincidences = len(live) - len(set(map(each.bend, live)))
+        coincidences = len(live) - len(set(map(each.applied_to, live)))
         if all(gaps[pair] <= tolerance for pair in twins) and chance**coincidences < MOST_CHANCE_OF_TWINS:
             return (each,)
     return ()

@@ -18,8 +18,8 @@ import mpy_cross
 
 import pawnboard
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.workshop.flash.micropython import Maker
-from pawnbridge.workshop.flash.repl import CodeFailed, Prompt
+from pawnbridge.workshop.flash.micropython import FlashUi
+from pawnbridge.workshop.flash.repl import CodeFailed, Repl
 
 SOURCES = Path(pawnboard.__file__).parent
 RELEASES_FOLDER = "pawnboard-firmware"
@@ -98,67 +98,67 @@ def _compile(name: str, source: bytes, scratch: Path) -> bytes:
     return (scratch / "module.mpy").read_bytes()
 
 
-def install(prompt: Prompt, release: Release, copies: Path, maker: Maker) -> None:
+def install(repl: Repl, release: Release, copies: Path, ui: FlashUi) -> None:
     """Someone's own main.py is replaced only with their consent, and is first copied into `copies`."""
-    if prompt.size(MAIN) > MAX_MAIN_BYTES:
+    if repl.size(MAIN) > MAX_MAIN_BYTES:
         raise PawnbridgeError(
             f"The board's {MAIN} is over the limit of {MAX_MAIN_BYTES:,} bytes. Move it away with mpremote."
         )
-    main_py = prompt.read(MAIN)
+    main_py = repl.read(MAIN)
     is_theirs = bool(main_py.strip()) and not is_launcher(main_py)
-    if is_theirs and not maker.confirm(f"The board has a {MAIN} of its own. Keep a copy and replace it?"):
+    if is_theirs and not ui.confirm(f"The board has a {MAIN} of its own. Keep a copy and replace it?"):
         raise PawnbridgeError(f"Nothing was changed. The firmware needs {MAIN} to start it.")
 
     try:
-        _remove_releases(prompt, unless_named_in=main_py + release.launcher)
-        _send_files(prompt, release, maker)
-        _try_importing(prompt, release)
+        _remove_releases(repl, unless_named_in=main_py + release.launcher)
+        _send_files(repl, release, ui)
+        _try_importing(repl, release)
         if is_theirs:
-            _keep_copy(prompt, main_py, copies, maker)
+            _keep_copy(repl, main_py, copies, ui)
         if main_py != release.launcher:
-            prompt.write(MAIN, release.launcher)
+            repl.write(MAIN, release.launcher)
     except CodeFailed as failure:
         if failure.cause not in ("OSError: 28", "OSError: [Errno 28] ENOSPC"):
             raise
-        _remove_releases(prompt, unless_named_in=main_py)
+        _remove_releases(repl, unless_named_in=main_py)
         raise PawnbridgeError(
             "The board's storage is full, so it runs what it ran before. "
             "Remove some of your files (`mpremote tree -s` lists them) and run pawnbridge flash again."
         ) from failure
-    _remove_releases(prompt, unless_named_in=release.launcher)
+    _remove_releases(repl, unless_named_in=release.launcher)
 
 
-def _remove_releases(prompt: Prompt, unless_named_in: bytes) -> None:
-    for name in prompt.names(RELEASES_FOLDER):
+def _remove_releases(repl: Repl, unless_named_in: bytes) -> None:
+    for name in repl.names(RELEASES_FOLDER):
         if name.encode() not in unless_named_in:
-            prompt.remove(f"{RELEASES_FOLDER}/{name}")
+            repl.remove(f"{RELEASES_FOLDER}/{name}")
 
 
-def _send_files(prompt: Prompt, release: Release, maker: Maker) -> None:
+def _send_files(repl: Repl, release: Release, ui: FlashUi) -> None:
     """Files that are already right are left alone, so this also carries on after a cut, or repairs."""
     folder = release.folder
     wanted = {f"{folder}/{name}": content for name, content in release.files.items()}
-    for path in prompt.paths(folder):
+    for path in repl.paths(folder):
         if not any(f"{name}/".startswith(f"{path}/") for name in wanted):
-            prompt.remove(path)
+            repl.remove(path)
 
     done, total = 0, sum(map(len, wanted.values()))
 
     def advance(byte_count: int) -> None:
         nonlocal done
         done += byte_count
-        maker.progress("Installing the firmware", done, total)
+        ui.progress("Installing the firmware", done, total)
 
     for path, content in wanted.items():
-        if prompt.holds(path, content):
+        if repl.holds(path, content):
             advance(len(content))
         else:
-            prompt.write(path, content, advance)
+            repl.write(path, content, advance)
 
 
-def _try_importing(prompt: Prompt, release: Release) -> None:
+def _try_importing(repl: Repl, release: Release) -> None:
     try:
-        prompt.run(release.loader)
+        repl.run(release.loader)
     except CodeFailed as failure:
         raise PawnbridgeError(
             f"The firmware does not load on this board ({failure.cause}), so it runs what it ran before. "
@@ -166,15 +166,15 @@ def _try_importing(prompt: Prompt, release: Release) -> None:
         ) from failure
 
 
-def _keep_copy(prompt: Prompt, main_py: bytes, copies: Path, maker: Maker) -> None:
+def _keep_copy(repl: Repl, main_py: bytes, copies: Path, ui: FlashUi) -> None:
     """On the board and on this computer, and never over an earlier copy."""
     for number in count(1):
         name = f"{MAIN}.bak" if number == 1 else f"{MAIN}.bak{number}"
         here = copies / name
         free_here = not here.exists() or here.read_bytes() == main_py
-        if free_here and (not prompt.size(name) or prompt.holds(name, main_py)):
+        if free_here and (not repl.size(name) or repl.holds(name, main_py)):
             break
     copies.mkdir(mode=0o700, parents=True, exist_ok=True)  # such files often hold a Wi-Fi password
     here.write_bytes(main_py)
-    prompt.write(name, main_py)
-    maker.tell(f"Your {MAIN} is kept as {name} on the board, and as {here}.")
+    repl.write(name, main_py)
+    ui.tell(f"Your {MAIN} is kept as {name} on the board, and as {here}.")

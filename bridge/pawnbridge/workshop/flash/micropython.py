@@ -38,7 +38,7 @@ _FILES_AT = 0x200000  # in MicroPython's generic builds
 _SECTOR_BYTES = 4096
 
 
-class Maker(Protocol):
+class FlashUi(Protocol):
     """The questions and the progress of flashing."""
 
     def tell(self, news: str) -> None: ...
@@ -53,24 +53,24 @@ class Maker(Protocol):
 
 
 @dataclass(frozen=True)
-class Model:
+class ChipModel:
     title: str
     processor: str
     file_name: str
 
 
 MODELS = {
-    "pico-w": Model("Pico W", "RP2040", f"RPI_PICO_W-{BUILD}.uf2"),
-    "pico": Model("Pico, which has no Bluetooth", "RP2040", f"RPI_PICO-{BUILD}.uf2"),
-    "pico-2-w": Model("Pico 2 W", "RP2350", f"RPI_PICO2_W-{BUILD}.uf2"),
-    "pico-2": Model("Pico 2, which has no Bluetooth", "RP2350", f"RPI_PICO2-{BUILD}.uf2"),
-    "esp32": Model("ESP32", "ESP32", f"ESP32_GENERIC-{BUILD}.bin"),
-    "esp32-s3": Model("ESP32-S3", "ESP32-S3", f"ESP32_GENERIC_S3-{BUILD}.bin"),
+    "pico-w": ChipModel("Pico W", "RP2040", f"RPI_PICO_W-{BUILD}.uf2"),
+    "pico": ChipModel("Pico, which has no Bluetooth", "RP2040", f"RPI_PICO-{BUILD}.uf2"),
+    "pico-2-w": ChipModel("Pico 2 W", "RP2350", f"RPI_PICO2_W-{BUILD}.uf2"),
+    "pico-2": ChipModel("Pico 2, which has no Bluetooth", "RP2350", f"RPI_PICO2-{BUILD}.uf2"),
+    "esp32": ChipModel("ESP32", "ESP32", f"ESP32_GENERIC-{BUILD}.bin"),
+    "esp32-s3": ChipModel("ESP32-S3", "ESP32-S3", f"ESP32_GENERIC_S3-{BUILD}.bin"),
 }
 
 
 @dataclass(frozen=True)
-class Image:
+class MicroPythonImage:
     source: str
     content: bytes
 
@@ -90,47 +90,45 @@ def model_named(name: str) -> str | None:
     return next((key for key in MODELS if letters(key) == letters(name)), None)
 
 
-def get_image(wanted: str | None, processor: str, maker: Maker) -> Image:
-    """`wanted` is a model, a file or a web address. With none, the maker picks a model."""
+def get_image(wanted: str | None, processor: str, ui: FlashUi) -> MicroPythonImage:
+    """`wanted` is a model, a file or a web address. With none, the user picks a model."""
     if wanted is None:
         fitting = {key: model.title for key, model in MODELS.items() if model.processor == processor}
         asked = len(fitting) > 1
-        wanted = (
-            maker.choose("Which board is it?", fitting, "--micropython") if asked else next(iter(fitting))
-        )
+        wanted = ui.choose("Which board is it?", fitting, "--micropython") if asked else next(iter(fitting))
     if key := model_named(wanted):
         if MODELS[key].processor != processor:
             raise PawnbridgeError(f"This board has an {processor}, so it is no {key}. Check --micropython.")
-        return _download(f"{DOWNLOADS}/{MODELS[key].file_name}", maker)
+        return _download(f"{DOWNLOADS}/{MODELS[key].file_name}", ui)
     if wanted.lower().startswith(("https://", "http://")):
-        return _download(wanted, maker)
+        return _download(wanted, ui)
     path = Path(wanted).expanduser()
     if not path.is_file():
         raise PawnbridgeError(
             f"There is no file {wanted}. Give --micropython a file, a URL or one of: {', '.join(MODELS)}."
         )
-    return Image(wanted, read_limited(path, MAX_IMAGE_BYTES))
+    return MicroPythonImage(wanted, read_limited(path, MAX_IMAGE_BYTES))
 
 
-def _download(url: str, maker: Maker) -> Image:
+def _download(url: str, ui: FlashUi) -> MicroPythonImage:
     image = bytearray()
     try:
         with urllib.request.urlopen(url, timeout=TIMEOUT_S) as response:
             total = response.length
             while max(len(image), total or 0) <= MAX_IMAGE_BYTES and (chunk := response.read(1 << 16)):
                 image += chunk
-                maker.progress("Downloading MicroPython", len(image), total)
+                ui.progress("Downloading MicroPython", len(image), total)
     except (OSError, ValueError, http.client.HTTPException) as error:
-        raise Image(url, b"").refused(f"could not be downloaded ({error})") from error
+        raise MicroPythonImage(url, b"").refused(f"could not be downloaded ({error})") from error
     if max(len(image), total or 0) > MAX_IMAGE_BYTES:
-        raise Image(url, b"").refused(f"is larger than the limit of {MAX_IMAGE_BYTES:,} bytes")
+        raise MicroPythonImage(url, b"").refused(f"is larger than the limit of {MAX_IMAGE_BYTES:,} bytes")
     if total and len(image) < total:
-        raise Image(url, b"").refused("arrived only in part")
-    return Image(url, bytes(image))
+        raise MicroPythonImage(url, b"").refused("arrived only in part")
+    return MicroPythonImage(url, bytes(image))
 
 
 @dataclass(frozen=True)
-class Drive:
+class BootselDrive:
     folder: Path
     processor: str
 
@@ -144,7 +142,7 @@ class Drive:
         processors = (name for board_id, name in _PROCESSORS.items() if f"Board-ID: {board_id}" in info)
         return next((cls(folder, processor) for processor in processors), None)
 
-    def write(self, image: Image) -> None:
+    def write(self, image: MicroPythonImage) -> None:
         """The chip restarts by itself after the last block. Files of an earlier MicroPython stay."""
         self._check(image)
         path = self.folder / "micropython.uf2"
@@ -156,10 +154,10 @@ class Drive:
                 os.fsync(file.fileno())
         except OSError as error:
             # The drive vanishes as it takes the last block, which some systems report as a failure.
-            if Drive.at(self.folder):
+            if BootselDrive.at(self.folder):
                 raise PawnbridgeError(f"Writing {path} failed ({error}). {HOW_TO_ENTER}") from error
 
-    def _check(self, image: Image) -> None:
+    def _check(self, image: MicroPythonImage) -> None:
         if not image.content.startswith(_OPENING):
             raise image.refused("is not a UF2 file")
         if len(image.content) % _BLOCK.size:
@@ -178,7 +176,7 @@ class Drive:
             raise image.refused("does not hold MicroPython")
 
 
-def find_drives(computer: Computer) -> list[Drive]:
+def find_drives(computer: Computer) -> list[BootselDrive]:
     if computer.platform == "win32":
         folders = [Path(f"{letter}:\\") for letter in string.ascii_uppercase[2:]]
     elif computer.platform == "darwin":
@@ -186,7 +184,7 @@ def find_drives(computer: Computer) -> list[Drive]:
     else:
         mounted = re.findall(r"^\S+ (\S+) (?:vfat|msdos) ", computer.read("proc/mounts"), re.MULTILINE)
         folders = [Path(folder.replace("\\040", " ")) for folder in mounted]
-    return [drive for drive in map(Drive.at, folders) if drive]
+    return [drive for drive in map(BootselDrive.at, folders) if drive]
 
 
 def unmounted_drive(computer: Computer) -> Path | None:
@@ -195,7 +193,7 @@ def unmounted_drive(computer: Computer) -> Path | None:
     return next((device for device in devices if device.exists()), None)
 
 
-def write_esp32(port: str, wanted: str | None, maker: Maker) -> None:
+def write_esp32(port: str, wanted: str | None, ui: FlashUi) -> None:
     """Keeps the files of an earlier MicroPython. Anything else there would stop it, and is erased."""
     if not find_spec("esptool"):
         raise PawnbridgeError(
@@ -213,9 +211,9 @@ def write_esp32(port: str, wanted: str | None, maker: Maker) -> None:
                     f"This board has an {loader.CHIP_NAME}. The firmware needs an {' or '.join(_OFFSETS)}."
                 )
             offset = _OFFSETS[loader.CHIP_NAME]
-            image = get_image(wanted, loader.CHIP_NAME, maker)
+            image = get_image(wanted, loader.CHIP_NAME, ui)
             _check_esp32(image, offset, loader.IMAGE_CHIP_ID, loader.CHIP_NAME)
-            maker.tell(f"Writing MicroPython to the {loader.CHIP_NAME}. This takes about a minute.")
+            ui.tell(f"Writing MicroPython to the {loader.CHIP_NAME}. This takes about a minute.")
             stub = esptool.run_stub(loader)
             stub.change_baud(FAST_BAUD)
             esptool.attach_flash(stub)
@@ -231,7 +229,7 @@ def write_esp32(port: str, wanted: str | None, maker: Maker) -> None:
         ) from error
 
 
-def _check_esp32(image: Image, offset: int, chip_id: int, chip_name: str) -> None:
+def _check_esp32(image: MicroPythonImage, offset: int, chip_id: int, chip_name: str) -> None:
     content = image.content
     if not content.startswith(b"\xe9") or int.from_bytes(content[12:14], "little") != chip_id:
         raise image.refused(f"is not a .bin image for the {chip_name}")

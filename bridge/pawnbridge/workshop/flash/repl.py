@@ -1,4 +1,4 @@
-"""MicroPython's raw prompt, through mpremote: what runs on a board, and its files."""
+"""MicroPython's raw REPL, through mpremote: what runs on a board, and its files."""
 
 import ast
 import asyncio
@@ -58,7 +58,7 @@ os.chdir("/")
 """
 
 
-class NoPrompt(PawnbridgeError):
+class NoRepl(PawnbridgeError):
     """The port opens, but MicroPython does not answer on it."""
 
 
@@ -69,14 +69,14 @@ class CodeFailed(PawnbridgeError):
 
 
 @dataclass(frozen=True)
-class Runtime:
+class MicroPythonInfo:
     chip: str  # as a wiring names it
     machine: str
     version: tuple[int, ...]
     has_bluetooth: bool
 
 
-class Prompt:
+class Repl:
     """Paths are relative to the root of the board's file system."""
 
     def __init__(self, port: str, transport: SerialTransport) -> None:
@@ -103,12 +103,12 @@ class Prompt:
         except (ValueError, SyntaxError) as error:
             raise CodeFailed(self.port, "something garbled") from error
 
-    def runtime(self) -> Runtime:
+    def runtime(self) -> MicroPythonInfo:
         self.run("try:\n import bluetooth\nexcept ImportError:\n bluetooth = None")
         machine, version, radio = self.value(
             "(os.uname().machine, sys.implementation.version[:3], bool(bluetooth))"
         )
-        return Runtime(chip_of(machine), machine, version, radio)
+        return MicroPythonInfo(chip_of(machine), machine, version, radio)
 
     def size(self, path: str) -> int:
         """Zero for a file that is not there."""
@@ -161,16 +161,16 @@ def _quiet() -> redirect_stdout[io.StringIO]:
 
 
 @contextmanager
-def open_prompt(port: str) -> Iterator[Prompt]:
+def open_repl(port: str) -> Iterator[Repl]:
     """Stops the board's program. At the end, even after a failure, the board starts its main.py again."""
     transport = _open(port)
     try:
         _interrupt(port, transport)
         transport.serial.timeout = ANSWER_S
-        prompt = Prompt(port, transport)
+        repl = Repl(port, transport)
         try:
-            prompt.run(_HELPERS)
-            yield prompt
+            repl.run(_HELPERS)
+            yield repl
         finally:
             with suppress(*_LOST_LINK):
                 transport.serial.write(b"\x03")  # ends a command that was left half sent
@@ -210,4 +210,4 @@ def _interrupt(port: str, transport: SerialTransport) -> None:
             ending = mark + b"\r\n\x04\x04"
             if transport.read_until(1, ending, timeout_overall=3 * GREETING_S).endswith(ending):
                 return
-    raise NoPrompt(f"MicroPython does not answer on {port}.")
+    raise NoRepl(f"MicroPython does not answer on {port}.")

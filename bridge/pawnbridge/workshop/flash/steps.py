@@ -27,14 +27,14 @@ from pawnbridge.workshop.flash.firmware import compile_release, install
 from pawnbridge.workshop.flash.micropython import (
     HOW_TO_ENTER,
     MODELS,
-    Drive,
-    Maker,
+    BootselDrive,
+    FlashUi,
     find_drives,
     get_image,
     unmounted_drive,
     write_esp32,
 )
-from pawnbridge.workshop.flash.repl import NoPrompt, Prompt, open_prompt
+from pawnbridge.workshop.flash.repl import NoRepl, Repl, open_repl
 
 OLDEST_MICROPYTHON = (1, 23)
 _RASPBERRY_PI_VENDOR = 0x2E8A
@@ -44,80 +44,82 @@ _POLL_S = 0.25
 
 
 @dataclass(frozen=True)
-class Flashed:
+class FlashResult:
     port: str
     identity: Identity  # as the running firmware gives it
     has_bluetooth: bool
 
 
 def flash(
-    home: Home, maker: Maker, board: str | None, wiring: Document | None, micropython: str | None = None
-) -> Flashed:
+    home: Home, ui: FlashUi, board: str | None, wiring: Document | None, micropython: str | None = None
+) -> FlashResult:
     """`board` is a port or a BOOTSEL drive; `micropython` is a model, a file or a web address."""
     release = compile_release()
-    target = find_target(board, Computer.this_one(), maker)
+    target = find_target(board, Computer.this_one(), ui)
     if isinstance(target, str):
         refuse_if_held(home, target)
     with ExitStack() as closing:
-        prompt = _reach_micropython(target, micropython, maker, closing)
-        runtime = prompt.runtime()
-        maker.tell(f"{prompt.port}: {runtime.machine}, MicroPython {_dotted(runtime.version)}")
-        wiring = _settle_wiring(wiring, prompt, runtime.chip, maker)
-        install(prompt, release, home.folder / "replaced", maker)
-    identity = asyncio.run(_fit_out(prompt.port, wiring, home))
-    remember_port(home, prompt.port)
+        repl = _reach_micropython(target, micropython, ui, closing)
+        runtime = repl.runtime()
+        ui.tell(f"{repl.port}: {runtime.machine}, MicroPython {_dotted(runtime.version)}")
+        wiring = _choose_wiring(wiring, repl, runtime.chip, ui)
+        install(repl, release, home.folder / "replaced", ui)
+    identity = asyncio.run(_wire_and_pair(repl.port, wiring, home))
+    remember_port(home, repl.port)
     if not identity.wiring:  # only the chip itself knows, say, which pins its module's memory takes
         raise unwired(identity)
-    return Flashed(prompt.port, identity, runtime.has_bluetooth)
+    return FlashResult(repl.port, identity, runtime.has_bluetooth)
 
 
-def _reach_micropython(target: str | Drive, wanted: str | None, maker: Maker, closing: ExitStack) -> Prompt:
+def _reach_micropython(
+    target: str | BootselDrive, wanted: str | None, ui: FlashUi, closing: ExitStack
+) -> Repl:
     others = set(usb_ports())
-    if isinstance(target, Drive):
-        image = get_image(wanted, target.processor, maker)
-        if not maker.confirm(f"Put MicroPython on the {target.processor}, in place of any program on it?"):
+    if isinstance(target, BootselDrive):
+        image = get_image(wanted, target.processor, ui)
+        if not ui.confirm(f"Put MicroPython on the {target.processor}, in place of any program on it?"):
             raise PawnbridgeError("Nothing was changed. The firmware needs MicroPython.")
         target.write(image)
-        return _await_micropython(others, None, maker, closing)
+        return _await_micropython(others, None, ui, closing)
 
     try:
         with ExitStack() as attempt:
-            prompt = attempt.enter_context(open_prompt(target))
-            runtime = prompt.runtime()
+            repl = attempt.enter_context(open_repl(target))
+            runtime = repl.runtime()
             if runtime.version >= OLDEST_MICROPYTHON:
                 if wanted:
-                    maker.tell("The board has MicroPython already, and keeps it.")
+                    ui.tell("The board has MicroPython already, and keeps it.")
                 closing.push(attempt.pop_all())
-                return prompt
+                return repl
         state = f"The MicroPython on {target} is older than {_dotted(OLDEST_MICROPYTHON)}."
         is_pico = runtime.chip == "rp2"
-    except NoPrompt as silence:
+    except NoRepl as silence:
         port = describe_port(target)
         state, is_pico = str(silence), bool(port and port.vid == _RASPBERRY_PI_VENDOR)
     if is_pico:
         raise PawnbridgeError(f"{state} {HOW_TO_ENTER}")
-    if not maker.confirm(f"{state} If this is an ESP32, put MicroPython on it, in place of its program?"):
+    if not ui.confirm(f"{state} If this is an ESP32, put MicroPython on it, in place of its program?"):
         raise PawnbridgeError(f"Nothing was changed. Is it a Pico? {HOW_TO_ENTER}")
-    write_esp32(target, wanted, maker)
-    return _await_micropython(others - {target}, target, maker, closing)
+    write_esp32(target, wanted, ui)
+    return _await_micropython(others - {target}, target, ui, closing)
 
 
 def _dotted(version: tuple[int, ...]) -> str:
     return ".".join(map(str, version))
 
 
-def _await_micropython(others: set[str], former: str | None, maker: Maker, closing: ExitStack) -> Prompt:
-    maker.tell("MicroPython is written. Waiting for the board to restart.")
+def _await_micropython(others: set[str], former: str | None, ui: FlashUi, closing: ExitStack) -> Repl:
+    ui.tell("MicroPython is written. Waiting for the board to restart.")
     why = "Its port did not appear."
     for port in ports_after_restart(others, former):
         try:
-            return closing.enter_context(open_prompt(port))
-        except (NoPrompt, LinkError) as error:  # a new port is forbidden or busy for a moment
+            return closing.enter_context(open_repl(port))
+        except (NoRepl, LinkError) as error:  # a new port is forbidden or busy for a moment
             why = str(error)
     raise PawnbridgeError(f"{why} Plug the board in again, with no button held, and run pawnbridge flash.")
 
 
-def _settle_wiring(given: Document | None, prompt: Prompt, chip: str, maker: Maker) -> Document | None:
+def _choose_wiring(given: Document | None, repl: Repl, chip: str, ui: FlashUi) -> Document | None:
     """The wiring to store, or None to keep the board's. A guess could drive the wrong pins."""
     fitting = {name: about for name, about in profiles().items() if load_wiring(name)["chip"] == chip}
     if not fitting:
@@ -127,22 +129,22 @@ def _settle_wiring(given: Document | None, prompt: Prompt, chip: str, maker: Mak
             f"The wiring {given['name']} is for the {given['chip']}, and this board has an {chip}. "
             f"Give --wiring a file of your own or one of: {', '.join(fitting)}."
         )
-    if given or _has_wiring(prompt, chip):
+    if given or _has_wiring(repl, chip):
         return given
-    return load_wiring(maker.choose("How is the board wired?", fitting, "--wiring"))
+    return load_wiring(ui.choose("How is the board wired?", fitting, "--wiring"))
 
 
-def _has_wiring(prompt: Prompt, chip: str) -> bool:
+def _has_wiring(repl: Repl, chip: str) -> bool:
     path = protocol.FILE_NAMES[protocol.WIRING]
-    if prompt.size(path) > protocol.MAX_DOCUMENT_BYTES:
+    if repl.size(path) > protocol.MAX_DOCUMENT_BYTES:
         return False
     try:
-        return Wiring(json.loads(prompt.read(path))).chip == chip
+        return Wiring(json.loads(repl.read(path))).chip == chip
     except ValueError:
         return False
 
 
-async def _fit_out(port: str, wiring: Document | None, home: Home) -> Identity:
+async def _wire_and_pair(port: str, wiring: Document | None, home: Home) -> Identity:
     """Through the new firmware itself, which also shows that it runs."""
     try:
         async with connect(SerialLink(port)) as client:
@@ -165,19 +167,19 @@ def usb_ports() -> dict[str, UsbId]:
     }
 
 
-def find_target(named: str | None, computer: Computer, maker: Maker) -> str | Drive:
-    named = named or _search(computer, maker)
+def find_target(named: str | None, computer: Computer, ui: FlashUi) -> str | BootselDrive:
+    named = named or _search(computer, ui)
     # On Windows, looking at a port as a path would open it.
     if named.upper().startswith("COM") or not Path(named).is_dir():
         return named
-    if drive := Drive.at(Path(named)):
+    if drive := BootselDrive.at(Path(named)):
         return drive
     raise PawnbridgeError(
         f"{named} is not a Pico's BOOTSEL drive. Give --board that drive, or a serial port."
     )
 
 
-def _search(computer: Computer, maker: Maker) -> str:
+def _search(computer: Computer, ui: FlashUi) -> str:
     ports = usb_ports()
     sure = {str(drive.folder): f"{drive.processor} in BOOTSEL mode" for drive in find_drives(computer)}
     if not sure and (device := unmounted_drive(computer)):
@@ -190,7 +192,7 @@ def _search(computer: Computer, maker: Maker) -> str:
         return next(iter(sure))
     # An adapter may belong to anything, so even a lone one is never taken unasked.
     if found := sure | {port: usb.what for port, usb in ports.items()}:
-        return maker.choose("Which of these is the board?", found, "--board")
+        return ui.choose("Which of these is the board?", found, "--board")
     raise PawnbridgeError(
         "No board was found on USB. Plug it in with a cable that carries data. For a Pico without "
         "MicroPython, hold its BOOTSEL button meanwhile. Or name its port with --board."
