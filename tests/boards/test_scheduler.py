@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pawnbridge.boards.base import Battery, BoardNotice, ButtonPressed, Connected
+from pawnbridge.boards.base import Battery, BoardNotice, BoardTarget, ButtonPressed, Connected
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors.board_clock import BoardClock
@@ -43,6 +43,7 @@ class Bench:
         driver = next(driver for driver in DRIVERS if driver.kind == kind)
         context = DriverContext(Medium.BLE, "", Settings(pegasus_key=key, **settings))
         self.scheduler = DriverScheduler(driver(context), self.now)
+        self.target = self.scheduler.driver.target
         self.events, self.writes, self.in_flight, self.stalled = [], [], [], False
         self.device.transmit = lambda data, channel: self.in_flight.append(data)
         self.run(warm_up_ms)
@@ -69,7 +70,7 @@ class Bench:
         self.device.put(square, PAWN)
         while len(self.readings) == count:
             self.run(STEP_MS)
-        self.scheduler.clock.wanted_ms = wanted = self.readings[-1].t_ms + wait_ms
+        self.target.read_at_ms = wanted = self.readings[-1].t_ms + wait_ms
         return wanted
 
 
@@ -92,7 +93,7 @@ def test_noise_is_no_connection(kind):
 @every_kind
 def test_a_board_that_falls_asleep_is_redialled_and_shown_the_picture_again(kind):
     bench = Bench(kind)
-    bench.scheduler.show({chess.A3: Light.HINT}, bench.now)
+    bench.target.show({chess.A3: Light.HINT})
     bench.device.asleep = True
     with pytest.raises(LinkError, match="silent"):
         bench.run(6000)
@@ -157,7 +158,8 @@ def test_a_dgt_that_restarts_behind_its_adapter_is_told_to_report_again():
 
 @given(st.lists(st.tuples(st.sampled_from("svraw"), st.sampled_from("ab"), st.integers(0, 3000))))
 def test_the_timeline_never_steps_back_nor_outruns_the_host(steps):
-    clock, now, last = BoardClock(0), 0, 0
+    target = BoardTarget()
+    clock, now, last = BoardClock(target, 0), 0, 0
     for action, squares, pause in steps:
         now += pause
         reading = None
@@ -171,7 +173,7 @@ def test_the_timeline_never_steps_back_nor_outruns_the_host(steps):
             case "a":
                 clock.asked(now)
             case "w":
-                clock.wanted_ms = last + pause
+                target.read_at_ms = last + pause
         if reading:
             assert last <= reading.t_ms <= now
             last = reading.t_ms
@@ -181,7 +183,7 @@ def test_the_timeline_never_steps_back_nor_outruns_the_host(steps):
 def test_writes_are_paced_and_only_the_newest_picture_counts(kind):
     bench = Bench(kind)
     for square in chess.SQUARES:
-        bench.scheduler.show({square: Light.HINT}, bench.now)
+        bench.target.show({square: Light.HINT})
         bench.run(STEP_MS)
     bench.run(800)
     gaps = [later - earlier for (earlier, _), (later, _) in pairwise(bench.writes)]
@@ -191,7 +193,7 @@ def test_writes_are_paced_and_only_the_newest_picture_counts(kind):
 
 def test_a_pegasus_is_painted_once_and_again_when_a_lit_square_changes():
     bench = Bench("pegasus")
-    bench.scheduler.show({chess.E2: Light.FROM, chess.E4: Light.TO}, bench.now)
+    bench.target.show({chess.E2: Light.FROM, chess.E4: Light.TO})
     bench.run(4000)
     assert sum(message.startswith(b"\x60\x07") for _, message in bench.writes) == 1
     bench.device.lift(chess.E2)
@@ -226,7 +228,7 @@ def test_check_and_the_end_are_announced_once_each_unless_muted(kind, signal, be
     checked = game_after("d4 e6 c4 Bb4+")
     over = replace(checked, outcome=Outcome.win(chess.BLACK, "resignation"))
     for game in (game_after("d4"), game_after("d4 e6 c4"), checked, checked, over, over):
-        bench.scheduler.follow(game, False)
+        bench.target.follow(game, False)
         bench.run(500)
     assert sum(message.startswith(signal) for _, message in bench.writes) == 2 * beep
 
@@ -242,11 +244,11 @@ def test_the_clock_shows_the_move_until_it_is_carried_out_and_then_the_times(tur
     bench = Bench("dgt")
     game = timed(bench, "e4 Nf6")
     picture = move_picture(game.position(1), game.plies[-1].move)
-    bench.scheduler.follow(game, turned)
-    bench.scheduler.show(turned_round(picture) if turned else picture, bench.now)
+    bench.target.follow(game, turned)
+    bench.target.show(turned_round(picture) if turned else picture)
     bench.run(200)
     assert (bench.device.texts[-1], bench.device.times) == ("Ng8-f6", [])
-    bench.scheduler.show({}, bench.now)
+    bench.target.show({})
     bench.run(5000)
     assert (bench.device.texts[-1], bench.device.times) == ("", [times])
 
@@ -254,11 +256,11 @@ def test_the_clock_shows_the_move_until_it_is_carried_out_and_then_the_times(tur
 def test_the_clock_waits_out_the_handling_time_and_stops_at_the_end():
     bench = Bench("dgt")
     game = timed(bench, "e4 e5", grace_ms=3000)
-    bench.scheduler.follow(game, False)
+    bench.target.follow(game, False)
     bench.run(4000)
     stopped = replace(game.clocks, running=None)
-    bench.scheduler.follow(replace(game, clocks=stopped, outcome=Outcome.draw("agreement")), False)
-    bench.scheduler.follow(None, False)
+    bench.target.follow(replace(game, clocks=stopped, outcome=Outcome.draw("agreement")), False)
+    bench.target.follow(None, False)
     bench.run(500)
     assert [times[-1] for times in bench.device.times] == [4, 1, 4]
     assert bench.device.texts[-1] == "1/2-1/2"
@@ -266,7 +268,7 @@ def test_the_clock_waits_out_the_handling_time_and_stops_at_the_end():
 
 def test_the_clock_is_put_right_when_it_shows_other_times_and_its_buttons_are_reported():
     bench = Bench("dgt")
-    bench.scheduler.follow(timed(bench, "e4 e5"), False)
+    bench.target.follow(timed(bench, "e4 e5"), False)
     right = devices.dgt_frame(0x8D, [0, 0, 0x59, 1, 0x02, 0x05, 0x11])
     bench.device.send(right)
     bench.run(200)
@@ -291,8 +293,8 @@ def test_the_clock_is_put_right_when_it_shows_other_times_and_its_buttons_are_re
 )
 def test_the_clock_gives_guidance(picture, fields, text):
     bench = Bench("dgt")
-    bench.scheduler.follow(game_after("e3 e5", **fields), False)
-    bench.scheduler.show(picture, bench.now)
+    bench.target.follow(game_after("e3 e5", **fields), False)
+    bench.target.show(picture)
     bench.run(200)
     assert bench.device.texts[-1] == text
 
@@ -300,7 +302,7 @@ def test_the_clock_gives_guidance(picture, fields, text):
 def test_a_silent_clock_delays_nothing_and_catches_up_when_it_wakes():
     bench = Bench("dgt")
     bench.device.has_clock = False
-    bench.scheduler.show({chess.A1: Light.ERROR}, bench.now)
+    bench.target.show({chess.A1: Light.ERROR})
     wanted = bench.put_and_ask(chess.E4, 300)
     bench.run(400)
     assert bench.readings[-1].t_ms >= wanted

@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from pawnboard import framing, protocol, rules
 from pawnboard.referee import ERROR_PATTERN
 from pawnbridge.boards.base import Connected, MoveRejected, MovesChecked
+from pawnbridge.boards.discovery import AwaitedBoard
 from pawnbridge.lights import Light, turned_round
 from pawnbridge.pawnshake.movecode import legal_moves
+from pawnbridge.sensing.reading import Reading
 from pawnbridge.simulation.board import VirtualBoard
 from tests.firmware.playing import extended, last_picture, new_game, running
 from tests.rig.games import EVERY_KIND, generated_game, moves_of
@@ -208,3 +210,49 @@ async def test_any_run_of_moves_takebacks_and_reboots_ends_in_agreement(steps):
         assert await watch.verdict(game) is None
         assert board.lit == last_picture(game)
         assert not watch.of_kind(MoveRejected)
+
+
+@pytest.mark.parametrize("awaited", [False, True])
+async def test_repeating_the_target_sends_nothing_unless_it_is_needed_again(awaited):
+    async def find():
+        return real
+
+    def repeat():
+        sent.clear()
+        for _ in range(3):
+            board.follow(game)
+            board.show(HINT)
+            board.read_at(t_ms)
+            board.read_at(None)
+        return [kind for kind, _ in sent]
+
+    real, game, t_ms, sent = VirtualBoard(fast=True), new_game(), 500, []
+    board = AwaitedBoard(find, "") if awaited else real
+    repeat()
+    async with running(board, wait=False) as watch:
+        await watch.next(Reading, lambda reading: reading.t_ms >= t_ms)
+        await real.wait(100)
+        assert real.lit == HINT
+        game = extended(game, *moves_of("e4"))
+        assert await watch.verdict(game) is None
+        assert real.lit == last_picture(game)
+        connection = real._client.connection
+        send = connection.send
+        connection.send = lambda *frame: (sent.append((frame[0], None)), send(*frame))
+        # The firmware has lit a move over the picture, and the time has been answered.
+        assert repeat() == [protocol.SHOW, protocol.READ_AT]
+        assert repeat() == []
+        await real.wait(100)
+        assert real.lit == HINT
+
+
+async def test_a_time_that_was_asked_for_is_asked_for_again_after_a_reconnect():
+    board = VirtualBoard()
+    async with running(board) as watch:
+        t_ms = watch.of_kind(Reading)[-1].t_ms + 60_000
+        board.read_at(t_ms)
+        await board.wait(50)
+        board.chip.reboot()
+        await watch.next(Connected)
+        await board.wait(50)
+        assert board.chip.device.read_at_ms is not None

@@ -1,9 +1,10 @@
-"""What the table needs from any board."""
+"""What the table needs from any board: the events that it sends, and the target that it is given."""
 
 import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from pawnbridge.game import Game, Ply
 from pawnbridge.lights import Picture
@@ -65,10 +66,56 @@ BoardEvent = (
 EmitBoardEvent = Callable[[BoardEvent], None]
 
 
+@dataclass
+class BoardTarget:
+    """What a board should show and follow, and when it should next be read. Setters tell if it changed."""
+
+    picture: Picture = field(default_factory=dict)  # in the squares of a Reading
+    game: Game | None = None
+    turned: bool = False  # the pieces are set up the other way round
+    displayed_game: Game | None = None  # `game`, but a finished one stays until the next begins
+    read_at_ms: int | None = None  # None once it has been answered
+
+    def show(self, picture: Picture) -> bool:
+        if picture == self.picture:
+            return False
+        self.picture = dict(picture)
+        return True
+
+    def follow(self, game: Game | None, turned: bool) -> bool:
+        # By identity: equal games may differ in a proof or a clock, and comparing them is slow.
+        if game is self.game and turned == self.turned:
+            return False
+        self.game, self.turned = game, turned
+        if game or not (self.displayed_game and self.displayed_game.outcome):
+            self.displayed_game = game
+        return True
+
+    def read_at(self, t_ms: int | None) -> bool:
+        if t_ms in (None, self.read_at_ms):
+            return False
+        self.read_at_ms = t_ms
+        return True
+
+    def note_reading(self, t_ms: int) -> bool:
+        """Tells whether a reading at this time answers `read_at`, which may then be asked again."""
+        if self.read_at_ms is None or t_ms < self.read_at_ms:
+            return False
+        self.read_at_ms = None
+        return True
+
+
 class Board(ABC):
-    """The plain methods state a wish and return at once. The board meets it again after a reconnect."""
+    """`read_at`, `show` and `follow` set the target and return at once. Repeating a call sends nothing.
+
+    The board meets the target when it can, and again after a reconnect.
+    """
 
     has_pieces = True
+
+    @cached_property
+    def target(self) -> BoardTarget:
+        return BoardTarget()
 
     @property
     def present(self) -> "Board":
@@ -82,34 +129,33 @@ class Board(ABC):
         Raises PawnbridgeError only where redialling cannot help.
         """
 
-    @abstractmethod
-    def read_at(self, t_ms: int) -> None:
+    def read_at(self, t_ms: int | None) -> None:
         """Asks for a Reading, changed or not, as soon as the board's clock reaches this time.
 
         A move is committed on such proof and never on the host's timer, so a stalled link cannot make
-        a passing piece look settled. A later call replaces an earlier one.
+        a passing piece look settled. Another time replaces this one; None changes nothing.
         """
+        if self.target.read_at(t_ms):
+            self._target_changed()
 
-    @abstractmethod
     def show(self, picture: Picture) -> None:
         """Replaces the LED picture, in the squares of a Reading."""
+        if self.target.show(picture):
+            self._target_changed()
 
-    @abstractmethod
     def follow(self, game: Game | None, turned: bool = False) -> None:
         """Gives the game as it now stands, to check its moves or to show its clocks."""
+        if self.target.follow(game, turned):
+            self._target_changed()
+
+    def _target_changed(self) -> None:  # noqa: B027
+        """Wakes whatever brings the board up to the target."""
 
 
 class ScreenBoard(Board):
+    """No board at all: the player types or clicks each move."""
+
     has_pieces = False
 
     async def run(self, emit: EmitBoardEvent) -> None:
         await asyncio.Event().wait()
-
-    def read_at(self, t_ms: int) -> None:
-        """There is nothing to read."""
-
-    def show(self, picture: Picture) -> None:
-        """There is nothing to light."""
-
-    def follow(self, game: Game | None, turned: bool = False) -> None:
-        """There is nothing to keep in step."""

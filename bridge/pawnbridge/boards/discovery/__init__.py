@@ -118,10 +118,12 @@ def _device_on(port: str) -> DiscoveredDevice:
 
 
 class AwaitedBoard(Board):
+    """Stands in for a board that does not answer yet, so that it can be switched on late."""
+
     def __init__(self, find: Callable[[], Awaitable[Board]], why: str) -> None:
         self._find, self._why = find, why
         self._board: Board | None = None
-        self._wishes: dict[str, Callable[[Board], None]] = {}
+        self._meanwhile = ScreenBoard()  # holds the target until there is a board
 
     @property
     def present(self) -> Board:
@@ -136,20 +138,17 @@ class AwaitedBoard(Board):
             except LinkError as error:
                 self._why = str(error)
                 await pauses.pause()
-        for wish in self._wishes.values():
-            wish(self._board)
+        waiting = self._meanwhile.target
+        self.follow(waiting.game, waiting.turned)
+        self.show(waiting.picture)
+        self.read_at(waiting.read_at_ms)
         await self._board.run(emit)
 
-    def read_at(self, t_ms: int) -> None:
-        self._pass_on("read_at", lambda board: board.read_at(t_ms))
+    def read_at(self, t_ms: int | None) -> None:
+        (self._board or self._meanwhile).read_at(t_ms)
 
     def show(self, picture: Picture) -> None:
-        self._pass_on("show", lambda board: board.show(picture))
+        (self._board or self._meanwhile).show(picture)
 
     def follow(self, game: Game | None, turned: bool = False) -> None:
-        self._pass_on("follow", lambda board: board.follow(game, turned))
-
-    def _pass_on(self, topic: str, wish: Callable[[Board], None]) -> None:
-        self._wishes[topic] = wish
-        if self._board:
-            wish(self._board)
+        (self._board or self._meanwhile).follow(game, turned)

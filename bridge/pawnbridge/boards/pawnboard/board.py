@@ -48,11 +48,9 @@ class FirmwareBoard(Board):
         self._secret = secret
         self._emit: EmitBoardEvent | None = None
         self._client: BoardClient | None = None
-        self._sync = FirmwareSync()
-        self._picture: Picture = {}
-        self._move_is_lit = False  # the firmware's own picture of a move has replaced `_picture`
+        self._sync = FirmwareSync(self.target)
+        self._move_is_lit = False  # the firmware's own picture of a move has replaced the target's
         self._lent = 0
-        self._read_at_ms: int | None = None
         self._senses = Senses.COLOUR
         self._last: Reading | None = None
         self._changes: int | None = None  # None until this connection's first reading
@@ -65,25 +63,25 @@ class FirmwareBoard(Board):
         finally:
             self._emit = None
 
-    def read_at(self, t_ms: int) -> None:
-        self._read_at_ms = t_ms
-        self._ask_for_reading()
+    def read_at(self, t_ms: int | None) -> None:
+        if self.target.read_at(t_ms):
+            self._ask_for_reading()
 
     def show(self, picture: Picture) -> None:
         # A picture repeated during a check is from before the move, and must not wipe it.
-        if picture != self._picture or (self._move_is_lit and self._sync.is_settled):
-            self._picture, self._move_is_lit = dict(picture), False
+        if self.target.show(picture) or (self._move_is_lit and self._sync.is_settled):
+            self._move_is_lit = False
             self._send_picture()
 
     def follow(self, game: Game | None, turned: bool = False) -> None:
-        sync = self._sync
-        before, was_turned = sync.game, sync.turned
-        if sync.follow(game, turned):
+        before, was_turned = self.target.game, self.target.turned
+        if not self.target.follow(game, turned):
+            return
+        same_moves = before and game and same_game(before, game) and before.plies == game.plies
+        if self._sync.game_changed(before):
             self._move_is_lit = True
-        elif self._move_is_lit and not (
-            same_game(before, game) and before and game and before.plies == game.plies
-        ):
-            self._picture, self._move_is_lit = {}, False
+        elif self._move_is_lit and not same_moves:
+            self.target.picture, self._move_is_lit = {}, False
         elif turned != was_turned:
             self._redraw()
         if self._client:
@@ -131,15 +129,15 @@ class FirmwareBoard(Board):
         while True:
             self._send_picture()
             await connection.until(lambda: not (sync.is_settled or sync.is_blocked))
-            while step := sync.next_step(may_light=self._move_is_lit):
-                if why := await _objection(connection, step):
-                    sync.refused(step)
+            while request := sync.next_request(may_light=self._move_is_lit):
+                if why := await _objection(connection, request):
+                    sync.refused(request)
                     if sync.is_blocked:
                         emit(MoveRejected(why))
                 else:
-                    sync.agreed(step)
-            if sync.game and sync.is_settled:
-                emit(MovesChecked(sync.game.plies))
+                    sync.agreed(request)
+            if self.target.game and sync.is_settled:
+                emit(MovesChecked(self.target.game.plies))
 
     def _receive(self, client: BoardClient, kind: int, payload: bytes, emit: EmitBoardEvent) -> None:
         if kind == protocol.NOTICE:
@@ -164,27 +162,26 @@ class FirmwareBoard(Board):
             counted is None or (changes - counted) % 0x10000 > (squares != last.squares)
         )
         self._last = Reading(board_ms + self._offset_ms, squares, after_gap)
-        if self._read_at_ms is not None and self._last.t_ms >= self._read_at_ms:
-            self._read_at_ms = None
+        self.target.note_reading(self._last.t_ms)
         emit(self._last)
 
     def _ask_for_reading(self) -> None:
-        if self._client and self._read_at_ms is not None:
-            board_ms = max(0, self._read_at_ms - self._offset_ms)
+        if self._client and self.target.read_at_ms is not None:
+            board_ms = max(0, self.target.read_at_ms - self._offset_ms)
             self._client.connection.send(protocol.READ_AT, struct.pack(protocol.TIME_LAYOUT, board_ms))
 
     def _redraw(self) -> None:
-        game = self._sync.game
+        game = self.target.game
         if self._move_is_lit and game:
             picture = move_picture(game.position(len(game.plies) - 1), game.plies[-1].move)
-            self._picture = turned_round(picture) if self._sync.turned else picture
+            self.target.picture = turned_round(picture) if self.target.turned else picture
             self._move_is_lit = False
         self._send_picture()
 
     def _send_picture(self) -> None:
         """Holds the picture back until the board has agreed to every move, as it may show one."""
         if self._client and self._sync.is_settled and not (self._move_is_lit or self._lent):
-            pairs = bytes(byte for pair in self._picture.items() for byte in pair)
+            pairs = bytes(byte for pair in self.target.picture.items() for byte in pair)
             self._client.connection.send(protocol.SHOW, pairs)
 
 
@@ -195,11 +192,11 @@ def _require_playable(identity: Identity) -> None:
         raise PawnbridgeError(f"{identity.name} must learn its sensors first. Run pawnbridge calibrate.")
 
 
-async def _objection(connection: FirmwareConnection, step: SyncRequest) -> str | None:
+async def _objection(connection: FirmwareConnection, request: SyncRequest) -> str | None:
     try:
-        answer = await connection.request(step.kind, step.message)
+        answer = await connection.request(request.kind, request.message)
     except BoardRefusal as refusal:
         return _WHY.get(refusal.reason, "The board refused the game: {}.").format(refusal.words)
-    if answer != step.answer():
-        return _DISAGREE.format(f"the board reads the code of ply {len(step.held)} as another move")
+    if answer != request.answer():
+        return _DISAGREE.format(f"the board reads the code of ply {len(request.held)} as another move")
     return None

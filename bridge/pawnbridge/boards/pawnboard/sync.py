@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass
 import chess
 
 from pawnboard import protocol
+from pawnbridge.boards.base import BoardTarget
 from pawnbridge.game import Game, Ply, shared_length
 
 
@@ -26,6 +27,9 @@ class SyncRequest:
         return move_bytes(self.held[-1].move) if self.kind == protocol.MOVE else b""
 
 
+_FORGET = SyncRequest(protocol.FORGET, b"", None)
+
+
 def move_bytes(move: chess.Move) -> bytes:
     return bytes([move.from_square, move.to_square, move.promotion - chess.PAWN if move.promotion else 0])
 
@@ -37,18 +41,17 @@ def same_game(one: Game | None, other: Game | None) -> bool:
 
 
 class FirmwareSync:
-    def __init__(self) -> None:
-        self.game: Game | None = None
-        self.turned = False
+    def __init__(self, target: BoardTarget) -> None:
+        self._target = target
         self._checked: tuple[Ply, ...] = ()  # of this game, in any connection
         self._highest_seq = 0
         self._recheck: int | None = None  # the index of the ply that must show its proof again
-        self._board = SyncRequest(protocol.FORGET, b"", None)
+        self._board = _FORGET
         self._refused: SyncRequest | None = None
 
-    def follow(self, game: Game | None, turned: bool) -> bool:
+    def game_changed(self, before: Game | None) -> bool:
         """Tells whether the game now ends in an opponent's move that is news."""
-        before, self.game, self.turned = self.game, game, turned
+        game = self._target.game
         known = before.plies if before and same_game(before, game) else None
         if known is None:
             # The moves of a resumed game were checked when they were made.
@@ -64,7 +67,7 @@ class FirmwareSync:
         return shared_length(known or (), game.plies) < count and not game.is_local(count)
 
     def reconnected(self) -> None:
-        self._board = SyncRequest(protocol.FORGET, b"", None)
+        self._board = _FORGET
         self._refused = None
         self._recheck = self._last_of_opponent()
 
@@ -76,16 +79,16 @@ class FirmwareSync:
     @property
     def is_settled(self) -> bool:
         """The board has agreed to the whole game."""
-        plies = self.game.plies if self.game else ()
+        plies = self._target.game.plies if self._target.game else ()
         return not self._refused and len(self._board.held) == len(plies) and self._leads_to_game(self._board)
 
-    def next_step(self, may_light: bool) -> SyncRequest | None:
+    def next_request(self, may_light: bool) -> SyncRequest | None:
         """A move that is news is always lit; one that is checked again, only with `may_light`."""
-        game, board = self.game, self._board
+        game, board = self._target.game, self._board
         if self.is_settled or self.is_blocked:
             return None
         if game is None:
-            return SyncRequest(protocol.FORGET, b"", None)
+            return _FORGET
         if self._refused or not self._leads_to_game(board):
             return SyncRequest(protocol.START, _start(game), game)
         done, trusted = len(board.held), len(self._checked)
@@ -102,33 +105,33 @@ class FirmwareSync:
             return SyncRequest(protocol.REPLAY, message, game, held, lowest_seq)
         return self._move(game, done + 1, light=done + 1 == len(game.plies) and (may_light or not is_recheck))
 
-    def agreed(self, step: SyncRequest) -> None:
-        self._board, self._refused = step, None
-        if step.kind == protocol.MOVE and same_game(step.game, self.game):
-            self._highest_seq = max(self._highest_seq, step.lowest_seq - 1)
-            if len(step.held) - 1 == self._recheck:
+    def agreed(self, request: SyncRequest) -> None:
+        self._board, self._refused = request, None
+        if request.kind == protocol.MOVE and same_game(request.game, self._target.game):
+            self._highest_seq = max(self._highest_seq, request.lowest_seq - 1)
+            if len(request.held) - 1 == self._recheck:
                 self._recheck = None
-            if len(step.held) > len(self._checked) and self._leads_to_game(step):
-                self._checked = step.held
+            if len(request.held) > len(self._checked) and self._leads_to_game(request):
+                self._checked = request.held
 
-    def refused(self, step: SyncRequest) -> None:
-        self._refused = step
+    def refused(self, request: SyncRequest) -> None:
+        self._refused = request
 
     def _move(self, game: Game, number: int, light: bool) -> SyncRequest:
         ply, lowest_seq = game.plies[number - 1], self._board.lowest_seq
-        flags = protocol.LIGHT * light | protocol.TURNED * self.turned
+        flags = protocol.LIGHT * light | protocol.TURNED * self._target.turned
         message = struct.pack(protocol.MOVE_LAYOUT, flags, number, ply.code, ply.legal, move_bytes(ply.move))
         if ply.proof and game.signing and not game.is_local(number):
             message += struct.pack(protocol.PROOF_LAYOUT, *astuple(ply.proof))
             lowest_seq = ply.proof.seq + 1
         return SyncRequest(protocol.MOVE, message, game, game.plies[:number], lowest_seq)
 
-    def _leads_to_game(self, step: SyncRequest) -> bool:
-        plies = self.game.plies if self.game else ()
-        return same_game(step.game, self.game) and step.held == plies[: len(step.held)]
+    def _leads_to_game(self, request: SyncRequest) -> bool:
+        plies = self._target.game.plies if self._target.game else ()
+        return same_game(request.game, self._target.game) and request.held == plies[: len(request.held)]
 
     def _last_of_opponent(self) -> int | None:
-        game = self.game
+        game = self._target.game
         count = len(game.plies) if game else 0
         last_two = (index for index in (count - 1, count - 2) if index >= 0)
         return next((index for index in last_two if game and not game.is_local(index + 1)), None)

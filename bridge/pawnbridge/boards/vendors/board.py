@@ -1,4 +1,4 @@
-"""A commercial board: a driver's scheduler, held over a link."""
+"""A commercial board: a driver and its scheduler, run over a link."""
 
 import asyncio
 import time
@@ -9,8 +9,6 @@ from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.boards.links.redial import stay_connected
 from pawnbridge.boards.vendors.driver import Driver
 from pawnbridge.boards.vendors.scheduler import DriverScheduler
-from pawnbridge.game import Game
-from pawnbridge.lights import Picture
 
 SHUTDOWN_S = 2.0
 
@@ -23,44 +21,36 @@ class VendorBoard(Board):
     def __init__(self, driver: Driver, link: Link) -> None:
         self.driver = driver
         self.link = link
+        self.target = driver.target
         self._scheduler = DriverScheduler(driver, _now_ms())
         self._wake = asyncio.Event()
 
     async def run(self, emit: EmitBoardEvent) -> None:
         await stay_connected(self.link, self._run_connection, emit)
 
-    def read_at(self, t_ms: int) -> None:
-        self._scheduler.clock.wanted_ms = t_ms
-        self._wake.set()
-
-    def show(self, picture: Picture) -> None:
-        self._scheduler.show(picture, _now_ms())
-        self._wake.set()
-
-    def follow(self, game: Game | None, turned: bool = False) -> None:
-        self._scheduler.follow(game, turned)
+    def _target_changed(self) -> None:
         self._wake.set()
 
     async def _run_connection(self, emit: EmitBoardEvent) -> None:
         self._scheduler.begin(_now_ms())
         stopping = asyncio.Event()
-        listening = asyncio.create_task(self._read_loop(emit))
-        speaking = asyncio.create_task(self._write_loop(stopping))
+        reading = asyncio.create_task(self._read_loop(emit))
+        writing = asyncio.create_task(self._write_loop(stopping))
         try:
-            done, _ = await asyncio.wait([listening, speaking], return_when=asyncio.FIRST_COMPLETED)
+            done, _ = await asyncio.wait([reading, writing], return_when=asyncio.FIRST_COMPLETED)
             done.pop().result()
         except asyncio.CancelledError:
-            # Speaking ends between messages: half of one would swallow the command that turns the LEDs off.
-            listening.cancel()
+            # Writing ends between messages: half of one would swallow the command that turns the LEDs off.
+            reading.cancel()
             stopping.set()
             self._wake.set()
             with suppress(LinkError, TimeoutError):
-                await asyncio.wait_for(speaking, SHUTDOWN_S)
+                await asyncio.wait_for(writing, SHUTDOWN_S)
             raise
         finally:
-            listening.cancel()
-            speaking.cancel()
-            await asyncio.gather(listening, speaking, return_exceptions=True)
+            reading.cancel()
+            writing.cancel()
+            await asyncio.gather(reading, writing, return_exceptions=True)
 
     async def _read_loop(self, emit: EmitBoardEvent) -> None:
         while True:

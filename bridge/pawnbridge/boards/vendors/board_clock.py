@@ -11,6 +11,7 @@ clock follows the host's only as far as the board has proved, and slips behind i
 
 from collections import deque
 
+from pawnbridge.boards.base import BoardTarget
 from pawnbridge.sensing.reading import Reading
 
 SCANS_PER_FRAME = 1.25
@@ -22,8 +23,8 @@ ASK_AGAIN_MS = 500
 class BoardClock:
     """Arguments named `now` are the host's milliseconds. Readings come back only if they are news."""
 
-    def __init__(self, now: int) -> None:
-        self.wanted_ms: int | None = None
+    def __init__(self, target: BoardTarget, now: int) -> None:
+        self._target = target
         self._behind_ms = now
         self._t_ms = 0
         self._requests: deque[int] = deque()
@@ -37,9 +38,9 @@ class BoardClock:
 
     def proof_due(self) -> int | None:
         """When the host should ask for the position, if a time is wanted."""
-        if self.wanted_ms is None:
+        if self._target.read_at_ms is None:
             return None
-        due = self.wanted_ms + self._behind_ms
+        due = self._target.read_at_ms + self._behind_ms
         under_way = self._awaiting_reply and self._requests[-1] >= due
         return self._requests[-1] + ASK_AGAIN_MS if under_way else due
 
@@ -50,23 +51,20 @@ class BoardClock:
         self._requests.append(now)
         self._awaiting_reply = True
 
-    def _differs(self, squares: str) -> bool:
-        return squares != self._squares
-
     def reported(self, squares: str, now: int) -> Reading | None:
         """For boards whose replies look like their news: only an unchanged position is surely a reply."""
-        is_news = self._squares is not None and self._differs(squares)
+        is_news = self._squares not in (None, squares)
         return self.volunteered(squares, now) if is_news else self.replied(squares, now)
 
     def streamed(self, squares: str, now: int, scan_ms: int) -> Reading | None:
         gap = now - self._behind_ms - self._t_ms > SCANS_IN_A_GAP * scan_ms
         self._advance(now, limit_ms=self._t_ms + round(SCANS_PER_FRAME * scan_ms))
-        return self._reading(squares, gap and self._differs(squares))
+        return self._reading(squares, gap and squares != self._squares)
 
     def replied(self, squares: str, now: int) -> Reading | None:
         asked_at = self._requests.popleft() if self._requests else None
         self._awaiting_reply = False
-        if self._differs(squares):
+        if squares != self._squares:
             return self.volunteered(squares, now, after_gap=True)  # an event was lost
         if asked_at is None:
             return None
@@ -74,9 +72,10 @@ class BoardClock:
         return self._reading(squares, after_gap=False)
 
     def volunteered(self, squares: str, now: int, after_gap: bool = False) -> Reading | None:
-        if not self._differs(squares):
+        if squares == self._squares:
             return None
-        self._advance(now, limit_ms=None if self.wanted_ms is None else self.wanted_ms - 1)
+        wanted_ms = self._target.read_at_ms
+        self._advance(now, limit_ms=None if wanted_ms is None else wanted_ms - 1)
         return self._reading(squares, after_gap)
 
     def _advance(self, now: int, limit_ms: int | None) -> None:
@@ -85,9 +84,7 @@ class BoardClock:
         self._behind_ms = now - self._t_ms
 
     def _reading(self, squares: str, after_gap: bool) -> Reading | None:
-        if self.wanted_ms is not None and self._t_ms >= self.wanted_ms:
-            self.wanted_ms = None
-        elif not self._differs(squares):
+        if not self._target.note_reading(self._t_ms) and squares == self._squares:
             return None
         reading = Reading(self._t_ms, squares, after_gap or self._squares is None)
         self._squares = squares

@@ -105,7 +105,7 @@ class DgtFamily(Driver):
         self._symbols_seen[index] = symbol
         seen = SensedPosition(in_order(self._symbols_seen, A8_FIRST), whole=False)
         # These boards put out a lit square when it changes.
-        return [seen, LedsForgotten()] if A8_FIRST[index] in self.scene.picture else [seen]
+        return [seen, LedsForgotten()] if A8_FIRST[index] in self.target.picture else [seen]
 
 
 ASK_SERIAL_NUMBER = b"\x45"
@@ -165,7 +165,7 @@ class Dgt(DgtFamily):
         return LEDS_OFF, bytes([0x60, 0x04, 0x01, lit[0], second, 0x00])
 
     def display(self, now: float) -> bytes:
-        return self._clock.next_command(self.scene, now)
+        return self._clock.next_command(self.target, now)
 
 
 class Revelation(Dgt):

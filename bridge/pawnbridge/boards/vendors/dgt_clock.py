@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import chess
 
-from pawnbridge.boards.base import ButtonPressed
-from pawnbridge.boards.vendors.driver import Report, Scene
+from pawnbridge.boards.base import BoardTarget, ButtonPressed
+from pawnbridge.boards.vendors.driver import Report
 from pawnbridge.boards.vendors.leds import by_urgency, without_news
 from pawnbridge.game import Clocks, Game
 from pawnbridge.lights import MOVE_UNSENT, Light, turned_round
@@ -68,12 +68,12 @@ def _times(clocks: Clocks, turned: bool, now: float) -> ClockTimes:
     return ClockTimes(left, right, "right" if clocks.running == turned else "left")
 
 
-def caption(scene: Scene) -> str:
+def caption(target: BoardTarget) -> str:
     """At most eight characters; none when there is nothing to say."""
-    if scene.picture == MOVE_UNSENT:
+    if target.picture == MOVE_UNSENT:
         return "sending"
-    game = scene.game
-    picture = without_news(turned_round(scene.picture) if scene.turned else scene.picture)
+    game = target.displayed_game
+    picture = without_news(turned_round(target.picture) if target.turned else target.picture)
     first: dict[Light, str] = {}
     for square in by_urgency(picture):
         first.setdefault(picture[square], chess.square_name(square))
@@ -133,18 +133,19 @@ class DgtClock:
             self._awaited, self._reported, self._failures = None, None, 0
         return []
 
-    def next_command(self, scene: Scene, now: float) -> bytes:
+    def next_command(self, target: BoardTarget, now: float) -> bytes:
         if self._awaited:
             if now - self._sent_at < ANSWER_S:
                 return b""
             self._failures += 1
             if self._failures < MAX_TRIES:
                 self._forget()
-        must_stop = self._running and scene.game and scene.game.outcome  # or it would run on under the result
-        command = self._for_times(scene, now) if must_stop else b""
-        command = command or self._for_text(caption(scene))
+        game = target.displayed_game
+        must_stop = self._running and game and game.outcome  # or it would run on under the result
+        command = self._for_times(target, now) if must_stop else b""
+        command = command or self._for_text(caption(target))
         if not command and not self._text:
-            command = self._for_times(scene, now)
+            command = self._for_times(target, now)
         self._awaited, self._sent_at = command or None, now
         return command
 
@@ -156,13 +157,14 @@ class DgtClock:
             return _command(END_TEXT)
         return _command(self._text_command, text.center(TEXT_WIDTHS[self._text_command]).encode() + b"\0")
 
-    def _for_times(self, scene: Scene, now: float) -> bytes:
-        if not scene.game or not scene.game.clocks:
+    def _for_times(self, target: BoardTarget, now: float) -> bytes:
+        clocks = target.displayed_game and target.displayed_game.clocks
+        if not clocks:
             return b""
-        wanted = _times(scene.game.clocks, scene.turned, now)
+        wanted = _times(clocks, target.turned, now)
         reported, self._reported = self._reported, None
         shown = reported or (self._set_from and _times(*self._set_from, now))
         if shown and self._set_from and self._running == wanted.running and shown.is_near(wanted):
             return b""
-        self._set_from, self._running = (scene.game.clocks, scene.turned), wanted.running
+        self._set_from, self._running = (clocks, target.turned), wanted.running
         return _set_and_run(wanted)

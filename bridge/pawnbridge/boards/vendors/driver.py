@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import chess
 
-from pawnbridge.boards.base import Battery, BoardNotice, ButtonPressed
+from pawnbridge.boards.base import Battery, BoardNotice, BoardTarget, ButtonPressed
 from pawnbridge.boards.links.spec import LinkSpec, Medium
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
@@ -83,15 +83,6 @@ class DriverContext:
     learnt: Any = None  # what the vault holds for this kind of board
 
 
-@dataclass(frozen=True)
-class Scene:
-    """What the table wants shown. The picture is in the board's squares, the game in its own."""
-
-    picture: Picture = field(default_factory=dict)
-    game: Game | None = None
-    turned: bool = False
-
-
 class Driver(ABC):
     """One object serves one board, through all its connections."""
 
@@ -113,7 +104,7 @@ class Driver(ABC):
 
     def __init__(self, context: DriverContext) -> None:
         self.context = context
-        self.scene = Scene()
+        self.target = BoardTarget()
         self.reset()
 
     @abstractmethod

@@ -104,7 +104,7 @@ class Millennium(Driver):
 
     def _position(self, letters: str) -> SensedPosition:
         # The cable may be on either side. Once the table turns the squares, they must not turn here too.
-        if not (self.scene.turned or self.context.settings.turned):
+        if not (self.target.turned or self.context.settings.turned):
             at_start = (order for order in (H1_FIRST, A8_FIRST) if in_order(letters, order) == START)
             self._order = next(at_start, self._order)
         if self.senses is Senses.OCCUPANCY:

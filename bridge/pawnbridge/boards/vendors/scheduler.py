@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
 from pawnbridge.boards.links.base import LinkError
@@ -16,8 +15,6 @@ from pawnbridge.boards.vendors.driver import (
     Unusable,
 )
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.game import Game
-from pawnbridge.lights import Picture
 
 GREETINGS = 3
 GREETING_WAIT_MS = 1500
@@ -34,11 +31,11 @@ class DriverScheduler:
 
     def __init__(self, driver: Driver, now: int) -> None:
         self.driver = driver
-        self.clock = BoardClock(now)
+        self.clock = BoardClock(driver.target, now)
         self._ever_connected = False
         self._battery: Battery | None = None
         self._complaint = ""
-        self._picture_since = now
+        self._picture, self._picture_since = driver.target.picture, now  # blinking starts with each picture
         self.begin(now)
 
     def begin(self, now: int) -> None:
@@ -46,29 +43,13 @@ class DriverScheduler:
         self.driver.reset()
         self.clock.reconnect()
         self.connected: Connected | None = None
+        self._announced = self.driver.target.displayed_game
         self._greetings = 0
         self._greeting: deque[bytes] = deque()
         self._outbox: deque[bytes] = deque(maxlen=MAX_QUEUED)
         self._painting: deque[bytes] = deque()
         self._painted: Sequence[bytes] | None = None
         self._heard_at = self._asked_at = self._battery_due = self._greet_at = self._write_at = now
-
-    def show(self, picture: Picture, now: int) -> None:
-        if picture != self.driver.scene.picture:
-            self.driver.scene = replace(self.driver.scene, picture=dict(picture))
-            self._picture_since = now
-
-    def follow(self, game: Game | None, turned: bool) -> None:
-        before = self.driver.scene.game
-        if game is None and before and before.outcome:
-            game = before  # a display keeps the result until the next game
-        self.driver.scene = replace(self.driver.scene, game=game, turned=turned)
-        beeps = self.driver.context.settings.beep
-        if beeps and game and before and game.id == before.id and not before.outcome:
-            count = len(game.plies)
-            checked = count > len(before.plies) and not game.is_local(count) and "+" in game.plies[-1].san
-            if (game.outcome or checked) and (signal := self.driver.announce(game)):
-                self._outbox.append(signal)
 
     def receive(self, data: bytes, now: int) -> Iterator[BoardEvent]:
         """Events come one by one, so that a time asked for after one reading holds for the next.
@@ -116,6 +97,7 @@ class DriverScheduler:
         """What to write now, if anything; then call `written`. Raises LinkError if the board is silent."""
         if self.connected and now - self._heard_at > SILENCE_MS:
             raise LinkError(f"The {self.driver.title} has gone silent. Wake it, or switch it on.")
+        self._queue_announcement()
         if now < self._write_at:
             return b""
         message = self._next_greeting(now) or (self._next_in_play(now) if self.connected else b"")
@@ -139,9 +121,20 @@ class DriverScheduler:
 
     def last_messages(self, now: int) -> Sequence[bytes]:
         """What is left to say when play is over: LEDs off, and the result."""
-        self.show({}, now)
+        self.driver.target.show({})
+        self._queue_announcement()
         messages = [*self.driver.paint({}, 0), *self._outbox, self.driver.display(now / 1000)]
         return list(filter(None, messages)) if self.connected else ()
+
+    def _queue_announcement(self) -> None:
+        before, game = self._announced, self.driver.target.displayed_game
+        self._announced = game
+        beeps = self.driver.context.settings.beep
+        if beeps and game and before and game.id == before.id and not before.outcome:
+            count = len(game.plies)
+            checked = count > len(before.plies) and not game.is_local(count) and "+" in game.plies[-1].san
+            if (game.outcome or checked) and (signal := self.driver.announce(game)):
+                self._outbox.append(signal)
 
     def _next_greeting(self, now: int) -> bytes:
         if not self._greeting and not self.connected and now >= self._greet_at:
@@ -158,8 +151,10 @@ class DriverScheduler:
         driver = self.driver
         if driver.position_request and self._position_due(now):
             return driver.position_request
+        if driver.target.picture is not self._picture:
+            self._picture, self._picture_since = driver.target.picture, now
         beat = (now - self._picture_since) // max(BEAT_MS, driver.write_gap_ms)
-        if (wanted := driver.paint(driver.scene.picture, beat)) != self._painted:
+        if (wanted := driver.paint(self._picture, beat)) != self._painted:
             self._painted, self._painting = wanted, deque(wanted)
         if waiting := self._painting or self._outbox:
             return waiting.popleft()
