@@ -6,6 +6,7 @@ from enum import IntEnum
 import chess
 
 from pawnboard import roles
+from pawnbridge.moves import move_effects
 
 
 class Light(IntEnum):
@@ -29,16 +30,12 @@ MOVE_UNSENT: Picture = dict.fromkeys(CORNERS, Light.ERROR)
 
 def move_picture(before: chess.Board, move: chess.Move) -> Picture:
     """How to carry out a move. A captured piece's square shows REMOVE, also where the mover lands."""
-    picture = {move.from_square: Light.FROM, move.to_square: Light.TO}
-    rank = chess.square_rank(move.from_square)
-    if before.is_en_passant(move):
-        picture[chess.square(chess.square_file(move.to_square), rank)] = Light.REMOVE
-    elif before.is_castling(move):
-        rook_from, rook_to = (7, 5) if before.is_kingside_castling(move) else (0, 3)
-        picture[chess.square(rook_from, rank)] = Light.FROM
-        picture[chess.square(rook_to, rank)] = Light.TO
-    elif before.is_capture(move):
-        picture[move.to_square] = Light.REMOVE
+    effects, picture = move_effects(before, move), {}
+    for _, from_square, to_square in effects.carried:
+        picture[from_square] = Light.FROM
+        picture.setdefault(to_square, Light.TO)  # in Chess960, a square must be left before it is filled
+    if effects.captured is not None:
+        picture[effects.captured] = Light.REMOVE
     king = before.king(not before.turn)
     if king is not None and before.gives_check(move):
         picture[king] = Light.CHECK

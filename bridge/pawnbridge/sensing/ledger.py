@@ -4,31 +4,27 @@ from collections.abc import Collection
 
 import chess
 
+from pawnbridge.moves import move_effects
 from pawnbridge.sensing.reading import EMPTY, Senses
 
 RECENT_PLIES = 12
+_STANDARD_START = chess.Board()
 
 Ends = dict[chess.Square, str]  # the squares that a move changes, and what each shows afterwards
 
 
-def castling_rook(move: chess.Move) -> tuple[chess.Square, chess.Square]:
-    """Where the rook starts and ends."""
-    if move.to_square > move.from_square:
-        return move.to_square + 1, move.to_square - 1
-    return move.to_square - 2, move.to_square + 1
+def castling_rook(
+    move: chess.Move, before: chess.Board = _STANDARD_START
+) -> tuple[chess.Square, chess.Square]:
+    """Where the rook starts and ends. Chess960 needs the position."""
+    rook = move_effects(before, move).rook
+    assert rook
+    return rook.from_square, rook.to_square
 
 
 def ends_of(before: chess.Board, move: chess.Move, senses: Senses) -> Ends:
-    kind = before.piece_type_at(move.from_square)
-    assert kind is not None
-    piece = chess.Piece(move.promotion or kind, before.turn)
-    ends = {move.from_square: EMPTY, move.to_square: senses.symbol(piece)}
-    if kind == chess.KING and before.is_castling(move):
-        start, end = castling_rook(move)
-        ends |= {start: EMPTY, end: senses.symbol(chess.Piece(chess.ROOK, before.turn))}
-    elif kind == chess.PAWN and before.is_en_passant(move):
-        ends[move.to_square + (-8 if before.turn else 8)] = EMPTY
-    return ends
+    changes = move_effects(before, move).changes
+    return {square: senses.symbol(piece) if piece else EMPTY for square, piece in changes.items()}
 
 
 def with_ends(view: str, ends: Ends) -> str:

@@ -14,7 +14,7 @@ def wait_for_rivals(scene: Scene, move: chess.Move, story: Story) -> int:
     position, waits = scene.position, scene.waits
     if position.is_castling(move):
         return waits.brush
-    if any(castling_rook(castling)[1] == move.to_square for castling in _castlings(scene, move)):
+    if any(castling_rook(castling, position)[1] == move.to_square for castling in _castlings(scene, move)):
         return waits.second_hand
     if move.promotion:
         return waits.slide
@@ -28,7 +28,7 @@ def wait_for_rivals(scene: Scene, move: chess.Move, story: Story) -> int:
 def may_be_castling_unseen(scene: Scene, move: chess.Move) -> bool:
     """A piece stands where the rook ends, and the board could not see its partner being lifted."""
     for castling in _castlings(scene, move):
-        start, end = castling_rook(castling)
+        start, end = castling_rook(castling, scene.position)
         partner = start if move.from_square == castling.from_square else castling.from_square
         if move.to_square in (end, castling.to_square) and (partner in scene.blind or partner in scene.wrong):
             return True
@@ -56,7 +56,8 @@ def _castlings(scene: Scene, move: chess.Move) -> list[chess.Move]:
     return [
         castling
         for castling in position.generate_castling_moves()
-        if castling != move and move.from_square in (castling.from_square, castling_rook(castling)[0])
+        if castling != move
+        and move.from_square in (castling.from_square, castling_rook(castling, position)[0])
     ]
 
 

@@ -1,11 +1,10 @@
 """Simulated hands, which move pieces as a tidy player does."""
 
-from collections.abc import Iterator
 from typing import Protocol
 
 import chess
 
-from pawnbridge.lights import Light, move_picture
+from pawnbridge.moves import move_effects
 
 CARRY_MS = 240
 REACH_MS = 120
@@ -21,7 +20,7 @@ class Playable(Protocol):
 
 async def carry_out(board: Playable, before: chess.Board, move: chess.Move) -> None:
     """Takes a captured piece off first, and castles king first. Returns as the last piece lands."""
-    for index, (square, piece) in enumerate(list(_touches(before, move))):
+    for index, (square, piece) in enumerate(_touches(before, move)):
         if index:
             await board.wait(CARRY_MS if piece else REACH_MS)
         if piece:
@@ -31,13 +30,11 @@ async def carry_out(board: Playable, before: chess.Board, move: chess.Move) -> N
     await board.wait(REACH_MS // 3)
 
 
-def _touches(before: chess.Board, move: chess.Move) -> Iterator[tuple[chess.Square, chess.Piece | None]]:
-    squares = {light: square for square, light in move_picture(before, move).items()}
-    if Light.REMOVE in squares:
-        yield squares[Light.REMOVE], None
-    yield move.from_square, None
-    promoted = chess.Piece(move.promotion, before.turn) if move.promotion else None
-    yield move.to_square, promoted or before.piece_at(move.from_square)
-    if before.is_castling(move):  # the rook's squares come last in the picture
-        yield squares[Light.FROM], None
-        yield squares[Light.TO], chess.Piece(chess.ROOK, before.turn)
+def _touches(before: chess.Board, move: chess.Move) -> list[tuple[chess.Square, chess.Piece | None]]:
+    effects = move_effects(before, move)
+    touches: list[tuple[chess.Square, chess.Piece | None]] = []
+    for piece, from_square, to_square in effects.carried:
+        touches += [(from_square, None), (to_square, piece)]
+    if effects.rook and effects.rook.from_square == effects.mover.to_square:
+        touches.sort(key=lambda touch: touch[1] is not None)  # in Chess960 the rook may be in the king's way
+    return touches if effects.captured is None else [(effects.captured, None), *touches]
