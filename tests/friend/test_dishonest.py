@@ -3,8 +3,8 @@
 from chess import BLACK, WHITE
 
 from pawnbridge.game import Action, Outcome, TimeControl
-from pawnbridge.opponents.friend.messages import Kind
-from pawnbridge.opponents.friend.session import Session
+from pawnbridge.opponents.friend.channel import MessageType
+from pawnbridge.opponents.friend.sync import RecordSync
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
 from pawnbridge.pawnshake.records import Op, signer_byte
@@ -18,14 +18,16 @@ class Duel:
 
     def __init__(self):
         genesis = genesis_of(TimeControl(60_000, 0))
-        self.white, self.black = (Session(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
+        self.white, self.black = (
+            RecordSync(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK)
+        )
         self.talk(0)
-        for session, san in ((self.white, "e4"), (self.black, "e5"), (self.white, "Nf3")):
-            self.move(session, san, 0)
+        for sync, san in ((self.white, "e4"), (self.black, "e5"), (self.white, "Nf3")):
+            self.move(sync, san, 0)
             self.talk(0)
 
-    def move(self, session, san, at):
-        session.move(session.log.state.position.board.parse_san(san), at)
+    def move(self, sync, san, at):
+        sync.move(sync.log.state.position.board.parse_san(san), at)
 
     def talk(self, at, whites_lead=0):
         self.white.beat()
@@ -38,15 +40,15 @@ class Duel:
 
     def forge(self, op, dated, arriving):
         record = self.white.log.sign(WHITE, KEYS[WHITE], dated, op).record
-        self.black.hear(Kind.RECORDS, signer_byte(WHITE) + record.encode(), arriving)
+        self.black.hear(MessageType.RECORDS, signer_byte(WHITE) + record.encode(), arriving)
 
 
 def test_a_claim_dated_in_the_future_is_disputed_and_wins_nothing():
     duel = Duel()
     duel.forge(Op.FLAG_CLAIM, dated=100_000, arriving=5000)
     duel.talk(5000)
-    for session in (duel.white, duel.black):
-        assert session.log.state.final and session.log.outcome == Outcome("*", "disputed")
+    for sync in (duel.white, duel.black):
+        assert sync.log.state.final and sync.log.outcome == Outcome("*", "disputed")
 
 
 def test_a_claim_that_jumps_ahead_of_a_move_made_in_time_is_disputed():
@@ -75,8 +77,8 @@ def test_a_calendar_that_leaps_during_the_friends_turn_claims_nothing():
     duel = Duel()
     for at in (2000, 4000):
         duel.talk(at, whites_lead=3_600_000)
-    for session, san, at in ((duel.black, "Nc6", 5000), (duel.white, "Bb5", 3_605_000)):
-        duel.move(session, san, at)
+    for sync, san, at in ((duel.black, "Nc6", 5000), (duel.white, "Bb5", 3_605_000)):
+        duel.move(sync, san, at)
         duel.talk(5000, whites_lead=3_600_000)
     for at in (7000, 9000):
         duel.talk(at, whites_lead=3_600_000)

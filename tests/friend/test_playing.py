@@ -14,7 +14,7 @@ from pawnbridge.game import Action, Game, Outcome, TimeControl
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.opponents.friend import opponent
-from pawnbridge.opponents.friend.match import Match
+from pawnbridge.opponents.friend.game_handler import GameHandler
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import digest
 from pawnbridge.pawnshake.records import Head, Record
@@ -220,9 +220,9 @@ async def test_a_seq_is_never_released_twice_even_past_the_claims(ann, ben):
     async with playing(ann, ben) as (white, _):
         pass
     with Home(ann.folder) as again:
-        first, second = (Match(home, white.game.id, lambda: None, print) for home in (ann, again))
+        first, second = (GameHandler(home, white.game.id, lambda: None, print) for home in (ann, again))
         sent = []
-        second.room.link.send = sent.append
+        second.connection.channel.send = sent.append
         first.act(Action.RESIGN)
         with pytest.raises(StoreError, match="Nothing was sent"):
             second.act(Action.CANCEL)
@@ -245,9 +245,9 @@ async def test_a_damaged_record_or_a_lost_key_is_named(ann, ben):
 
 async def test_an_end_that_the_friend_crashed_before_storing_is_still_on_offer(ann, ben, monkeypatch):
     async with playing(ann, ben) as (white, black):
-        match = black.opponent._match
+        match = black.opponent._game
         hear = match.hear
-        match.hear = lambda *message: match.session.log.state.ended or hear(*message)
+        match.hear = lambda *message: match.sync.log.state.ended or hear(*message)
         with monkeypatch.context() as patch:
             patch.setattr(opponent, "END_WAIT_S", 0.5)
             white.opponent.act(Action.RESIGN)

@@ -12,9 +12,9 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.game import Outcome
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.friend import mqtt
+from pawnbridge.opponents.friend.endpoints import Relay
 from pawnbridge.opponents.friend.invitation import Invitation
-from pawnbridge.opponents.friend.place import Relay
+from pawnbridge.opponents.friend.transport import mqtt
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
@@ -41,7 +41,7 @@ async def failure_of(opponent):
 @pytest.mark.parametrize("scheme", ["mqtt", "mqtts", "ws", "wss"])
 async def test_a_game_over_each_transport(ann, ben, mosquitto, scheme):
     async with playing(ann, ben, **through(mosquitto.urls[scheme])) as (white, black):
-        assert Invitation.parse(await invitation_of(white)).place.address is None
+        assert Invitation.parse(await invitation_of(white)).endpoints.address is None
         await play_moves(white, black, FOOLS_MATE)
         assert await white.ended() == await black.ended() == MATE
     assert ann.games.find(None).closed and ben.games.find(None).closed
@@ -146,16 +146,16 @@ async def test_public_brokers_are_used_only_after_a_yes(ann, mosquitto, monkeypa
         ann.change_settings(public_relays=consent)
     assert friend.should_offer_public_relays(ann) == (consent is None)
     async with seated(friend.host(ann, share_password=True)) as seat:
-        place = Invitation.parse(await invitation_of(seat)).place
-    assert place.address and bool(place.relays) == is_used
+        endpoints = Invitation.parse(await invitation_of(seat)).endpoints
+    assert endpoints.address and bool(endpoints.relays) == is_used
     assert ("New client connected" in mosquitto.log.read_text()) == is_used
 
 
 async def test_a_saved_relay_that_is_down_leaves_an_invitation_to_the_port(ann):
     ann.change_settings(relays=[f"mqtt://127.0.0.1:{free_ports(1)[0]}"])
     async with seated(friend.host(ann)) as seat:
-        place = Invitation.parse(await invitation_of(seat)).place
-    assert place.address and not place.relays and "No relay" in seat.all(Notice)[0].text
+        endpoints = Invitation.parse(await invitation_of(seat)).endpoints
+    assert endpoints.address and not endpoints.relays and "No relay" in seat.all(Notice)[0].text
 
 
 async def test_a_broker_that_dies_in_the_middle_of_a_send_causes_no_traceback(ann, ben, mosquitto):
@@ -188,7 +188,7 @@ async def test_a_broker_that_never_answers_is_hung_up_on_with_no_traceback(monke
     monkeypatch.setattr(mqtt, "ANSWER_S", PATIENCE_S if given_up_by == "the player" else 0.2)
     monkeypatch.setattr(mqtt, "KEEPALIVE_S", 10 * PATIENCE_S)
     async with await asyncio.start_server(stay_silent, "127.0.0.1", 0) as server, asyncio.timeout(PATIENCE_S):
-        broker = mqtt.Broker(Relay.parse(f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}"))
+        broker = mqtt.RelayConnection(Relay.parse(f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}"))
         await (greeted if given_up_by == "the player" else hung_up).wait()
         await broker.close()
         await hung_up.wait()

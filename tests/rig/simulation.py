@@ -9,9 +9,8 @@ from dataclasses import dataclass
 import chess
 
 from pawnbridge.game import Action, TimeControl
-from pawnbridge.opponents.friend.link import Link
-from pawnbridge.opponents.friend.session import Session
-from pawnbridge.opponents.friend.timeline import Timeline
+from pawnbridge.opponents.friend.channel import SecureChannel
+from pawnbridge.opponents.friend.sync import RecordClock, RecordSync
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import parse
 from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile
@@ -76,7 +75,7 @@ class Computer:
     def __init__(self, world, color):
         self.world, self.color = world, color
         self.disk, self.backup = [], []
-        self.link = self.session = None
+        self.channel = self.sync = None
         self.is_from_backup = False
         self.rate = 1 + (world.conditions.drift_ppm / 1e6 if color else 0)
 
@@ -86,17 +85,17 @@ class Computer:
             [parse(linked.record.encode(), Record.read) for linked in self.disk if linked.color == color]
             for color in (chess.WHITE, chess.BLACK)
         )
-        self.session = Session(RecordLog.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
-        self.timeline, self.booted_at = Timeline(0), world.now
+        self.sync = RecordSync(RecordLog.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
+        self.clock, self.booted_at = RecordClock(0), world.now
         peer = world.genesis.key(not self.color)
-        self.link = Link(b"s" * 16, self.color, KEYS[self.color], peer, self.transmit, self)
+        self.channel = SecureChannel(b"s" * 16, self.color, KEYS[self.color], peer, self.transmit, self)
 
     def at(self):
         now = self.world.now
-        return self.timeline.at(now * self.rate, (now - self.booted_at) * self.rate, self.session.last_at)
+        return self.clock.at(now * self.rate, (now - self.booted_at) * self.rate, self.sync.last_at)
 
     def run(self, step):
-        if self.session:
+        if self.sync:
             try:
                 step()
                 self.commit()
@@ -105,7 +104,7 @@ class Computer:
 
     def go_down(self):
         world, conditions, chance = self.world, self.world.conditions, self.world.chance
-        self.link = self.session = None
+        self.channel = self.sync = None
         world.counts["restarts"] += 1
         if chance.random() < conditions.restores:
             world.counts["restored backups"] += 1
@@ -121,68 +120,68 @@ class Computer:
             raise Crash
 
     def commit(self):
-        session = self.session
-        if session.unsaved:
+        sync = self.sync
+        if sync.unsaved:
             self.may_crash()
-            self.disk += session.unsaved
-            self.world.stored |= {linked.id for linked in session.unsaved}
-            session.unsaved = []
+            self.disk += sync.unsaved
+            self.world.stored |= {linked.id for linked in sync.unsaved}
+            sync.unsaved = []
             if self.world.chance.random() < 0.1:
                 self.backup = list(self.disk)
             self.may_crash()
-        outbox, session.outbox = session.outbox, []
+        outbox, sync.outbox = sync.outbox, []
         for message in outbox:
-            self.link.send(message)
+            self.channel.send(message)
 
     def transmit(self, packet):
         world, conditions, chance = self.world, self.world.conditions, self.world.chance
         other = world.computers[not self.color]
         for _ in range((chance.random() >= conditions.loss) + (chance.random() < conditions.duplication)):
             delay = 0.02 + chance.uniform(0, conditions.jitter_s)
-            world.later(delay, lambda: other.run(lambda: other.link.receive(packet, world.now)))
+            world.later(delay, lambda: other.run(lambda: other.channel.receive(packet, world.now)))
         self.may_crash()
 
     def linked(self):
-        self.session.reset_channel()
+        self.sync.reset_channel()
 
     unlinked = linked
 
     def beat(self):
-        self.session.beat()
+        self.sync.beat()
         self.commit()
 
     def hear(self, kind, payload):
-        self.session.hear(kind, payload, self.at())
-        assert not self.session.strikes, "an honest record was refused"
-        assert not self.session.log.forks, "an honest player forked"
-        self.is_from_backup &= not self.session.synced
+        self.sync.hear(kind, payload, self.at())
+        assert not self.sync.strikes, "an honest record was refused"
+        assert not self.sync.log.forks, "an honest player forked"
+        self.is_from_backup &= not self.sync.synced
 
     def tick(self):
-        self.link.tick(self.world.now)
-        self.session.tick(self.at())
+        self.channel.tick(self.world.now)
+        self.sync.tick(self.at())
         self.play()
 
     def play(self):
-        session, conditions, chance = self.session, self.world.conditions, self.world.chance
-        state = session.log.state
+        sync, conditions, chance = self.sync, self.world.conditions, self.world.chance
+        state = sync.log.state
         if state.outcome or chance.random() > TICK_S / conditions.think_s:
             return
-        actions = session.actions(self.at())
+        actions = sync.actions(self.at())
         if self.is_from_backup:
             actions -= {
                 Action.RESIGN,
                 Action.CANCEL,
             }  # the two that the protocol lets a player risk a fork on
         if state.position.ply_count >= conditions.plies and Action.RESIGN in actions:
-            session.act(Action.RESIGN, self.at())
+            sync.act(Action.RESIGN, self.at())
             return
         for action, percent in WHIMS.items():
             if conditions.whims and action in actions and chance.uniform(0, 100) < percent:
-                session.act(action, self.at())
+                sync.act(action, self.at())
                 break
-        state = session.log.state
+        state = sync.log.state
         if state.mover == self.color and not state.outcome:
-            session.move(chance.choice(state.position.moves), self.at())
+            sync.move(chance.choice(state.position.moves), self.at())
 
 
 class World:
@@ -210,7 +209,7 @@ class World:
             self.now = until
             for computer in self.computers.values():
                 computer.run(computer.tick)
-        ours, theirs = (computer.session.log for computer in self.computers.values())
+        ours, theirs = (computer.sync.log for computer in self.computers.values())
         assert compact.encode(ours) == compact.encode(theirs)
         assert _summary(ours.state) == _summary(theirs.state) == _summary(self._judge_afresh(ours))
         assert self.stored <= {linked.id for chain in ours.chains.values() for linked in chain}
@@ -218,7 +217,7 @@ class World:
         return ours
 
     def _is_done(self):
-        ours, theirs = (computer.session for computer in self.computers.values())
+        ours, theirs = (computer.sync for computer in self.computers.values())
         return ours and theirs and ours.delivered and theirs.delivered
 
     def _judge_afresh(self, log):

@@ -8,10 +8,10 @@ import chess
 import pytest
 
 from pawnbridge.game import Action, Outcome, TimeControl
-from pawnbridge.opponents.friend.calls import Callee
+from pawnbridge.opponents.friend.challenges import ChallengeReceiver
+from pawnbridge.opponents.friend.channel import SecureChannel
+from pawnbridge.opponents.friend.game_handler import GameHandler
 from pawnbridge.opponents.friend.invitation import Invitation
-from pawnbridge.opponents.friend.link import Link
-from pawnbridge.opponents.friend.match import Match
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.database import Database
 from pawnbridge.store.friends import Friends
@@ -65,21 +65,21 @@ def test_its_games_settings_and_proof_read_the_same(old):
 
 async def test_its_unfinished_game_can_be_carried_on(old):
     game_id = old.games.find(None).id
-    Match(old, game_id, lambda: None, print).act(Action.RESIGN)
+    GameHandler(old, game_id, lambda: None, print).act(Action.RESIGN)
     assert SignedGames(old).load(game_id).outcome == Outcome("0-1", "resignation")
 
 
 async def test_its_invitations_and_friends_lead_to_the_same_rooms(old):
     invitation = Invitation.parse(INVITATION)
-    assert (invitation.host_key, str(invitation.place)) == (
+    assert (invitation.host_key, str(invitation.endpoints)) == (
         public_key(ANN),
         "127.0.0.1:5000, mqtts://127.0.0.1:8883",
     )
     assert (
-        Link(invitation.secret, True, ANN, None, print, None).topic_in.hex()
+        SecureChannel(invitation.secret, True, ANN, None, print, None).topic_in.hex()
         == "a27cfb956b42d8c072682addfe2ccf6b"
     )
     assert (
-        Callee(ANN, Friends(old).find("Ben"), print).room.link.topic_in.hex()
+        ChallengeReceiver(ANN, Friends(old).find("Ben"), print).connection.channel.topic_in.hex()
         == "d899e7578b8419509ad1affbb6b60508"
     )

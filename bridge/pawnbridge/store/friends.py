@@ -17,7 +17,7 @@ MIN_FINGERPRINT_CHARS = 4
 class Friend:
     key: bytes
     name: str
-    place: dict[str, Any]  # where the last game was played; it may hold a relay's password
+    endpoints: dict[str, Any]  # where the last game was played; it may hold a relay's password
     last_played: float
 
     @property
@@ -32,7 +32,7 @@ class Friends:
     def all(self) -> list[Friend]:
         """The most recently played first."""
         rows = self._database.query("SELECT * FROM friends ORDER BY last_played DESC")
-        return [Friend(key, name, json.loads(place), played) for key, name, place, played in rows]
+        return [Friend(key, name, json.loads(endpoints), played) for key, name, endpoints, played in rows]
 
     def named(self, name: str) -> list[Friend]:
         return [friend for friend in self.all() if friend.name.casefold() == name.casefold()]
@@ -53,9 +53,9 @@ class Friends:
             raise PawnbridgeError(f"Several friends go by {who!r}. Give the key instead: {choices}.")
         return found[0]
 
-    def remember(self, key: bytes, name: str, place: dict[str, Any]) -> None:
+    def remember(self, key: bytes, name: str, endpoints: dict[str, Any]) -> None:
         with self._database.transaction() as sql:
-            values = (key, name, json.dumps(place), time.time())
+            values = (key, name, json.dumps(endpoints), time.time())
             sql.execute("INSERT OR REPLACE INTO friends VALUES (?, ?, ?, ?)", values)
 
     def remove(self, friend: Friend) -> None:

@@ -30,11 +30,11 @@ OFFER_END_S = 7 * 86_400
 
 
 @dataclass(frozen=True)
-class Meeting:
+class ConnectionDetails:
     """What it takes to find the opponent again."""
 
     secret: bytes
-    place: dict[str, Any]
+    endpoints: dict[str, Any]
     origin: float  # the Unix time from which this side's `at` counts
 
 
@@ -42,13 +42,19 @@ class SignedGames:
     def __init__(self, home: Home) -> None:
         self._database, self._games = home.database, home.games
 
-    def add(self, log: RecordLog, color: chess.Color, meeting: Meeting) -> None:
+    def add(self, log: RecordLog, color: chess.Color, details: ConnectionDetails) -> None:
         genesis = log.genesis
         with self._database.transaction() as sql:
             self._games.add(log.heading(color), KIND)
             sql.execute(
                 "INSERT INTO signed_games (game, genesis, secret, place, origin) VALUES (?, ?, ?, ?, ?)",
-                (genesis.game_id, genesis.encoded, meeting.secret, json.dumps(meeting.place), meeting.origin),
+                (
+                    genesis.game_id,
+                    genesis.encoded,
+                    details.secret,
+                    json.dumps(details.endpoints),
+                    details.origin,
+                ),
             )
 
     def save(
@@ -84,13 +90,13 @@ class SignedGames:
                 sql.execute("UPDATE signed_games SET delivered = 1 WHERE game = ?", (game.id,))
             self._games.save(game, unchanged, closed)
 
-    def meeting(self, game_id: str) -> Meeting:
+    def details(self, game_id: str) -> ConnectionDetails:
         row = self._row(game_id)
-        return Meeting(row["secret"], json.loads(row["place"]), row["origin"])
+        return ConnectionDetails(row["secret"], json.loads(row["place"]), row["origin"])
 
-    def relocate(self, game_id: str, place: dict[str, Any]) -> None:
+    def relocate(self, game_id: str, endpoints: dict[str, Any]) -> None:
         with self._database.transaction() as sql:
-            sql.execute("UPDATE signed_games SET place = ? WHERE game = ?", (json.dumps(place), game_id))
+            sql.execute("UPDATE signed_games SET place = ? WHERE game = ?", (json.dumps(endpoints), game_id))
 
     def with_secret(self, secret: bytes) -> StoredGame | None:
         rows = self._database.query("SELECT game FROM signed_games WHERE secret = ?", (secret,))

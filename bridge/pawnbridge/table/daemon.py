@@ -14,7 +14,7 @@ from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Agreed, BoardStatus, Challenged, Changed, Notice, TableEvent
 from pawnbridge.opponents.base import Opponent
-from pawnbridge.opponents.friend.calls import Call
+from pawnbridge.opponents.friend.challenges import FriendChallenge as Call
 from pawnbridge.opponents.friend.lobby import Lobby
 from pawnbridge.opponents.recorder import Recorder
 from pawnbridge.opponents.rematch import can_rematch, rematch

@@ -10,7 +10,7 @@ from pawnbridge.game import TimeControl
 from pawnbridge.opponents import friend, lichess
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.engine import EngineOpponent
-from pawnbridge.opponents.friend.place import Relay
+from pawnbridge.opponents.friend.endpoints import Relay
 from pawnbridge.opponents.recorder import Recorder
 from pawnbridge.opponents.resume import unfinished
 from pawnbridge.store.friends import Friends

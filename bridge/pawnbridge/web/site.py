@@ -13,8 +13,8 @@ from pawnbridge.errors import Refused
 from pawnbridge.events import Chat, Ended, Notice, Seated, TableEvent
 from pawnbridge.game import Action
 from pawnbridge.notation import parse_move
-from pawnbridge.opponents.friend.calls import Call
-from pawnbridge.opponents.friend.place import is_loopback
+from pawnbridge.opponents.friend.challenges import FriendChallenge as Call
+from pawnbridge.opponents.friend.endpoints import is_loopback
 from pawnbridge.support.addresses import Address, lan_address
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 from pawnbridge.table.daemon import Daemon

@@ -64,7 +64,7 @@ def host(
     from pawnbridge.cli.playing import play
     from pawnbridge.cli.usage import time_control, wrong_usage
     from pawnbridge.opponents import friend as friendly
-    from pawnbridge.opponents.friend.place import Relay
+    from pawnbridge.opponents.friend.endpoints import Relay
     from pawnbridge.store.home import Home
     from pawnbridge.support.addresses import Address
 
@@ -128,7 +128,7 @@ def list_friends(as_json: JsonOption = False) -> None:
     import json
     from datetime import date
 
-    from pawnbridge.opponents.friend.place import Place
+    from pawnbridge.opponents.friend.endpoints import Endpoints
     from pawnbridge.pawnshake.keys import fingerprint, public_key
     from pawnbridge.store.friends import Friends
     from pawnbridge.store.home import Home
@@ -139,7 +139,7 @@ def list_friends(as_json: JsonOption = False) -> None:
         for friend in known:
             day, place = (
                 date.fromtimestamp(friend.last_played).isoformat(),
-                str(Place.from_json(friend.place)),
+                str(Endpoints.from_json(friend.endpoints)),
             )
             fields = {"name": friend.name, "key": friend.fingerprint, "last_played": day, "place": place}
             width = max(len(each.name) for each in known)

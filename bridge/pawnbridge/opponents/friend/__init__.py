@@ -10,9 +10,9 @@ import chess
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import TimeControl
 from pawnbridge.opponents.base import Opponent, Transports
-from pawnbridge.opponents.friend.place import MAX_RELAYS, Place
-from pawnbridge.opponents.friend.place import PUBLIC_RELAYS as PUBLIC_RELAYS
-from pawnbridge.opponents.friend.place import Relay as Relay
+from pawnbridge.opponents.friend.endpoints import MAX_RELAYS, Endpoints
+from pawnbridge.opponents.friend.endpoints import PUBLIC_RELAYS as PUBLIC_RELAYS
+from pawnbridge.opponents.friend.endpoints import Relay as Relay
 from pawnbridge.opponents.kinds import OpponentKind, Options, ShowChallenges
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
@@ -42,32 +42,36 @@ def host(
     share_password: bool = False,
 ) -> Opponent:
     """Invites anybody, or challenges the `friend` of that name or fingerprint where they last met."""
-    from pawnbridge.opponents.friend.beginnings import Hosted
+    from pawnbridge.opponents.friend.starting import HostedGame
     from pawnbridge.pawnshake.genesis import GameTerms
     from pawnbridge.store.friends import Friends
 
     known = Friends(home).find(friend) if friend is not None else None
-    place = None if known and not (listen or relays) else _new_place(home, listen, relays)
-    if place and not share_password and (locked := [relay for relay in place.relays if relay.has_login]):
+    endpoints = None if known and not (listen or relays) else _new_endpoints(home, listen, relays)
+    if (
+        endpoints
+        and not share_password
+        and (locked := [relay for relay in endpoints.relays if relay.has_login])
+    ):
         raise LoginNotShared(
             f"Your friend can use {locked[0]} only if the invitation carries its password. "
             "Allow that with --share-password, or choose another relay."
         )
     # In signed terms, an initial time of 0 means no clock.
     clock = time_control and TimeControl(time_control.starting_ms, time_control.increment_ms)
-    return Hosted(home, GameTerms(clock, color), place, known)
+    return HostedGame(home, GameTerms(clock, color), endpoints, known)
 
 
 def join(home: Home, invite: str) -> Opponent:
     """Takes an invitation, or the name or fingerprint of a friend whose challenge to wait for."""
-    from pawnbridge.opponents.friend.beginnings import Answered, Joined
     from pawnbridge.opponents.friend.invitation import Invitation, looks_like_invitation
+    from pawnbridge.opponents.friend.starting import AwaitedGame, JoinedGame
     from pawnbridge.store.friends import Friends
     from pawnbridge.store.identity import is_own_key
 
     if not looks_like_invitation(invite) and len(invite) <= MAX_NAME_CHARS:
         try:
-            return Answered(home, Friends(home).find(invite))
+            return AwaitedGame(home, Friends(home).find(invite))
         except PawnbridgeError as error:
             raise PawnbridgeError(f"That is not an invitation. {error}") from error
     invitation = Invitation.parse(invite)
@@ -75,13 +79,13 @@ def join(home: Home, invite: str) -> Opponent:
         raise PawnbridgeError(
             "That invitation is your own. To try both sides on one computer, set PAWNBRIDGE_HOME for one."
         )
-    return Joined(home, invitation)
+    return JoinedGame(home, invitation)
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
-    from pawnbridge.opponents.friend.beginnings import Resumed
+    from pawnbridge.opponents.friend.starting import ResumedGame
 
-    return Resumed(home, entry.id)
+    return ResumedGame(home, entry.id)
 
 
 def should_offer_public_relays(home: Home) -> bool:
@@ -89,14 +93,14 @@ def should_offer_public_relays(home: Home) -> bool:
     return home.settings.public_relays is None and not home.settings.relays
 
 
-def _new_place(home: Home, listen: str | None, urls: Sequence[str]) -> Place:
+def _new_endpoints(home: Home, listen: str | None, urls: Sequence[str]) -> Endpoints:
     if not urls:
         urls = home.settings.relays or (PUBLIC_RELAYS if home.settings.public_relays and not listen else ())
         listen = listen or home.settings.listen or ANY_PORT
     relays = tuple(dict.fromkeys(map(Relay.parse, urls)))
     if len(relays) > MAX_RELAYS:
         raise PawnbridgeError(f"A game can have at most {MAX_RELAYS} relays.")
-    return Place.listening(Address.parse(listen), relays) if listen else Place(relays=relays)
+    return Endpoints.listening(Address.parse(listen), relays) if listen else Endpoints(relays=relays)
 
 
 def _new(home: Home, options: Options) -> Opponent:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.friend.place import Place
+from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.pawnshake.encoding import Reader, digest
 from pawnbridge.pawnshake.keys import KEY_BYTES
 
@@ -31,7 +31,7 @@ def _find(text: str) -> re.Match[str] | None:
 class Invitation:
     secret: bytes = field(repr=False)
     host_key: bytes
-    place: Place
+    endpoints: Endpoints
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -54,9 +54,9 @@ class Invitation:
 
     @classmethod
     def _read(cls, reader: Reader) -> Self:
-        return cls(reader.take(SECRET_BYTES), reader.take(KEY_BYTES), Place.read(reader))
+        return cls(reader.take(SECRET_BYTES), reader.take(KEY_BYTES), Endpoints.read(reader))
 
     def __str__(self) -> str:
-        data = self.secret + self.host_key + self.place.encode()
+        data = self.secret + self.host_key + self.endpoints.encode()
         letters = base64.b32encode(data + digest(data)[:CHECK_BYTES]).decode().rstrip("=")
         return PREFIX + VERSION + letters.lower()

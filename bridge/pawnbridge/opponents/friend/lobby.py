@@ -6,11 +6,11 @@ from functools import partial
 
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.opponents.base import IncomingChallenge, Opponent
-from pawnbridge.opponents.friend.beginnings import Joined
-from pawnbridge.opponents.friend.calls import Call, Callee, answering_claim
-from pawnbridge.opponents.friend.link import derive
-from pawnbridge.opponents.friend.place import Place
-from pawnbridge.opponents.friend.venue import Venue
+from pawnbridge.opponents.friend.challenges import ChallengeReceiver, FriendChallenge, answering_claim
+from pawnbridge.opponents.friend.channel import derive
+from pawnbridge.opponents.friend.endpoints import Endpoints
+from pawnbridge.opponents.friend.starting import JoinedGame
+from pawnbridge.opponents.friend.transport.pool import TransportPool
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
@@ -30,11 +30,11 @@ class Lobby:
 
     def __init__(self, home: Home, changed: Callable[[], None]) -> None:
         self._home, self._changed = home, changed
-        self._callees: dict[bytes, Callee] = {}
+        self._callees: dict[bytes, ChallengeReceiver] = {}
         self._tasks: dict[object, asyncio.Task[None]] = {}
 
     @property
-    def calls(self) -> list[Call]:
+    def calls(self) -> list[FriendChallenge]:
         """The challenges that are open now."""
         calls = [callee.call for callee in self._callees.values() if callee.call]
         return [call for call in calls if not SignedGames(self._home).with_secret(call.invitation.secret)]
@@ -53,14 +53,14 @@ class Lobby:
             for call in self.calls
         ]
 
-    def accept(self, call: Call) -> Opponent:
+    def accept(self, call: FriendChallenge) -> Opponent:
         self._answer(call, accepted=True)
-        return Joined(self._home, call.invitation, call.terms)
+        return JoinedGame(self._home, call.invitation, call.terms)
 
-    def decline(self, call: Call) -> None:
+    def decline(self, call: FriendChallenge) -> None:
         self._answer(call, accepted=False)
 
-    def _answer(self, call: Call, *, accepted: bool) -> None:
+    def _answer(self, call: FriendChallenge, *, accepted: bool) -> None:
         if call not in self.calls:
             raise Refused(f"{call.friend.name} has withdrawn that challenge.")
         self._callees[call.friend.key].answer(call, accepted=accepted)
@@ -78,7 +78,7 @@ class Lobby:
         errands: dict[object, _Errand] = {}
         for friend in Friends(self._home).all():
             if not answering_claim(self._home, friend).held_elsewhere():
-                errands[friend.key, friend.name, repr(friend.place)] = partial(self._listen_for, friend)
+                errands[friend.key, friend.name, repr(friend.endpoints)] = partial(self._listen_for, friend)
         return errands
 
     async def _keep_up(self, errands: dict[object, _Errand]) -> None:
@@ -94,10 +94,12 @@ class Lobby:
                 self._tasks[name] = asyncio.create_task(_patiently(errand))
 
     async def _listen_for(self, friend: Friend) -> None:
-        callee = self._callees[friend.key] = Callee(device_key(self._home), friend, self._changed)
+        callee = self._callees[friend.key] = ChallengeReceiver(device_key(self._home), friend, self._changed)
         try:
-            async with Venue(self._home, Place.from_json(friend.place), urgent=False) as venue:
-                await venue.attend(callee.room)
+            async with TransportPool(
+                self._home, Endpoints.from_json(friend.endpoints), urgent=False
+            ) as venue:
+                await venue.attend(callee.connection)
         finally:
             del self._callees[friend.key]
             callee.unlinked()

@@ -14,10 +14,10 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Notice, Presence
 from pawnbridge.game import Action
 from pawnbridge.opponents.base import NotYet, Opponent, OpponentListener
-from pawnbridge.opponents.friend.match import Match
-from pawnbridge.opponents.friend.place import Place
-from pawnbridge.opponents.friend.room import Room
-from pawnbridge.opponents.friend.venue import Venue
+from pawnbridge.opponents.friend.endpoints import Endpoints
+from pawnbridge.opponents.friend.game_handler import GameHandler
+from pawnbridge.opponents.friend.transport.peer import PeerConnection
+from pawnbridge.opponents.friend.transport.pool import TransportPool
 from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
 
@@ -28,17 +28,17 @@ CLAIM_WAIT_S = 3
 T = TypeVar("T")
 
 
-class FriendGame(Opponent):
+class FriendOpponent(Opponent):
     """Subclasses say how the game comes about."""
 
     chats = stays_connected = True
 
     def __init__(self, home: Home) -> None:
         self.home = home
-        self._match: Match | None = None
+        self._game: GameHandler | None = None
         self._tasks: list[asyncio.Task[None]] = []
         self._stack = AsyncExitStack()
-        self._venues: list[Venue] = []
+        self._venues: list[TransportPool] = []
         self._calling: asyncio.Task[None] | None = None
         self._shown: object = None
         self._presence: Presence | None = None
@@ -70,22 +70,22 @@ class FriendGame(Opponent):
             raise NotYet(f"Your move will be sent as soon as {match.friend.name} is back.") from None
 
     def table_changed(self) -> None:
-        if self._match:
-            self._match.set_on_table(self._listener.on_table)
+        if self._game:
+            self._game.set_on_table(self._listener.on_table)
 
     def act(self, action: Action) -> None:
         self._under_way().act(action)
 
     def say(self, text: str) -> None:
         match = self._under_way()
-        if not match.session.here:
+        if not match.sync.here:
             raise Refused(f"{match.friend.name} is away, and would not see it.")
         match.say(text)
 
-    def _under_way(self) -> Match:
-        if self._match is None:
+    def _under_way(self) -> GameHandler:
+        if self._game is None:
             raise Refused("The game has not started yet.")
-        return self._match
+        return self._game
 
     async def _see_out(self) -> bool:
         """Returns False if a move that crossed the ending record has brought the game back to life."""
@@ -95,7 +95,7 @@ class FriendGame(Opponent):
         match = self._under_way()
         if self._is_over.is_set() and not self._is_delivered.is_set():
             name, game = match.friend.name, match.genesis.game_id[:8]
-            if match.session.closed:
+            if match.sync.closed:
                 lack = f"The result is final here, but {name} may lack your END. It arrives"
             else:
                 lack = f"{name}'s END did not come, so the result is not final. It will be"
@@ -106,8 +106,10 @@ class FriendGame(Opponent):
 
     # For subclasses
 
-    async def _open(self, place: Place) -> Venue:
-        self._venues.append(await self._stack.enter_async_context(Venue(self.home, place, urgent=True)))
+    async def _open(self, endpoints: Endpoints) -> TransportPool:
+        self._venues.append(
+            await self._stack.enter_async_context(TransportPool(self.home, endpoints, urgent=True))
+        )
         return self._venues[-1]
 
     def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
@@ -137,48 +139,48 @@ class FriendGame(Opponent):
             await asyncio.sleep(0.05)
         self._stack.callback(claim.release)
 
-    def _play(self, game_id: str, room: Room | None = None) -> Match:
-        self._match = Match(self.home, game_id, self._show, self._listener.emit, room)
+    def _play(self, game_id: str, connection: PeerConnection | None = None) -> GameHandler:
+        self._game = GameHandler(self.home, game_id, self._show, self._listener.emit, connection)
         self.table_changed()
         self._show()
-        return self._match
+        return self._game
 
     # What the table sees
 
     def _show(self) -> None:
         match = self._under_way()
-        session, at = match.session, match.at()
-        if session.here and self._calling:
+        sync, at = match.sync, match.at()
+        if sync.here and self._calling:
             self._calling.cancel()
         self._show_presence(match)
-        is_over, actions = self._judge_end(match), session.actions(at)
+        is_over, actions = self._judge_end(match), sync.actions(at)
         game = replace(match.snapshots.game, actions=actions)
         if not is_over:
             game = replace(game, outcome=None)
-        shown = (game, session.can_sign, session.log.state if game.time_control else None)
+        shown = (game, sync.can_sign, sync.log.state if game.time_control else None)
         if shown != self._shown:
             self._shown = shown
             self._listener.emit(replace(game, clocks=match.snapshots.clocks(at, time.monotonic())))
-        if session.delivered:
+        if sync.delivered:
             self._is_delivered.set()
 
-    def _judge_end(self, match: Match) -> bool:
-        session, now = match.session, time.monotonic()
-        if not session.log.outcome:
+    def _judge_end(self, match: GameHandler) -> bool:
+        sync, now = match.sync, time.monotonic()
+        if not sync.log.outcome:
             self._ending_since = None
             self._is_over.clear()
             return False
         self._ending_since = self._ending_since or now
-        has_left = session.synced and not session.here
-        if session.settled or has_left or now - self._ending_since >= CONFIRM_S:
+        has_left = sync.synced and not sync.here
+        if sync.settled or has_left or now - self._ending_since >= CONFIRM_S:
             self._is_over.set()
         return self._is_over.is_set()
 
-    def _show_presence(self, match: Match) -> None:
-        session, name = match.session, match.friend.name
-        if session.here and (session.synced or session.log.forked):
+    def _show_presence(self, match: GameHandler) -> None:
+        sync, name = match.sync, match.friend.name
+        if sync.here and (sync.synced or sync.log.forked):
             presence = Presence(True)
-        elif self._is_over.is_set() and session.closed:
+        elif self._is_over.is_set() and sync.closed:
             return
         else:
             # Why a friend's port does not answer is plain, and would only flicker.

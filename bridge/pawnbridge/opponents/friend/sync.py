@@ -4,13 +4,15 @@ Whoever drives it must store `unsaved` before sending `outbox`, and must drop th
 Nothing is acknowledged or retried here. Heads say what a side has, and the answer is what it lacks.
 """
 
+import math
+
 import chess
 from nacl.signing import SigningKey
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action
 from pawnbridge.opponents.base import NotYet
-from pawnbridge.opponents.friend.messages import Kind
+from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.record_log import RecordLog
@@ -49,7 +51,7 @@ _OPS = {
 }
 
 
-class Session:
+class RecordSync:
     def __init__(self, log: RecordLog, color: chess.Color, key: SigningKey) -> None:
         self.log, self.color, self._key = log, color, key
         self.unsaved: list[Linked] = []
@@ -191,7 +193,7 @@ class Session:
     def _send(self, records: list[Linked]) -> None:
         if records:
             payload = b"".join(signer_byte(linked.color) + linked.record.encode() for linked in records)
-            self.outbox.append(Kind.RECORDS.message(payload))
+            self.outbox.append(MessageType.RECORDS.message(payload))
 
     # The peer
 
@@ -202,7 +204,7 @@ class Session:
     def beat(self) -> None:
         lists = (self.log.heads(), self.log.forks.values())
         payload = b"".join(bytes([len(items)]) + b"".join(item.encode() for item in items) for items in lists)
-        self.outbox.append(Kind.HEADS.message(payload))
+        self.outbox.append(MessageType.HEADS.message(payload))
 
     def hear(self, kind: int, payload: bytes, at: int) -> None:
         if self.here and at - (self._heard_at or 0) > LEAP_MS:
@@ -210,9 +212,9 @@ class Session:
         self._heard_at = at
         known = (self.log.state.final, len(self.log.forks))
         try:
-            if kind == Kind.HEADS:
+            if kind == MessageType.HEADS:
                 self._take_heads(*parse(payload, _read_heads))
-            elif kind == Kind.RECORDS:
+            elif kind == MessageType.RECORDS:
                 self._take_records(parse(payload, _read_records))
         except Invalid:
             self.strikes += 1
@@ -221,7 +223,7 @@ class Session:
             self.beat()
         self.synced = self.synced or (self._peer_has is not None and not self._is_behind())
         self.tick(at)
-        if kind == Kind.HEADS and self._may_claim_unasked(at):
+        if kind == MessageType.HEADS and self._may_claim_unasked(at):
             self.act(Action.CLAIM_WIN, at)
 
     def _may_claim_unasked(self, at: int) -> bool:
@@ -272,3 +274,18 @@ def _read_records(reader: Reader) -> list[tuple[chess.Color, Record]]:
     while reader.has_more:
         records.append((read_signer(reader), Record.read(reader)))
     return records
+
+
+class RecordClock:
+    """It runs with the monotonic clock, and catches up with the calendar after a restart or a sleep.
+
+    It never follows the calendar backwards, nor falls behind what has been signed.
+    """
+
+    def __init__(self, origin: float) -> None:
+        self._origin = origin
+        self._lead = -math.inf
+
+    def at(self, wall: float, monotonic: float, last_signed: int) -> int:
+        self._lead = max(self._lead, wall - self._origin - monotonic, last_signed / 1000 - monotonic)
+        return round((monotonic + self._lead) * 1000)

@@ -164,7 +164,7 @@ async def test_a_challenge_can_move_the_meeting_place(ann, ben):
         seated(friend.join(ann, "Ben")) as black,
     ):
         await finish(white, black)
-    assert Friends(ben).find("Ann").place["bind"] and not Friends(ann).find("Ben").place["bind"]
+    assert Friends(ben).find("Ann").endpoints["bind"] and not Friends(ann).find("Ben").endpoints["bind"]
 
 
 async def test_daemons_collect_the_missing_end_with_no_table(ann, ben, where, monkeypatch):

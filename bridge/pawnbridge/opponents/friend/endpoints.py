@@ -70,7 +70,7 @@ class Relay:
 
 
 @dataclass(frozen=True)
-class Place:
+class Endpoints:
     address: Address | None = None  # the one to dial
     relays: tuple[Relay, ...] = ()
     bind: str | None = None  # on the side that listens: the interface

@@ -8,18 +8,18 @@ from contextlib import contextmanager
 from nacl.signing import SigningKey
 
 from pawnbridge.errors import Refused
-from pawnbridge.opponents.friend.link import Link, Party
+from pawnbridge.opponents.friend.channel import ChannelHandler, SecureChannel
 
 TICK_S = 0.5
 QUIET_TICK_S = 2
 Wire = Callable[[bytes], None]
 
 
-class Room:
+class PeerConnection:
     def __init__(
-        self, secret: bytes, hosting: bool, key: SigningKey, peer: bytes | None, party: Party
+        self, secret: bytes, hosting: bool, key: SigningKey, peer: bytes | None, handler: ChannelHandler
     ) -> None:
-        self.link = Link(secret, hosting, key, peer, self._transmit, party)
+        self.channel = SecureChannel(secret, hosting, key, peer, self._transmit, handler)
         self.on_tick: Callable[[], None] = lambda: None
         self._wires: list[Wire] = []
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -29,7 +29,7 @@ class Room:
         """Runs until cancelled, or raises what has gone wrong in the room."""
         try:
             while not self._failure.done():
-                await asyncio.wait([self._failure], timeout=QUIET_TICK_S if self.link.quiet else TICK_S)
+                await asyncio.wait([self._failure], timeout=QUIET_TICK_S if self.channel.quiet else TICK_S)
                 self._guard(self._tick)
             raise self._failure.result()
         finally:
@@ -41,16 +41,16 @@ class Room:
 
     def attach(self, wire: Wire) -> None:
         self._wires.append(wire)
-        self._guard(lambda: self.link.speak_up(time.monotonic()))
+        self._guard(lambda: self.channel.speak_up(time.monotonic()))
 
     def detach(self, wire: Wire) -> None:
         self._wires.remove(wire)
         if not self._wires:
-            self._guard(lambda: self.link.hang_up(time.monotonic()))
+            self._guard(lambda: self.channel.hang_up(time.monotonic()))
 
     def deliver(self, packet: bytes) -> bool:
         """Returns whether the packet was certainly the peer's, and new."""
-        return bool(self._guard(lambda: self.link.receive(packet, time.monotonic())))
+        return bool(self._guard(lambda: self.channel.receive(packet, time.monotonic())))
 
     @contextmanager
     def acting(self) -> Iterator[None]:
@@ -78,7 +78,7 @@ class Room:
             self._failure.set_result(error)
 
     def _tick(self) -> None:
-        self.link.tick(time.monotonic())
+        self.channel.tick(time.monotonic())
         self.on_tick()
 
     def _transmit(self, packet: bytes) -> None:

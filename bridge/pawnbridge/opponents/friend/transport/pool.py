@@ -7,41 +7,41 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Self
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.friend.place import Place, Relay
-from pawnbridge.opponents.friend.room import Room
-from pawnbridge.opponents.friend.tcp import Listener, dial
+from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
+from pawnbridge.opponents.friend.transport.peer import PeerConnection
+from pawnbridge.opponents.friend.transport.tcp import TcpListener, dial
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import Address, describe
 
 if TYPE_CHECKING:
-    from pawnbridge.opponents.friend.mqtt import Broker
+    from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
 
 PORT_WAIT_S = 3  # long enough for a daemon to let go
 RELAY_WAIT_S = 12
 POLL_S = 0.02
 
 _Key = tuple[Home, Address | Relay]
-_hubs: dict[_Key, "Listener | Broker"] = {}
+_hubs: dict[_Key, "TcpListener | RelayConnection"] = {}
 _users: Counter[_Key] = Counter()
 
 
-class Venue:
+class TransportPool:
     """Use it with `async with`. It is `urgent` when a player is waiting on it."""
 
-    def __init__(self, home: Home, place: Place, *, urgent: bool) -> None:
-        self.place = place
+    def __init__(self, home: Home, endpoints: Endpoints, *, urgent: bool) -> None:
+        self.endpoints = endpoints
         self._home, self._urgent = home, urgent
-        self._listener: Listener | None = None
+        self._listener: TcpListener | None = None
         self._keys: list[_Key] = []
         self._dial_trouble = ""
 
     async def __aenter__(self) -> Self:
-        if self.place.address and self.place.bind:
-            self._open_port(Address(self.place.bind, self.place.address.port))
-        for relay in self.place.relays:
-            from pawnbridge.opponents.friend.mqtt import Broker
+        if self.endpoints.address and self.endpoints.bind:
+            self._open_port(Address(self.endpoints.bind, self.endpoints.address.port))
+        for relay in self.endpoints.relays:
+            from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
 
-            self._use(relay, _hubs.get((self._home, relay)) or Broker(relay))
+            self._use(relay, _hubs.get((self._home, relay)) or RelayConnection(relay))
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -58,14 +58,14 @@ class Venue:
     def _open_port(self, address: Address) -> None:
         known = _hubs.get((self._home, address))
         try:
-            self._listener = known if isinstance(known, Listener) else Listener(self._home, address)
+            self._listener = known if isinstance(known, TcpListener) else TcpListener(self._home, address)
         except OSError as error:
             raise _port_error(address, describe(error)) from error
         self._listener.urgent += self._urgent
         self._use(self._listener.address, self._listener)
-        self.place = self.place.at_port(self._listener.address.port)
+        self.endpoints = self.endpoints.at_port(self._listener.address.port)
 
-    def _use(self, where: Address | Relay, hub: "Listener | Broker") -> None:
+    def _use(self, where: Address | Relay, hub: "TcpListener | RelayConnection") -> None:
         key = (self._home, where)
         _hubs[key] = hub
         _users[key] += 1
@@ -80,7 +80,7 @@ class Venue:
 
     async def working_relays(self) -> list[Relay]:
         """Waits until one works or all have failed."""
-        hubs = {relay: _hubs[self._home, relay] for relay in self.place.relays}
+        hubs = {relay: _hubs[self._home, relay] for relay in self.endpoints.relays}
         with suppress(TimeoutError):
             async with asyncio.timeout(RELAY_WAIT_S):
                 while not any(hub.ready.is_set() for hub in hubs.values()):
@@ -91,23 +91,23 @@ class Venue:
 
     def troubles(self, *, dialling: bool = True) -> Iterator[str]:
         if dialling and self._dial_trouble:
-            yield f"{self.place.address}: {self._dial_trouble}"
+            yield f"{self.endpoints.address}: {self._dial_trouble}"
         for key in self._keys:
             if trouble := _hubs[key].trouble:
                 yield f"{key[1]}: {trouble}"
 
-    async def attend(self, room: Room) -> None:
+    async def attend(self, connection: PeerConnection) -> None:
         """Keeps the room connected until cancelled, or raises what has gone wrong in it."""
         hubs = [_hubs[key] for key in self._keys]
         for hub in hubs:
-            hub.add(room)
-        address = None if self._listener else self.place.address
-        dialling = asyncio.create_task(dial(address, room, self._note_trouble)) if address else None
+            hub.add(connection)
+        address = None if self._listener else self.endpoints.address
+        dialling = asyncio.create_task(dial(address, connection, self._note_trouble)) if address else None
         try:
-            await room.keep()
+            await connection.keep()
         finally:
             for hub in hubs:
-                hub.remove(room)
+                hub.remove(connection)
             if dialling:
                 dialling.cancel()
 

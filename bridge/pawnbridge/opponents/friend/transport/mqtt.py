@@ -13,10 +13,10 @@ from typing import Any, Self
 
 import aiomqtt
 
-from pawnbridge.opponents.friend.link import TOPIC_BYTES
-from pawnbridge.opponents.friend.place import Relay
-from pawnbridge.opponents.friend.room import Room, Wire
-from pawnbridge.opponents.friend.tcp import CONNECT_S, redialling
+from pawnbridge.opponents.friend.channel import TOPIC_BYTES
+from pawnbridge.opponents.friend.endpoints import Relay
+from pawnbridge.opponents.friend.transport.peer import PeerConnection, Wire
+from pawnbridge.opponents.friend.transport.tcp import CONNECT_S, redialling
 from pawnbridge.support.addresses import describe
 from pawnbridge.support.tasks import race
 from pawnbridge.support.text import printable
@@ -86,15 +86,15 @@ class _Client(aiomqtt.Client):
         self._loop.call_soon_threadsafe(watch)
 
 
-class Broker:
+class RelayConnection:
     """One connection, shared by the rooms of this process. Its coroutines may run in another thread."""
 
     def __init__(self, relay: Relay) -> None:
         self.ready = asyncio.Event()
         self.trouble = ""
         self._relay = relay
-        self._rooms: list[Room] = []
-        self._wires: dict[Room, Wire] = {}
+        self._rooms: list[PeerConnection] = []
+        self._wires: dict[PeerConnection, Wire] = {}
         self._connected: _Client | None = None
         self._jobs: _Jobs | None = None
         main = asyncio.get_running_loop()
@@ -102,15 +102,15 @@ class Broker:
         self._loop = main if isinstance(main, asyncio.SelectorEventLoop) else _selector_loop()
         self._task = asyncio.wrap_future(asyncio.run_coroutine_threadsafe(self._stay_connected(), self._loop))
 
-    def add(self, room: Room) -> None:
+    def add(self, room: PeerConnection) -> None:
         self._rooms.append(room)
         self._ask(partial(self._subscribe, room))
 
-    def remove(self, room: Room) -> None:
+    def remove(self, room: PeerConnection) -> None:
         self._rooms.remove(room)
         self._detach(room)
-        if all(other.link.topic_in != room.link.topic_in for other in self._rooms):
-            self._ask(lambda client: client.unsubscribe(_name(room.link.topic_in)))
+        if all(other.channel.topic_in != room.channel.topic_in for other in self._rooms):
+            self._ask(lambda client: client.unsubscribe(_name(room.channel.topic_in)))
 
     async def close(self) -> None:
         """The last packets still go out."""
@@ -143,17 +143,17 @@ class Broker:
         for room in self._rooms:
             self._detach(room)
 
-    def _on_subscribed(self, room: Room) -> None:
+    def _on_subscribed(self, room: PeerConnection) -> None:
         if room in self._rooms and room not in self._wires:
-            self._wires[room] = partial(self._publish, _name(room.link.topic_out))
+            self._wires[room] = partial(self._publish, _name(room.channel.topic_out))
             room.attach(self._wires[room])
 
     def _on_message(self, topic: str, packet: bytes) -> None:
         for room in self._rooms:
-            if _name(room.link.topic_in) == topic:
+            if _name(room.channel.topic_in) == topic:
                 room.deliver(packet)
 
-    def _detach(self, room: Room) -> None:
+    def _detach(self, room: PeerConnection) -> None:
         if wire := self._wires.pop(room, None):
             room.detach(wire)
 
@@ -211,8 +211,8 @@ class Broker:
                 self._tell(self._on_message, message.topic.value, message.payload)
         raise aiomqtt.MqttError("the connection was lost")
 
-    async def _subscribe(self, room: Room, client: aiomqtt.Client) -> None:
-        await client.subscribe(_name(room.link.topic_in))
+    async def _subscribe(self, room: PeerConnection, client: aiomqtt.Client) -> None:
+        await client.subscribe(_name(room.channel.topic_in))
         self._tell(self._on_subscribed, room)
 
 

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from pawnbridge.events import Notice
 from pawnbridge.game import Action, TimeControl
-from pawnbridge.opponents.friend.link import MAX_PACKET_BYTES, SILENCE_S, Link
-from pawnbridge.opponents.friend.messages import Kind
-from pawnbridge.opponents.friend.session import BATCH, MAX_HELD, MAX_STRIKES, Session
+from pawnbridge.opponents.friend.channel import MAX_PACKET_BYTES, SILENCE_S, MessageType, SecureChannel
+from pawnbridge.opponents.friend.sync import BATCH, MAX_HELD, MAX_STRIKES, RecordSync
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.records import LEAVING, OPPONENT_GONE, Op, Record, signer_byte
@@ -23,7 +22,7 @@ class End:
     def __init__(self, hosting, key=None, secret=b"s" * 16):
         self.sent, self.heard, self.channels = [], [], 0
         peer = public_key(KEYS[not hosting])
-        self.link = Link(secret, hosting, key or KEYS[hosting], peer, self.sent.append, self)
+        self.channel = SecureChannel(secret, hosting, key or KEYS[hosting], peer, self.sent.append, self)
         self.is_up = self.was_turned_away = False
 
     def linked(self):
@@ -33,7 +32,7 @@ class End:
         self.is_up = False
 
     def beat(self):
-        self.link.send(b"\0")
+        self.channel.send(b"\0")
 
     def hear(self, kind, payload):
         self.heard += [payload] if kind else []
@@ -45,25 +44,25 @@ class End:
 def talk(one, other):
     """Passes packets until both fall silent, and returns them."""
     passed = []
-    one.link.speak_up(0)
+    one.channel.speak_up(0)
     while one.sent or other.sent:
         for sender, receiver in ((one, other), (other, one)):
             while sender.sent:
                 passed.append(sender.sent.pop(0))
-                receiver.link.receive(passed[-1], 0)
+                receiver.channel.receive(passed[-1], 0)
     return passed
 
 
 def test_replays_and_reflections_neither_speak_nor_break_the_channel():
     host, guest = End(True), End(False)
     recorded = talk(guest, host)
-    guest.link.send(b"\1old")
+    guest.channel.send(b"\1old")
     recorded += talk(guest, host)
     restarted = End(False)
     recorded += talk(restarted, host)
     for packet in recorded:
-        assert not host.link.receive(packet, 0) and not restarted.link.receive(packet, 0)
-    restarted.link.send(b"\1new")
+        assert not host.channel.receive(packet, 0) and not restarted.channel.receive(packet, 0)
+    restarted.channel.send(b"\1new")
     talk(restarted, host)
     assert host.heard == [b"old", b"new"] and (host.channels, restarted.channels) == (2, 1)
 
@@ -81,9 +80,9 @@ def test_the_secret_and_the_right_key_are_both_needed():
 def test_silence_ends_a_channel_and_oversized_packets_do_not_count():
     host, guest = End(True), End(False)
     talk(guest, host)
-    guest.link.send(b"\1" * MAX_PACKET_BYTES)
-    assert not host.link.receive(guest.sent.pop(), SILENCE_S)
-    host.link.tick(SILENCE_S + 1)
+    guest.channel.send(b"\1" * MAX_PACKET_BYTES)
+    assert not host.channel.receive(guest.sent.pop(), SILENCE_S)
+    host.channel.tick(SILENCE_S + 1)
     assert not host.is_up
 
 
@@ -91,13 +90,13 @@ def test_silence_ends_a_channel_and_oversized_packets_do_not_count():
 def test_invented_packets_do_nothing(kind, noise):
     host = End(True)
     talk(End(False), host)
-    assert not host.link.receive(bytes([kind]) + noise, 0)
+    assert not host.channel.receive(bytes([kind]) + noise, 0)
     assert host.is_up and not host.sent and not host.heard
 
 
 def sessions(time_control=None):
     genesis = genesis_of(time_control)
-    white, black = (Session(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
+    white, black = (RecordSync(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK))
     white.beat()
     settle(white, black)
     return white, black
@@ -124,14 +123,16 @@ def play(white, black, moves):
 def test_nothing_a_peer_makes_up_is_played(kind, payload):
     _, black = sessions()
     black.hear(kind, payload, 0)
-    black.hear(Kind.RECORDS, b"\0\1\0\0\x0d" + payload[:64].ljust(64), 0)
-    assert black.strikes and not black.unsaved and black.outbox[-1][0] == Kind.HEADS
+    black.hear(MessageType.RECORDS, b"\0\1\0\0\x0d" + payload[:64].ljust(64), 0)
+    assert black.strikes and not black.unsaved and black.outbox[-1][0] == MessageType.HEADS
 
 
 def test_records_that_wait_for_missing_ones_are_bounded_and_ask_for_them():
     white, black = sessions()
     for seq in range(2, 1000):
-        black.hear(Kind.RECORDS, signer_byte(WHITE) + Record(seq, 5, 0, Op.ACK, b"", bytes(64)).encode(), 0)
+        black.hear(
+            MessageType.RECORDS, signer_byte(WHITE) + Record(seq, 5, 0, Op.ACK, b"", bytes(64)).encode(), 0
+        )
     assert len(black._held) == len(black.outbox) == MAX_HELD
     black.reset_channel()
     play(white, black, generated_game(0, 2))
@@ -141,7 +142,7 @@ def test_records_that_wait_for_missing_ones_are_bounded_and_ask_for_them():
 def test_a_long_game_is_handed_back_in_messages_within_the_limit():
     white, black = sessions()
     play(white, black, generated_game(3, 3 * BATCH))
-    blank = Session(RecordLog(white.log.genesis), WHITE, KEYS[WHITE])
+    blank = RecordSync(RecordLog(white.log.genesis), WHITE, KEYS[WHITE])
     black.reset_channel()
     blank.beat()
     assert max(settle(blank, black)) < MAX_PACKET_BYTES - 100
@@ -179,10 +180,12 @@ def test_at_saturates_in_a_game_that_rests_for_months():
 
 async def test_three_bad_signatures_close_the_link_and_play_nothing(ann, ben):
     async with playing(ann, ben) as (white, black):
-        match = white.opponent._match
+        match = white.opponent._game
         record = RecordLog(match.genesis).sign(WHITE, key_of("Eve"), 0, 13).record
         for op in range(MAX_STRIKES):
-            match.room.link.send(Kind.RECORDS.message(signer_byte(WHITE) + replace(record, op=op).encode()))
+            match.connection.channel.send(
+                MessageType.RECORDS.message(signer_byte(WHITE) + replace(record, op=op).encode())
+            )
         await black.until(lambda: not is_here(black))
         assert black.moves == [] and "wrongly signed" in black.all(Notice)[-1].text
         await met(black, white)

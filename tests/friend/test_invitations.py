@@ -13,10 +13,13 @@ from hypothesis import strategies as st
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.friend import beginnings, opening, tcp, venue
-from pawnbridge.opponents.friend.beginnings import Hosted
+from pawnbridge.opponents.friend import handshake as opening
+from pawnbridge.opponents.friend import starting as beginnings
+from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.invitation import Invitation
-from pawnbridge.opponents.friend.place import Place, Relay
+from pawnbridge.opponents.friend.starting import HostedGame
+from pawnbridge.opponents.friend.transport import pool as venue
+from pawnbridge.opponents.friend.transport import tcp
 from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.support import addresses
 from pawnbridge.support.addresses import Address
@@ -24,7 +27,7 @@ from tests.rig.friends import LOOPBACK, invitation_of, met, play_moves, playing,
 from tests.rig.games import FOOLS_MATE
 from tests.rig.seat import seated, until
 
-SAMPLE = Invitation(b"s" * 16, b"k" * 32, Place(Address("::1", 7), (Relay.parse("wss://u:p@h/x"),)))
+SAMPLE = Invitation(b"s" * 16, b"k" * 32, Endpoints(Address("::1", 7), (Relay.parse("wss://u:p@h/x"),)))
 
 
 async def fails(opponent, complaint):
@@ -69,7 +72,7 @@ def test_any_text_is_a_relay_or_an_invitation_or_gets_one_line(start, rest):
     with suppress(PawnbridgeError):
         Invitation.parse(start + rest)
     with suppress(PawnbridgeError):
-        invitation = replace(SAMPLE, place=Place(relays=(Relay.parse(start + rest),)))
+        invitation = replace(SAMPLE, endpoints=Endpoints(relays=(Relay.parse(start + rest),)))
         assert Invitation.parse(str(invitation)) == invitation
 
 
@@ -81,7 +84,7 @@ async def test_a_plain_host_invites_to_its_lan_address_and_says_how_far_that_rea
         addresses, "listening_socket", lambda at: asked.append(at) or bound(Address("127.0.0.1", 0))
     )
     async with seated(friend.host(ann)) as seat:
-        address = Invitation.parse(await invitation_of(seat)).place.address
+        address = Invitation.parse(await invitation_of(seat)).endpoints.address
     assert asked == [Address("0.0.0.0", 0)] and address.host == "192.168.1.20" and address.port
     assert "this network or VPN only" in seat.all(Invite)[0].note and not seat.all(Notice)
 
@@ -140,8 +143,8 @@ async def declined(hosted, guest, why):
 
 
 async def test_both_sides_hear_why_a_game_is_declined(ann, ben, monkeypatch):
-    place = Place(Address.parse(LOOPBACK), bind="127.0.0.1")
-    await declined(Hosted(ann, GameTerms(rated=True), place, None), ben, "rated")
+    endpoints = Endpoints(Address.parse(LOOPBACK), bind="127.0.0.1")
+    await declined(HostedGame(ann, GameTerms(rated=True), endpoints, None), ben, "rated")
     own = opening.Certificate.own
     monkeypatch.setattr(
         opening.Certificate, "own", lambda key, name, now: own(key, name, now * (name == "Ann"))
@@ -165,7 +168,7 @@ async def test_strangers_on_the_port_are_bounded_and_block_nobody(ann, ben):
 
     async with seated(friend.host(ann, color=True)) as white:
         invite = await invitation_of(white)
-        port = Invitation.parse(invite).place.address.port
+        port = Invitation.parse(invite).endpoints.address.port
         strangers = await crowd(port)
         async with seated(friend.join(ben, invite)) as black:
             await met(white, black)
@@ -195,8 +198,8 @@ async def test_a_port_that_accepts_and_then_says_nothing_is_dialled_again(ben, m
     monkeypatch.setattr(tcp, "CONNECT_S", 0.2)
     callers = []
     async with await asyncio.start_server(lambda _, writer: callers.append(writer), "127.0.0.1", 0) as server:
-        silent = Place(Address(*server.sockets[0].getsockname()))
-        async with seated(friend.join(ben, str(replace(SAMPLE, place=silent)))) as seat:
+        silent = Endpoints(Address(*server.sockets[0].getsockname()))
+        async with seated(friend.join(ben, str(replace(SAMPLE, endpoints=silent)))) as seat:
             assert await seat.until(lambda: len(callers) >= 3)
         for writer in callers:
             writer.close()

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
 
-from pawnbridge.opponents.friend.link import MAX_PACKET_BYTES, SILENCE_S
-from pawnbridge.opponents.friend.room import Room
+from pawnbridge.opponents.friend.channel import MAX_PACKET_BYTES, SILENCE_S
+from pawnbridge.opponents.friend.transport.peer import PeerConnection
 from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
 from pawnbridge.support import addresses
@@ -23,10 +23,12 @@ def redialling() -> Backoff:
     return Backoff(0.1, 1.5)
 
 
-class Connection(asyncio.Protocol):
+class TcpConnection(asyncio.Protocol):
     """It lasts only as long as the peer keeps proving itself."""
 
-    def __init__(self, find_room: Callable[[bytes], Room | None], room: Room | None = None) -> None:
+    def __init__(
+        self, find_room: Callable[[bytes], PeerConnection | None], room: PeerConnection | None = None
+    ) -> None:
         self.room, self._find_room = room, find_room
         self.proven = False
         self.closed = asyncio.Event()
@@ -41,7 +43,7 @@ class Connection(asyncio.Protocol):
             self.room = None
             transport.close()
         elif self.room:
-            self.send(self.room.link.topic_out)
+            self.send(self.room.channel.topic_out)
             self.room.attach(self.send)
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -91,11 +93,11 @@ class Connection(asyncio.Protocol):
         self._deadline = asyncio.get_running_loop().call_later(seconds, self.close)
 
 
-async def dial(address: Address, room: Room, note_trouble: Callable[[str], None]) -> None:
+async def dial(address: Address, room: PeerConnection, note_trouble: Callable[[str], None]) -> None:
     """Keeps the room connected until cancelled."""
     loop, backoff = asyncio.get_running_loop(), redialling()
     while True:
-        connection = Connection(lambda _: None, room)
+        connection = TcpConnection(lambda _: None, room)
         try:
             async with asyncio.timeout(CONNECT_S):
                 await loop.create_connection(lambda: connection, address.host, address.port)  # noqa: B023
@@ -110,7 +112,7 @@ async def dial(address: Address, room: Room, note_trouble: Callable[[str], None]
         await backoff.pause()
 
 
-class Listener:
+class TcpListener:
     """One port, shared by the rooms of this process.
 
     While a player waits on it (`urgent`), it claims the port, and a daemon that only listens there lets go.
@@ -124,16 +126,16 @@ class Listener:
         self.trouble = ""
         self.urgent = 0
         self._claim = ProcessLock(home, f"port-{self.address.port}")
-        self._rooms: dict[bytes, list[Room]] = {}
-        self._connections: list[Connection] = []
+        self._rooms: dict[bytes, list[PeerConnection]] = {}
+        self._connections: list[TcpConnection] = []
         self._server: asyncio.Server | None = None
         self._task = asyncio.create_task(self._run())
 
-    def add(self, room: Room) -> None:
-        self._rooms.setdefault(room.link.topic_in, []).append(room)
+    def add(self, room: PeerConnection) -> None:
+        self._rooms.setdefault(room.channel.topic_in, []).append(room)
 
-    def remove(self, room: Room) -> None:
-        topic = room.link.topic_in
+    def remove(self, room: PeerConnection) -> None:
+        topic = room.channel.topic_in
         self._rooms[topic].remove(room)
         if not self._rooms[topic]:
             del self._rooms[topic]
@@ -178,14 +180,14 @@ class Listener:
         self._server = self._socket = None
         self.ready.clear()
 
-    def _accept(self) -> Connection:
+    def _accept(self) -> TcpConnection:
         self._connections = [known for known in self._connections if not known.closed.is_set()]
         strangers = [known for known in self._connections if not known.proven]
         if len(strangers) >= MAX_STRANGERS:
             # The oldest makes way, and one that knows no room goes before one that does.
             min(strangers, key=lambda stranger: stranger.room is not None).close()
-        self._connections.append(Connection(self._find_room))
+        self._connections.append(TcpConnection(self._find_room))
         return self._connections[-1]
 
-    def _find_room(self, topic: bytes) -> Room | None:
+    def _find_room(self, topic: bytes) -> PeerConnection | None:
         return self._rooms[topic][-1] if topic in self._rooms else None

@@ -18,6 +18,7 @@ from nacl.secret import SecretBox
 from nacl.signing import SigningKey
 
 from pawnbridge.pawnshake import keys
+from pawnbridge.support.text import printable
 
 MAX_PACKET_BYTES = 4096
 TOPIC_BYTES = 16
@@ -30,14 +31,14 @@ _COUNTER_BYTES = 8
 _KEY = keys.KEY_BYTES
 
 
-class _Packet(IntEnum):
+class _PacketType(IntEnum):
     HELLO = 1
     PROOF = 2
     TAKEN = 3
     SEALED = 4
 
 
-class Party(Protocol):
+class ChannelHandler(Protocol):
     """Whoever talks over a link."""
 
     def linked(self) -> None:
@@ -59,7 +60,7 @@ def derive(secret: bytes, purpose: bytes, data: bytes = b"") -> bytes:
 
 
 @dataclass
-class _Channel:
+class _Keys:
     sending: SecretBox
     receiving: SecretBox
     proof: bytes | None  # until the other side shows that it has arrived
@@ -68,7 +69,7 @@ class _Channel:
     received: int = 0
 
 
-class Link:
+class SecureChannel:
     def __init__(
         self,
         secret: bytes,
@@ -76,10 +77,10 @@ class Link:
         key: SigningKey,
         peer: bytes | None,
         transmit: Callable[[bytes], None],
-        party: Party,
+        handler: ChannelHandler,
     ) -> None:
         """With no `peer`, the first key to prove itself binds the link."""
-        self.peer, self.party = peer, party
+        self.peer, self.handler = peer, handler
         self.quiet = False  # nobody is waiting, so HELLO is rare; the peer says its own on arriving
         self._key, self._transmit, self._hosting = key, transmit, hosting
         directions = (b"to guest", b"to host") if hosting else (b"to host", b"to guest")
@@ -87,7 +88,7 @@ class Link:
         self.topic_out, self.topic_in = (derive(way, b"topic")[:TOPIC_BYTES] for way in (self._out, self._in))
         self._box_out, self._box_in = (SecretBox(derive(way, b"handshake")) for way in (self._out, self._in))
         self._offer = PrivateKey.generate()
-        self._channel: _Channel | None = None
+        self._channel: _Keys | None = None
         self._due_at = self._deaf_until = -math.inf
         self._hellos = 0
 
@@ -97,13 +98,13 @@ class Link:
             channel.sent += 1
             counter = channel.sent.to_bytes(_COUNTER_BYTES)
             sealed = channel.sending.encrypt(message, _nonce(counter)).ciphertext
-            self._transmit(bytes([_Packet.SEALED]) + counter + sealed)
+            self._transmit(bytes([_PacketType.SEALED]) + counter + sealed)
 
     def receive(self, packet: bytes, now: float) -> bool:
         """Returns whether the packet was certainly the peer's, and new."""
         if not 0 < len(packet) <= MAX_PACKET_BYTES or now < self._deaf_until:
             return False
-        if packet[0] == _Packet.SEALED:
+        if packet[0] == _PacketType.SEALED:
             return self._open_sealed(packet[1:], now)
         try:
             plain = self._box_in.decrypt(packet[1:])
@@ -112,12 +113,12 @@ class Link:
         if plain[:1] != packet[:1]:
             return False
         kind, content = packet[0], plain[1:]
-        if kind == _Packet.HELLO and len(content) == _KEY:
+        if kind == _PacketType.HELLO and len(content) == _KEY:
             self._transmit(self._proof(content))
-        elif kind == _Packet.PROOF and len(content) == 3 * _KEY + keys.SIGNATURE_BYTES:
+        elif kind == _PacketType.PROOF and len(content) == 3 * _KEY + keys.SIGNATURE_BYTES:
             return self._take_proof(content, now)
-        elif kind == _Packet.TAKEN and content == keys.public_key(self._key):
-            self.party.turned_away()
+        elif kind == _PacketType.TAKEN and content == keys.public_key(self._key):
+            self.handler.turned_away()
         return False
 
     def tick(self, now: float) -> None:
@@ -134,27 +135,27 @@ class Link:
             self._due_at = now + BEAT_S
             if self._channel.proof:
                 self._transmit(self._channel.proof)
-            self.party.beat()
+            self.handler.beat()
         else:
             self._due_at = now + (
                 QUIET_HELLO_S if self.quiet else HELLO_S[min(self._hellos, len(HELLO_S) - 1)]
             )
             self._hellos += 1
-            self._transmit(self._wrap(_Packet.HELLO, bytes(self._offer.public_key)))
+            self._transmit(self._wrap(_PacketType.HELLO, bytes(self._offer.public_key)))
 
     def hang_up(self, now: float, rest_s: float = 0) -> None:
         if self._channel:
             self._channel, self._hellos = None, 0
             self._due_at = self._deaf_until = now + rest_s
-            self.party.unlinked()
+            self.handler.unlinked()
 
-    def _wrap(self, kind: _Packet, content: bytes) -> bytes:
+    def _wrap(self, kind: _PacketType, content: bytes) -> bytes:
         return bytes([kind]) + self._box_out.encrypt(bytes([kind]) + content)
 
     def _proof(self, their_offer: bytes) -> bytes:
         offers = bytes(self._offer.public_key) + their_offer
         signature = self._key.sign(_CONTEXT + self.topic_out + offers).signature
-        return self._wrap(_Packet.PROOF, offers + keys.public_key(self._key) + signature)
+        return self._wrap(_PacketType.PROOF, offers + keys.public_key(self._key) + signature)
 
     def _take_proof(self, content: bytes, now: float) -> bool:
         offers, key, signature = content[: 2 * _KEY], content[2 * _KEY : 3 * _KEY], content[3 * _KEY :]
@@ -163,7 +164,7 @@ class Link:
             return False
         if self.peer not in (None, key):
             if self._hosting:
-                self._transmit(self._wrap(_Packet.TAKEN, key))
+                self._transmit(self._wrap(_PacketType.TAKEN, key))
             return False
         if not keys.is_sound(key) or not keys.verify(key, _CONTEXT + self.topic_in + offers, signature):
             return False
@@ -173,9 +174,9 @@ class Link:
             return False
         sending = SecretBox(derive(self._out, b"channel", shared + ours + theirs))
         receiving = SecretBox(derive(self._in, b"channel", shared + theirs + ours))
-        self._channel = _Channel(sending, receiving, self._proof(theirs), now)
+        self._channel = _Keys(sending, receiving, self._proof(theirs), now)
         self.peer, self._offer = key, PrivateKey.generate()
-        self.party.linked()
+        self.handler.linked()
         self.speak_up(now)
         return True
 
@@ -189,9 +190,34 @@ class Link:
             return False
         channel.received, channel.heard_at, channel.proof = int.from_bytes(counter), now, None
         if message:
-            self.party.hear(message[0], message[1:])
+            self.handler.hear(message[0], message[1:])
         return True
 
 
 def _nonce(counter: bytes) -> bytes:
     return counter.rjust(SecretBox.NONCE_SIZE, b"\0")
+
+
+MAX_TEXT_CHARS = 500
+
+
+class MessageType(IntEnum):
+    WAITING = 0
+    CHALLENGE = 1
+    ACCEPT = 2
+    GENESIS = 3
+    DECLINE = 4
+    HEADS = 5
+    RECORDS = 6
+    CHAT = 7
+    CALL = 8
+
+    def message(self, payload: bytes = b"") -> bytes:
+        return bytes([self]) + payload
+
+    def saying(self, text: str) -> bytes:
+        return self.message(printable(text, MAX_TEXT_CHARS).encode())
+
+
+def read_text(payload: bytes) -> str:
+    return printable(payload.decode(errors="replace"), MAX_TEXT_CHARS)

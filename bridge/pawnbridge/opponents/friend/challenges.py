@@ -11,11 +11,10 @@ from nacl.signing import SigningKey, VerifyKey
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import TimeControl
+from pawnbridge.opponents.friend.channel import MessageType, derive
+from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
-from pawnbridge.opponents.friend.link import derive
-from pawnbridge.opponents.friend.messages import Kind
-from pawnbridge.opponents.friend.place import Place
-from pawnbridge.opponents.friend.room import Room
+from pawnbridge.opponents.friend.transport.peer import PeerConnection
 from pawnbridge.pawnshake.encoding import Reader, parse
 from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.pawnshake.keys import public_key
@@ -27,7 +26,7 @@ ACCEPTED_S = 15  # a call that goes on for longer has not become a game, and is 
 
 
 @dataclass(frozen=True)
-class Call:
+class FriendChallenge:
     """A friend's challenge."""
 
     friend: Friend = field(compare=False)
@@ -70,7 +69,7 @@ def _pair_secret(key: SigningKey, friend: bytes, callee: bytes) -> bytes:
     return derive(shared, b"calls", callee)
 
 
-class Caller:
+class ChallengeSender:
     def __init__(
         self,
         key: SigningKey,
@@ -78,12 +77,14 @@ class Caller:
         friend: bytes,
         secret: bytes,
         terms: GameTerms,
-        moved_to: Place | None,
+        moved_to: Endpoints | None,
     ) -> None:
         """The game is played where the call is made, unless it has `moved_to` another place."""
         self._name, self._secret = name, secret
-        self._call = Kind.CALL.message(secret + terms.encode() + (moved_to.encode() if moved_to else b""))
-        self.room = Room(_pair_secret(key, friend, friend), True, key, friend, self)
+        self._call = MessageType.CALL.message(
+            secret + terms.encode() + (moved_to.encode() if moved_to else b"")
+        )
+        self.connection = PeerConnection(_pair_secret(key, friend, friend), True, key, friend, self)
 
     def linked(self) -> None:
         pass
@@ -91,29 +92,31 @@ class Caller:
     unlinked = turned_away = linked
 
     def beat(self) -> None:
-        self.room.link.send(self._call)
+        self.connection.channel.send(self._call)
 
     def hear(self, kind: int, payload: bytes) -> None:
-        if kind == Kind.DECLINE and payload == self._secret:
+        if kind == MessageType.DECLINE and payload == self._secret:
             raise PawnbridgeError(f"{self._name} declined the game.")
 
 
-class Callee:
+class ChallengeReceiver:
     """`changed` is told whenever `call` has come or gone."""
 
     def __init__(self, key: SigningKey, friend: Friend, changed: Callable[[], None]) -> None:
-        self.call: Call | None = None
+        self.call: FriendChallenge | None = None
         self._friend, self._changed = friend, changed
         self._answered, self._answered_until = b"", 0.0
-        self._saying = Kind.WAITING.message()
+        self._saying = MessageType.WAITING.message()
         secret = _pair_secret(key, friend.key, public_key(key))
-        self.room = Room(secret, False, key, friend.key, self)
-        self.room.link.quiet = True
+        self.connection = PeerConnection(secret, False, key, friend.key, self)
+        self.connection.channel.quiet = True
 
-    def answer(self, call: Call, *, accepted: bool) -> None:
+    def answer(self, call: FriendChallenge, *, accepted: bool) -> None:
         self._answered = call.invitation.secret
         self._answered_until = time.monotonic() + ACCEPTED_S if accepted else math.inf
-        self._saying = Kind.WAITING.message() if accepted else Kind.DECLINE.message(self._answered)
+        self._saying = (
+            MessageType.WAITING.message() if accepted else MessageType.DECLINE.message(self._answered)
+        )
         self.beat()
         self.unlinked()
 
@@ -126,10 +129,10 @@ class Callee:
         self._show(None)
 
     def beat(self) -> None:
-        self.room.link.send(self._saying)
+        self.connection.channel.send(self._saying)
 
     def hear(self, kind: int, payload: bytes) -> None:
-        if kind != Kind.CALL:
+        if kind != MessageType.CALL:
             return
         try:
             call = parse(payload, self._read)
@@ -138,12 +141,12 @@ class Callee:
         is_answered = call.invitation.secret == self._answered and time.monotonic() < self._answered_until
         self._show(None if is_answered else call)
 
-    def _read(self, reader: Reader) -> Call:
+    def _read(self, reader: Reader) -> FriendChallenge:
         secret, terms = reader.take(SECRET_BYTES), GameTerms.read(reader)
-        place = Place.read(reader) if reader.has_more else Place.from_json(self._friend.place)
-        return Call(self._friend, terms, Invitation(secret, self._friend.key, place))
+        endpoints = Endpoints.read(reader) if reader.has_more else Endpoints.from_json(self._friend.endpoints)
+        return FriendChallenge(self._friend, terms, Invitation(secret, self._friend.key, endpoints))
 
-    def _show(self, call: Call | None) -> None:
+    def _show(self, call: FriendChallenge | None) -> None:
         if call != self.call:
             self.call = call
             self._changed()
