@@ -6,12 +6,12 @@ import chess
 import pytest
 
 from pawnbridge.boards.base import Battery, ButtonPressed
+from pawnbridge.boards.discovery.kinds import DRIVERS
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors import chessnut, millennium
 from pawnbridge.boards.vendors.certabo_chips import SPARE_QUEENS, chip_table
 from pawnbridge.boards.vendors.dgt_clock import ClockTimes, parse_clock
 from pawnbridge.boards.vendors.driver import DriverContext, SendMessage, SensedPosition, Unusable, ValidFrame
-from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.lights import Light
 from tests.rig import devices
 

@@ -10,7 +10,7 @@ from itertools import pairwise
 import chess
 
 from pawnbridge.boards.discovery import open_board
-from pawnbridge.boards.discovery.kinds import learnt_key
+from pawnbridge.boards.vendors.driver import learnt_key
 from pawnbridge.game import Game, Outcome
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.scoresheet import Scoresheet

@@ -3,33 +3,32 @@
 import asyncio
 import json
 import os
-from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from contextlib import suppress
 
 import chess
 import pytest
-from serial.tools import list_ports
-from serial.tools.list_ports_common import ListPortInfo
 
 from pawnbridge.boards.base import Connected, Disconnected
 from pawnbridge.boards.discovery import open_board, probing
-from pawnbridge.boards.discovery.auto import forget_choice
-from pawnbridge.boards.discovery.kinds import HID_IDS, learnt_key
-from pawnbridge.boards.discovery.probing import DeviceStatus, survey
+from pawnbridge.boards.discovery.devices import DeviceStatus
+from pawnbridge.boards.discovery.probing import forget_choice, survey
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.hid import HidLink
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.vendors import certabo_chips as chips
+from pawnbridge.boards.vendors.chessnut import Chessnut
+from pawnbridge.boards.vendors.driver import learnt_key
 from pawnbridge.cli.commands.boards import boards as boards_command
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
-from pawnbridge.simulation.board import VirtualBoard
 from tests.rig import devices
-from tests.rig.bluez import Peripheral, private_bluez
+from tests.rig.bluez import Peripheral
 from tests.rig.radio import RadioBoard
 from tests.rig.seat import until
-from tests.rig.wires import FakeHid, OverBle, OverHid, OverSerial
+from tests.rig.usb_ports import Mute, running
+from tests.rig.wires import OverBle, OverHid
 
 PICO, DGT, FTDI, CP210X, CH340 = (
     (0x2E8A, 5),
@@ -38,84 +37,6 @@ PICO, DGT, FTDI, CP210X, CH340 = (
     (0x10C4, 0xEA60),
     (0x1A86, 0x7523),
 )
-
-
-class Mute(devices.Device):
-    command = rb"(?!)"
-
-
-class Desk:
-    """The USB ports of a computer."""
-
-    def __init__(self, folder, stack, monkeypatch):
-        self.folder, self.stack, self.ports = folder, stack, []
-        self.hid = FakeHid(monkeypatch)
-        monkeypatch.setattr(
-            list_ports, "comports", lambda: [p for p in self.ports if os.path.exists(p.device)]
-        )
-
-    async def plug(self, device, usb=None, product=None, serial=None, socket=None):
-        wire = OverSerial(device, self.folder / f"tty{len(list(self.folder.glob('tty*'))) + len(self.ports)}")
-        await self.stack.enter_async_context(wire)
-        if usb:
-            info = ListPortInfo(wire.place, skip_link_detection=True)
-            info.vid, info.pid = usb
-            info.product, info.serial_number, info.location = (
-                product,
-                serial,
-                socket or f"1-{len(self.ports)}",
-            )
-            self.ports.append(info)
-        return wire
-
-    async def add(self, wire):
-        return await self.stack.enter_async_context(wire)
-
-    async def plug_own(self, usb=None, unique_id=None):
-        """The real firmware, on a pty."""
-        device, chip, incoming = Mute(), VirtualBoard().chip, asyncio.Queue()
-        device.receive = incoming.put_nowait
-        chip.unique_id = unique_id or chip.unique_id
-        chip.reboot()
-        await chip.open()
-        self.stack.push_async_callback(chip.close)
-
-        async def to_board():
-            while True:
-                await chip.write(await incoming.get())
-
-        async def to_host():
-            while True:
-                device.send(await chip.read())
-
-        for pump in (to_board, to_host):
-            self.stack.callback(asyncio.create_task(pump()).cancel)
-        return await self.plug(device, usb)
-
-
-@pytest.fixture
-async def desk(tmp_path, monkeypatch):
-    async with AsyncExitStack() as stack:
-        yield Desk(tmp_path, stack, monkeypatch)
-
-
-@pytest.fixture
-async def bluez(monkeypatch):
-    monkeypatch.setattr(ble, "SCAN_S", 1.5)
-    async with private_bluez(monkeypatch) as bluez:
-        yield bluez
-
-
-@asynccontextmanager
-async def running(board):
-    events = []
-    task = asyncio.create_task(board.run(events.append))
-    try:
-        yield lambda kind: [event for event in events if isinstance(event, kind)]
-    finally:
-        task.cancel()
-        await asyncio.wait([task])
-    assert task.cancelled()
 
 
 async def test_a_bare_port_is_recognised_and_a_dgt_comes_to_no_harm(desk, home):
@@ -390,7 +311,7 @@ async def test_a_lookalike_that_takes_a_boards_place_is_not_restarted_for_ever(d
 
 async def test_a_hid_link_keeps_to_its_own_board(desk):
     ours, other = [await desk.add(OverHid(devices.Chessnut(), desk.hid)) for _ in range(2)]
-    link = HidLink(HID_IDS[0], ours.place)
+    link = HidLink(Chessnut.link_spec.hid, ours.place)
     await link.open()
     ours.unplug()
     with pytest.raises(BoardAbsent):

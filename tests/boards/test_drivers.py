@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pawnbridge.boards.base import Battery, ButtonPressed
+from pawnbridge.boards.discovery.kinds import DRIVERS
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors.driver import DriverContext, LedType, SendMessage, SensedPosition, Unusable
-from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.store.settings import Settings

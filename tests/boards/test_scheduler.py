@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pawnbridge.boards.base import Battery, BoardNotice, BoardTarget, ButtonPressed, Connected
+from pawnbridge.boards.discovery.kinds import DRIVERS
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors.board_clock import BoardClock
 from pawnbridge.boards.vendors.driver import DriverContext
-from pawnbridge.boards.vendors.registry import DRIVERS
 from pawnbridge.boards.vendors.scheduler import DriverScheduler
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Clocks, Game, Outcome

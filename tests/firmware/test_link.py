@@ -16,10 +16,11 @@ from pawnboard.referee import Referee
 from pawnboard.rules import Position
 from pawnboard.sensors import Sensors
 from pawnbridge.boards.base import BoardNotice, Connected, Disconnected
+from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.serial import SerialLink
 from pawnbridge.boards.pawnboard import connection
 from pawnbridge.boards.pawnboard.board import FirmwareBoard
-from pawnbridge.boards.pawnboard.client import Identity, connect, probe
+from pawnbridge.boards.pawnboard.client import Identity, connect
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
@@ -198,9 +199,12 @@ framing.encode = lambda kind, payload=b"": encode(kind, payload, 2)
 async def test_a_prompt_that_echoes_is_not_taken_for_the_firmware(quick_link, monkeypatch):
     monkeypatch.setattr(connection, "GREETING_BEATS", 4)
     link, echoes = VirtualBoard(fast=True).link, asyncio.Queue()
-    assert (await probe(link)).wiring == "reference"
+    async with connect(link) as client:
+        assert client.identity.wiring == "reference"
     link.read, link.write = echoes.get, echoes.put
-    assert await probe(link, 0.01) is None
+    with pytest.raises(LinkError, match="not running"):
+        async with connect(link):
+            pass
     async with running(FirmwareBoard(link), wait=False) as watch:
         assert "not running" in (await watch.next(Disconnected)).why
 

@@ -5,13 +5,13 @@ import random
 from pawnboard.wiring import TILES, Wiring
 from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.simulation.board import VirtualBoard
-from pawnbridge.simulation.faulty.grid import FaultyGrid, grid_netlist
 from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
 from pawnbridge.simulation.faulty.tiles import FaultyTiles, tile_netlist
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import CheckResult
 from pawnbridge.workshop.probe import open_probe
+from tests.rig.faulty_grid import FaultyGrid, grid_netlist
 
 
 def faulty_board(profile="reference", faults=(), seed=0, **as_built):

@@ -15,7 +15,8 @@ from rich.console import Console
 from typer.testing import CliRunner
 
 from pawnboard import protocol
-from pawnbridge.boards.discovery import auto, open_board
+from pawnbridge.boards.discovery import open_board
+from pawnbridge.boards.discovery import probing as board_probing
 from pawnbridge.cli.main import build_app
 from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession, run_calibration
 from pawnbridge.cli.workshop.person import TerminalPerson, draw_request, typed_squares
@@ -32,7 +33,7 @@ from tests.rig.wires import OverSerial
 
 @pytest.fixture(autouse=True)
 def _no_real_ports(monkeypatch):
-    for module in checks, auto:
+    for module in checks, board_probing:
         monkeypatch.setattr(module, "wired_devices", lambda home: [])
 
 

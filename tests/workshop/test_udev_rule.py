@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
-from pawnbridge.boards.discovery.kinds import HID_IDS, USB_IDS
+from pawnbridge.boards.discovery.kinds import DRIVERS, USB_IDS
 from tests.rig.tools import ROOT, missing, need
 
+HID_IDS = [driver.link_spec.hid for driver in DRIVERS if driver.link_spec.hid]
 USB = "/devices/pci0000:00/usb1/1-1"
 NODES = {"tty": "ttyACM0", "hidraw": "hidraw0", "input": "event0"}
 # udevadm reads rules from /run/udev and remembers tags there, so each case mounts an empty /run of its own.

@@ -1,4 +1,4 @@
-"""The microcontroller of a virtual board: the real firmware, with a clock, a flash memory and a cable."""
+"""A board without wood: the host's real end of the link, the real firmware, and a simulated circuit."""
 
 import asyncio
 import secrets
@@ -18,7 +18,7 @@ from pawnbridge.lights import Picture
 from pawnbridge.simulation.circuit import Circuit, circuit_for
 
 _UNPLUGGED = "The virtual board is unplugged."
-_TURNS_TO_REACT = 8  # of the event loop, for a reading to reach the host and its wish to come back
+_TURNS_TO_REACT = 8  # of the event loop, for a reading to reach the host and its answer to come back
 
 
 class _UsbPort:
@@ -44,15 +44,14 @@ class _UsbPort:
 
 
 class VirtualChip(Link):
-    """It is the firmware's System, and the host's Link to it.
+    """The microcontroller. It is the firmware's System, and the host's Link to it.
 
     A fast chip's clock does not follow the host's. It jumps to whatever is due next, so the same
     hands give the same readings on any computer, however busy.
     """
 
-    name = "virtual"
-
     def __init__(self, pins: Pins, chip: str, files: dict[str, bytes], fast: bool) -> None:
+        super().__init__("virtual", _UNPLUGGED)
         self.chip = chip
         self.unique_id = secrets.token_bytes(8)
         self.files = files
@@ -91,11 +90,8 @@ class VirtualChip(Link):
         await self.close()
         if not self.plugged_in:
             raise LinkError(_UNPLUGGED)
-        self._port.to_host = Inbox()
+        self._inbox = self._port.to_host = Inbox()
         self._running = asyncio.create_task(self._run_fast() if self._fast else self._run())
-
-    async def read(self) -> bytes:
-        return await self._port.to_host.get()
 
     async def write(self, data: bytes) -> None:
         if not (self._running and self.plugged_in):

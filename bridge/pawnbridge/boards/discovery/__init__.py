@@ -1,20 +1,17 @@
-"""Where boards may be, and how each is safely asked what it is."""
+"""Opens the board that --board names."""
 
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
 from functools import partial
 
 from pawnbridge.boards.base import Board, Disconnected, EmitBoardEvent, ScreenBoard
-from pawnbridge.boards.discovery.auto import Ask, choose
-from pawnbridge.boards.discovery.devices import DiscoveredDevice, ble_device, hid_devices, serial_device
-from pawnbridge.boards.discovery.kinds import BLE_SERVICES, KINDS, BoardKind
-from pawnbridge.boards.discovery.probing import identify, silence_advice
+from pawnbridge.boards.discovery.devices import ble_device, named_device
+from pawnbridge.boards.discovery.kinds import BoardKind, all_kinds, ble_services
+from pawnbridge.boards.discovery.probing import Ask, choose, identify
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.redial import redial_pauses
-from pawnbridge.boards.links.serial import describe_port
 from pawnbridge.boards.links.spec import BoardAddress, Medium
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
@@ -41,8 +38,8 @@ async def open_board(spec: str | None, home: Home, ask: Ask | None = None, *, wa
         return ScreenBoard()
     if word == "virtual":
         return VirtualBoard()
-    if word == "auto" or word in KINDS:
-        found = await choose(home, ask, KINDS.get(word))
+    if word == "auto" or word in all_kinds():
+        found = await choose(home, ask, all_kinds().get(word))
         assert found.kind
         return found.kind.board(found.address, home)
     kind, over_ble, name = _parse(spec)
@@ -61,11 +58,11 @@ def _parse(spec: str) -> tuple[BoardKind | None, bool, str]:
     )
     assert parts
     word, over_ble, name = parts[1], bool(parts[2]), parts[3]
-    if word and word.casefold() not in KINDS:
-        raise PawnbridgeError(f"{word!r} is not a kind of board. The kinds are {', '.join(KINDS)}.")
+    kind = all_kinds().get(word.casefold()) if word else None
+    if word and not kind:
+        raise PawnbridgeError(f"{word!r} is not a kind of board. The kinds are {', '.join(all_kinds())}.")
     if not name or name.casefold() == "ble":
         raise PawnbridgeError(f"--board {spec!r} lacks a port or a name. `pawnbridge boards` lists them.")
-    kind = KINDS[word.casefold()] if word else None
     if kind and over_ble and Medium.BLE not in kind.link_spec.media:
         raise PawnbridgeError(f"A {kind.title} has no Bluetooth LE. Give its port: --board {kind.name}:PORT.")
     if kind and not over_ble and kind.link_spec.media == [Medium.BLE]:
@@ -75,7 +72,7 @@ def _parse(spec: str) -> tuple[BoardKind | None, bool, str]:
 
 async def _open_ble(kind: BoardKind | None, name: str, home: Home) -> Board:
     try:
-        device = ble_device(await ble.find(name, BLE_SERVICES))
+        device = ble_device(await ble.find(name, ble_services()))
     except ble.BluetoothUnavailable:
         raise
     except BoardAbsent as error:
@@ -90,31 +87,19 @@ async def _open_ble(kind: BoardKind | None, name: str, home: Home) -> Board:
 
 async def _open_port(kind: BoardKind | None, name: str, home: Home) -> Board:
     if kind is None:
-        device = await asyncio.to_thread(_device_on, name)
+        device = await asyncio.to_thread(named_device, name)
         if device.address.medium is Medium.SERIAL:
-            answered = await identify(device.address, device.kinds, home, adapter=device.adapter)
-            if not answered:
-                raise _NotAnswering(silence_advice(device))
-            return answered[0].board(device.address, home)
+            found = await identify(device, home)
+            if not found.kind:
+                raise _NotAnswering(found.note)
+            return found.kind.board(device.address, home)
         kind = device.kinds[0]
     if kind.link_spec.baud:
         address = BoardAddress(Medium.SERIAL, name)
     else:
         address = BoardAddress(Medium.HID, "" if name.casefold() in ANY_HID else name)
-    link = address.link(kind.link_spec)
-    try:
-        await link.open()  # a port that is missing, forbidden or busy is reported now
-    finally:
-        await link.close()
-    return kind.board(address, home)
-
-
-def _device_on(port: str) -> DiscoveredDevice:
-    if info := describe_port(port):
-        device = serial_device(info)
-        return replace(device, address=replace(device.address, name=port)).assumed_to_be_board()
-    unlisted = DiscoveredDevice(BoardAddress(Medium.SERIAL, port), ()).assumed_to_be_board()
-    return next((device for device in hid_devices() if device.address.name == port), unlisted)
+    async with address.link(kind.link_spec).opened():  # a missing, forbidden or busy port is reported now
+        return kind.board(address, home)
 
 
 class AwaitedBoard(Board):

@@ -1,8 +1,11 @@
-"""Our own board and the commercial ones, behind one face."""
+"""The kinds of board: our own, the commercial ones, and those whose driver another package brings."""
 
 import asyncio
+import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
 
 from pawnboard import protocol
 from pawnbridge.boards.base import Board
@@ -11,12 +14,25 @@ from pawnbridge.boards.links.spec import CP210X, WCH, BoardAddress, LinkSpec, Me
 from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.client import GATT, BoardClient, secret_for
 from pawnbridge.boards.pawnboard.connection import FirmwareConnection, Incompatible
+from pawnbridge.boards.vendors import certabo, chessnut, dgt, ichessone, millennium, pegasus, squareoff
 from pawnbridge.boards.vendors.board import VendorBoard
-from pawnbridge.boards.vendors.driver import Driver, DriverContext, Unusable
-from pawnbridge.boards.vendors.registry import DRIVERS
+from pawnbridge.boards.vendors.driver import Driver, DriverContext, Unusable, learnt_key
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
+from pawnbridge.support.text import printable
 
+DRIVERS: tuple[type[Driver], ...] = (
+    certabo.Certabo,
+    chessnut.Chessnut,
+    dgt.Dgt,
+    ichessone.IChessOne,
+    millennium.Millennium,
+    pegasus.Pegasus,
+    dgt.Revelation,
+    squareoff.SquareOff,
+)
+ENTRY_POINT_GROUP = "pawnbridge.drivers"
+RESERVED_WORDS = ("auto", "ble", "screen", "virtual")  # of --board
 PROBE_AGAIN_S = 0.4
 
 
@@ -25,7 +41,7 @@ class ProbeReply:
     """What a valid frame told of a board."""
 
     title: str
-    trouble: str = ""
+    note: str = ""  # what the player must do before it can be used
     ble_name: str = ""  # under which the same board also advertises
 
 
@@ -48,21 +64,17 @@ class BoardKind(ABC):
         return ""
 
 
-def learnt_key(kind: str) -> str:
-    return f"learnt-{kind}"
-
-
 class VendorKind(BoardKind):
     answer_s = 1.0
 
     def __init__(self, driver: type[Driver]) -> None:
-        self._driver_class = driver
+        self.driver_class = driver
         self.name, self.title, self.link_spec = driver.kind, driver.title, driver.link_spec
         self.listens_only = not driver.probe
 
     def _driver(self, address: BoardAddress, home: Home) -> Driver:
         learnt = home.vault.get(learnt_key(self.name))
-        return self._driver_class(DriverContext(address.medium, address.name, home.settings, learnt))
+        return self.driver_class(DriverContext(address.medium, address.name, home.settings, learnt))
 
     def board(self, address: BoardAddress, home: Home) -> Board:
         return VendorBoard(self._driver(address, home), address.link(self.link_spec))
@@ -78,9 +90,8 @@ class VendorKind(BoardKind):
                         pass
             except TimeoutError:
                 continue
-            return ProbeReply(
-                driver.title, next((one.why for one in reports if isinstance(one, Unusable)), "")
-            )
+            trouble = next((report.why for report in reports if isinstance(report, Unusable)), "")
+            return ProbeReply(driver.title, trouble)
 
 
 class PawnboardKind(BoardKind):
@@ -127,16 +138,55 @@ class PawnboardKind(BoardKind):
 
 
 PAWNBOARD = PawnboardKind()
-KINDS: dict[str, BoardKind] = {kind.name: kind for kind in (PAWNBOARD, *map(VendorKind, DRIVERS))}
-USB_IDS = tuple(dict.fromkeys(usb for kind in KINDS.values() for usb in kind.link_spec.usb))
-HID_IDS = tuple(kind.link_spec.hid for kind in KINDS.values() if kind.link_spec.hid)
-BLE_SERVICES = tuple(
-    dict.fromkeys(kind.link_spec.gatt.service for kind in KINDS.values() if kind.link_spec.gatt)
-)
+_kinds: dict[str, BoardKind] = {kind.name: kind for kind in (PAWNBOARD, *map(VendorKind, DRIVERS))}
+USB_IDS = tuple(dict.fromkeys(usb for kind in _kinds.values() for usb in kind.link_spec.usb))  # built in
+
+
+def register_driver(driver: type[Driver]) -> None:
+    """Makes a kind of board known to --board, `auto` and `boards`. Raises PawnbridgeError if it is unfit."""
+    if not (isinstance(driver, type) and issubclass(driver, Driver)):
+        raise PawnbridgeError(f"{driver!r} is not a subclass of Driver.")
+    needed = ["kind", "title", "link_spec", "reporting", "probe", "senses", "leds", "scan_ms", "write_gap_ms"]
+    if missing := [
+        *(name for name in needed if not hasattr(driver, name)),
+        *sorted(driver.__abstractmethods__),
+    ]:
+        raise PawnbridgeError(f"{driver.__name__} lacks {', '.join(missing)}.")
+    if not re.fullmatch("[a-z]{2,}", driver.kind):
+        raise PawnbridgeError(f"The kind {driver.kind!r} must be two or more letters from a to z.")
+    if not driver.link_spec.media:
+        raise PawnbridgeError(f"The link_spec of {driver.__name__} needs a baud, a gatt or a hid.")
+    driver(DriverContext(driver.link_spec.media[0]))  # so that it fails here, and not while probing
+    kind = None if driver.kind in RESERVED_WORDS else _kinds.setdefault(driver.kind, VendorKind(driver))
+    if not (isinstance(kind, VendorKind) and kind.driver_class is driver):
+        raise PawnbridgeError(f"The kind {driver.kind!r} is taken.")
+
+
+@cache
+def _load_plugins() -> None:
+    for entry in entry_points(group=ENTRY_POINT_GROUP):
+        try:
+            register_driver(entry.load())
+        except Exception as error:
+            why = printable(str(error) if isinstance(error, PawnbridgeError) else f"{error!r}.")
+            package = entry.dist.name if entry.dist else entry.value
+            raise PawnbridgeError(
+                f"The board driver {entry.name!r} cannot be used: {why} Update or uninstall {package}."
+            ) from error
+
+
+def all_kinds() -> dict[str, BoardKind]:
+    """By their word for --board. Raises PawnbridgeError if an installed driver is broken."""
+    _load_plugins()
+    return dict(_kinds)
 
 
 def kinds_on(medium: Medium) -> list[BoardKind]:
     """Those that can be recognised there without being named."""
-    return [
-        kind for kind in KINDS.values() if medium in kind.link_spec.media and not kind.link_spec.by_name_only
-    ]
+    kinds = all_kinds().values()
+    return [kind for kind in kinds if medium in kind.link_spec.media and not kind.link_spec.by_name_only]
+
+
+def ble_services() -> list[str]:
+    gatts = (kind.link_spec.gatt for kind in all_kinds().values())
+    return list(dict.fromkeys(gatt.service for gatt in gatts if gatt))

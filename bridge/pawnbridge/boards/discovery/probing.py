@@ -1,4 +1,4 @@
-"""Asks what is at a address, without harming whatever it turns out to be.
+"""Asks devices what they are without harming them, to list the boards in reach or to choose one.
 
 To a DGT board every byte is a command, and other kinds' probes hold bytes that would change its mode for
 good. So each of them is sent only straight after DGT's own probe has gone unanswered. Before anything is
@@ -6,178 +6,186 @@ sent, the port is listened to: a Certabo talks unasked, and takes any byte for p
 """
 
 import asyncio
-from collections.abc import Coroutine, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from pawnbridge.boards.discovery.devices import (
+    KNOWN_KEY,
+    SILENT_KEY,
+    DeviceStatus,
     DiscoveredDevice,
+    PortHistory,
     ble_devices,
-    note_answer,
-    note_silence,
     wired_devices,
 )
-from pawnbridge.boards.discovery.kinds import KINDS, PAWNBOARD, BoardKind, ProbeReply
-from pawnbridge.boards.links.base import LinkError
+from pawnbridge.boards.discovery.kinds import PAWNBOARD, BoardKind, all_kinds
+from pawnbridge.boards.links.base import BoardAbsent, LinkError
 from pawnbridge.boards.links.ble import BluetoothUnavailable
 from pawnbridge.boards.links.serial import SerialLink
-from pawnbridge.boards.links.spec import BoardAddress, Medium
+from pawnbridge.boards.links.spec import Medium
+from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
+from pawnbridge.support.tasks import in_background
 
+Ask = Callable[[list[str]], int]
+CHOICE_KEY = "chosen-board"
+USABLE = (DeviceStatus.CONNECTED, DeviceStatus.SEEN)
 WIRELESS_ANSWER_S = 3.0
 SLICE_S = 0.1
 
 
-def _safe_order(kinds: Sequence[BoardKind], may_be_dgt: bool) -> list[BoardKind]:
-    dgt = KINDS["dgt"]
+def _safe_order(device: DiscoveredDevice) -> list[BoardKind]:
+    dgt, kinds = all_kinds()["dgt"], device.kinds
     order = [kind for kind in kinds if kind.listens_only]
     for kind in sorted(kinds, key=lambda kind: kind is not PAWNBOARD):
         if not kind.listens_only and kind is not dgt:
-            order += [dgt, kind] if may_be_dgt else [kind]
+            order += [dgt, kind] if device.adapter or dgt in kinds else [kind]
     return order if dgt in order or dgt not in kinds else [*order, dgt]
 
 
-async def _within(seconds: float, probe: Coroutine[Any, Any, ProbeReply]) -> ProbeReply | None:
-    """Waits in slices, so that a stall of this computer is not taken for the board's silence."""
-    probing = asyncio.create_task(probe)
-    try:
-        for _ in range(round(seconds / SLICE_S)):
-            await asyncio.wait([probing], timeout=SLICE_S)
-            if probing.done():
-                return probing.result()
-        return None
-    finally:
-        probing.cancel()
-        await asyncio.gather(probing, return_exceptions=True)
+async def identify(device: DiscoveredDevice, home: Home) -> DiscoveredDevice:
+    """The device as CONNECTED or SILENT. Raises LinkError if it cannot be opened."""
+    if device.address.medium is not Medium.SERIAL:
+        return await _ask_in_turn(device, device.kinds, home)
+    found = await _ask_in_turn(device, _safe_order(device), home)
+    if found.kind:
+        PortHistory(home).note_answer(device, found.kind)
+    else:
+        PortHistory(home).note_silence(device)
+    return found if found.kind in device.kinds else _silent(device)
 
 
-async def identify(
-    address: BoardAddress, kinds: Sequence[BoardKind], home: Home, *, adapter: bool = False
-) -> tuple[BoardKind, ProbeReply] | None:
-    """The first of these kinds to send a valid frame. Raises LinkError if the address cannot be opened.
-
-    Behind an `adapter` there may be anything, and it may restart when the port is opened.
-    """
-    if address.medium is not Medium.SERIAL:
-        return await _ask_in_turn(address, kinds, home, adapter)
-    order = _safe_order(kinds, may_be_dgt=adapter or KINDS["dgt"] in kinds)
-    answered = await _ask_in_turn(address, order, home, adapter)
-    if not answered:
-        note_silence(home, address, adapter)
-        return None
-    note_answer(home, address, answered[0], adapter)
-    return answered if answered[0] in kinds else None
-
-
-async def _ask_in_turn(
-    address: BoardAddress, kinds: Sequence[BoardKind], home: Home, adapter: bool
-) -> tuple[BoardKind, ProbeReply] | None:
+async def _ask_in_turn(device: DiscoveredDevice, kinds: Sequence[BoardKind], home: Home) -> DiscoveredDevice:
+    address = device.address
     link = address.link(kinds[0].link_spec)
-    try:
-        await link.open()
-        grace_s = max(kind.link_spec.boot_s for kind in kinds) if adapter else 0.0
+    grace_s = max(kind.link_spec.boot_s for kind in kinds) if device.adapter else 0.0
+    async with link.opened():
         for kind in kinds:
             if isinstance(link, SerialLink) and kind.link_spec.baud:
                 await link.set_baud(kind.link_spec.baud)
             wireless = address.medium is Medium.BLE or kind.link_spec.fits_port_name(address.name)
             wait_s = WIRELESS_ANSWER_S if wireless else kind.answer_s + grace_s
-            if answer := await _within(wait_s, kind.probe(link, address, home)):
-                return kind, answer
+            async with in_background(kind.probe(link, address, home)) as probing:
+                # In slices, so that a stall of this computer is not taken for the board's silence.
+                for _ in range(round(wait_s / SLICE_S)):
+                    await asyncio.wait([probing], timeout=SLICE_S)
+                    if probing.done():
+                        return replace(
+                            device, state=DeviceStatus.CONNECTED, kind=kind, **vars(probing.result())
+                        )
             grace_s = 0.0
-        return None
-    finally:
-        await link.close()
+    return _silent(device)
 
 
-class DeviceStatus(StrEnum):
-    CONNECTED = "connected"  # it sent a valid frame
-    SEEN = "seen"  # known by its name or id alone
-    SILENT = "silent"
-    UNAVAILABLE = "unavailable"
-    NOT_ASKED = "not asked"
+def _silent(device: DiscoveredDevice, given_up: bool = False) -> DiscoveredDevice:
+    note = f"No board answers on {device.address}. Switch it on."
+    if given_up:
+        note = (
+            f"No board answered on {device.address}, so that port is left alone. "
+            "If it is one, switch it on and run `pawnbridge boards`."
+        )
+    flash = " If you built it, run `pawnbridge flash`." if PAWNBOARD in device.kinds else ""
+    return replace(device, state=DeviceStatus.SILENT, note=note + flash)
 
 
-@dataclass(frozen=True)
-class ProbeResult:
-    address: BoardAddress
-    state: DeviceStatus
-    kind: BoardKind | None = None
-    title: str = ""
-    note: str = ""
-    ble_name: str = ""
-
-    @property
-    def spec(self) -> str:
-        """What to give to --board."""
-        return f"{self.kind.name}:{self.address}" if self.kind else str(self.address)
-
-    @property
-    def key(self) -> str:
-        return self.address.identity or self.address.name
-
-
-def recognise(device: DiscoveredDevice, home: Home) -> ProbeResult:
+def _recognise(device: DiscoveredDevice, home: Home) -> DiscoveredDevice:
     """For a device whose name or id leaves no doubt of its kind."""
     kind = device.kinds[0]
-    why_unusable = kind.why_unusable(device.address, home)
-    return ProbeResult(
-        device.address,
-        DeviceStatus.UNAVAILABLE if why_unusable else DeviceStatus.SEEN,
-        kind,
-        kind.title,
-        why_unusable,
-    )
+    note = kind.why_unusable(device.address, home)
+    state = DeviceStatus.UNAVAILABLE if note else DeviceStatus.SEEN
+    return replace(device, state=state, kind=kind, title=kind.title, note=note)
 
 
-async def probe_device(device: DiscoveredDevice, home: Home) -> ProbeResult:
+async def _probe(device: DiscoveredDevice, home: Home) -> DiscoveredDevice:
     address = device.address
     if not device.kinds:
         named = f"pegasus:{address}" if address.medium is Medium.BLE else address
         what = "a renamed Pegasus" if address.medium is Medium.BLE else "a board"
-        return ProbeResult(
-            address, DeviceStatus.NOT_ASKED, note=f'If {address} is {what}, use --board "{named}".'
-        )
-    known = None if address.medium is Medium.SERIAL else recognise(device, home)
-    if known and known.note:
-        return known
-    kind, title = (known.kind, known.title) if known else (None, "")
+        return replace(device, note=f'If {address} is {what}, use --board "{named}".')
+    if address.medium is not Medium.SERIAL and (device := _recognise(device, home)).note:
+        return device
     if device.held:  # asking would end with hanging up on whoever is playing on it
-        return ProbeResult(
-            address, DeviceStatus.SEEN, kind, title, "This computer is connected to it already."
-        )
+        return replace(device, note="This computer is connected to it already.")
     try:
-        answered = await identify(address, device.kinds, home, adapter=device.adapter)
+        return await identify(device, home)
     except LinkError as error:
-        return ProbeResult(address, DeviceStatus.UNAVAILABLE, kind, title, str(error))
-    if not answered:
-        return ProbeResult(address, DeviceStatus.SILENT, kind, title, silence_advice(device))
-    kind, answer = answered
-    return ProbeResult(address, DeviceStatus.CONNECTED, kind, answer.title, answer.trouble, answer.ble_name)
+        return replace(device, state=DeviceStatus.UNAVAILABLE, note=str(error))
 
 
-def silence_advice(device: DiscoveredDevice, given_up: bool = False) -> str:
-    flash = " If you built it, run `pawnbridge flash`." if PAWNBOARD in device.kinds else ""
-    if given_up:
-        return (
-            f"No board answered on {device.address}, so that port is left alone. "
-            f"If it is one, switch it on and run `pawnbridge boards`.{flash}"
-        )
-    return f"No board answers on {device.address}. Switch it on.{flash}"
-
-
-async def survey(home: Home) -> tuple[list[ProbeResult], str]:
+async def survey(home: Home) -> tuple[list[DiscoveredDevice], str]:
     """Everything in reach, and why Bluetooth was left out, if it was."""
 
-    async def on_cables() -> list[ProbeResult]:
-        devices = await asyncio.to_thread(wired_devices, home)
-        return await asyncio.gather(*(probe_device(device, home) for device in devices))
-
-    async def over_ble() -> tuple[list[ProbeResult], str]:
+    async def over_ble() -> tuple[list[DiscoveredDevice], str]:
         try:
-            return [await probe_device(device, home) for device in await ble_devices()], ""
+            return [await _probe(device, home) for device in await ble_devices()], ""
         except BluetoothUnavailable as error:
             return [], str(error)
 
-    wired, (wireless, why_not) = await asyncio.gather(on_cables(), over_ble())
+    async with in_background(over_ble()) as scanning:
+        devices = await asyncio.to_thread(wired_devices, home)
+        wired = await asyncio.gather(*(_probe(device, home) for device in devices))
+        wireless, why_not = await scanning
     return wired + wireless, why_not
+
+
+def forget_choice(home: Home) -> None:
+    for key in (CHOICE_KEY, KNOWN_KEY, SILENT_KEY):
+        home.vault.remove(key)
+
+
+async def choose(home: Home, ask: Ask | None, only: BoardKind | None = None) -> DiscoveredDevice:
+    """The board in reach or, among several, the one that the player picked."""
+    chosen = home.vault.get(CHOICE_KEY)
+    everything = await _look_around(home, only, chosen)
+    on_cable = {found.ble_name for found in everything if found.ble_name}
+    boards = [found for found in everything if found.state in USABLE and found.address.name not in on_cable]
+    if not boards:
+        likeliest_first = sorted(everything, key=lambda found: found.state is DeviceStatus.NOT_ASKED)
+        obstacle = next((f" {found.note}" for found in likeliest_first if found.note), "")
+        raise BoardAbsent(
+            f"No {only.title if only else 'board'} was found.{obstacle} "
+            "To play without one, add --board screen; "
+            "to watch a game, run `pawnbridge demo`; to look for the cause, run `pawnbridge doctor`."
+        )
+    boards = [found for found in boards if found.key == chosen] or boards
+    if len(boards) == 1:
+        return boards[0]
+    if ask is None:
+        choices = " or ".join(f'--board "{found.spec}"' for found in boards)
+        raise PawnbridgeError(f"Several boards are in reach. Add {choices}.")
+    picked = boards[ask([f"{found.title} on {found.address}" for found in boards])]
+    home.vault.put(CHOICE_KEY, picked.key)
+    return picked
+
+
+async def _look_around(home: Home, only: BoardKind | None, chosen: str | None) -> list[DiscoveredDevice]:
+    """A Bluetooth board is taken on its name: connecting twice would only cost time."""
+
+    def wanted(devices: list[DiscoveredDevice]) -> list[DiscoveredDevice]:
+        if only is None:
+            return devices
+        # An adapter is asked for every likely kind even so, since its silence will be remembered.
+        likely = [device for device in devices if only in device.kinds]
+        return [device if device.adapter else replace(device, kinds=(only,)) for device in likely]
+
+    async def on_cable(device: DiscoveredDevice) -> DiscoveredDevice:
+        is_given_up = PortHistory(home).is_given_up
+        found = _silent(device) if device.kinds and is_given_up(device) else await _probe(device, home)
+        return _silent(found, is_given_up(device)) if found.state is DeviceStatus.SILENT else found
+
+    async def over_ble() -> list[DiscoveredDevice]:
+        if only and Medium.BLE not in only.link_spec.media:
+            return []
+        try:
+            devices = await ble_devices(lambda device: device.key == chosen and bool(wanted([device])))
+        except BluetoothUnavailable:
+            return []
+        return [_recognise(device, home) for device in wanted(devices) if device.kinds]
+
+    async with in_background(over_ble()) as scanning:
+        devices = wanted(await asyncio.to_thread(wired_devices, home))
+        examined = await asyncio.gather(*map(on_cable, devices))
+        wired = [found for found in examined if only is None or found.kind in (None, only)]
+        if any(found.key == chosen and found.state in USABLE for found in wired):
+            return wired
+        return wired + await scanning

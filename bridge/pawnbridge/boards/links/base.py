@@ -1,15 +1,19 @@
-"""What a driver needs from any connection."""
+"""What every link to a board has in common, and a base for those whose library blocks."""
 
 import asyncio
 import threading
 from abc import ABC, abstractmethod
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
+from io import RawIOBase
 from typing import Generic, TypeVar
 
 from pawnbridge.errors import PawnbridgeError
+
+MAX_CHUNKS = 4096
+Device = TypeVar("Device", bound=RawIOBase)
 
 
 class LinkError(PawnbridgeError):
@@ -18,32 +22,6 @@ class LinkError(PawnbridgeError):
 
 class BoardAbsent(LinkError):
     """No such board is there, or not yet. Plugging it in or switching it on may be all that it takes."""
-
-
-class Link(ABC):
-    """A byte pipe that can be opened again after it was closed. Every failure is a LinkError."""
-
-    name: str  # as the player would give it to --board
-
-    @abstractmethod
-    async def open(self) -> None: ...
-
-    @abstractmethod
-    async def read(self) -> bytes:
-        """The next bytes to arrive, split anywhere. Cancelling it loses none."""
-
-    @abstractmethod
-    async def write(self, data: bytes) -> None: ...
-
-    def confirm(self) -> None:  # noqa: B027
-        """Says that the board has answered on this connection."""
-
-    @abstractmethod
-    async def close(self) -> None:
-        """Frees the port. Safe at any time, and more than once."""
-
-
-MAX_CHUNKS = 4096
 
 
 class Inbox:
@@ -71,17 +49,50 @@ class Inbox:
         return self._chunks.popleft()
 
 
-Device = TypeVar("Device")
+class Link(ABC):
+    """A byte pipe that can be opened again after it was closed. Every failure is a LinkError."""
+
+    def __init__(self, name: str, lost: str) -> None:
+        self.name = name  # as the player would give it to --board
+        self._lost = lost  # what to tell the player when the connection is gone
+        self._inbox = Inbox()
+        self._inbox.end(lost)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator[None]:
+        try:
+            await self.open()
+            yield
+        finally:
+            await self.close()
+
+    @abstractmethod
+    async def open(self) -> None: ...
+
+    async def read(self) -> bytes:
+        """The next bytes to arrive, split anywhere. Cancelling it loses none."""
+        return await self._inbox.get()
+
+    @abstractmethod
+    async def write(self, data: bytes) -> None: ...
+
+    def confirm(self) -> None:  # noqa: B027
+        """Says that the board has answered on this connection."""
+
+    @abstractmethod
+    async def close(self) -> None:
+        """Frees the port. Safe at any time, and more than once."""
 
 
 class ThreadedLink(Link, Generic[Device]):
-    """An unplugged device raises many kinds of error, by platform, so any of them counts as a lost link."""
+    """One thread reads; another opens, writes and closes, strictly in that order.
+
+    An unplugged device raises many kinds of error, by platform, so any of them counts as a lost link.
+    """
 
     def __init__(self, name: str) -> None:
-        self.name = name
+        super().__init__(name, f"The connection to {name} is gone. Check the cable.")
         self._worker = ThreadPoolExecutor(1, "pawnbridge-link")
-        self._inbox = Inbox()
-        self._inbox.end(self._lost)
         self._closing = threading.Event()
         self._opened: tuple[Device, threading.Thread] | None = None
 
@@ -96,16 +107,10 @@ class ThreadedLink(Link, Generic[Device]):
     @abstractmethod
     def _send(self, device: Device, data: bytes) -> None: ...
 
-    @abstractmethod
-    def _release(self, device: Device) -> None: ...
-
     async def open(self) -> None:
         loop, inbox = asyncio.get_running_loop(), Inbox()
         await self._in_worker(lambda: self._start(loop, inbox))
         self._inbox = inbox
-
-    async def read(self) -> bytes:
-        return await self._inbox.get()
 
     async def write(self, data: bytes) -> None:
         await self._use(lambda device: self._send(device, data))
@@ -114,12 +119,16 @@ class ThreadedLink(Link, Generic[Device]):
         self._inbox.end(self._lost)
         await asyncio.shield(self._in_worker(self._stop))
 
-    @property
-    def _lost(self) -> str:
-        return f"The connection to {self.name} is gone. Check the cable."
-
     async def _use(self, job: Callable[[Device], None]) -> None:
-        await self._in_worker(lambda: self._on_device(job))
+        def on_device() -> None:
+            if not self._opened:
+                raise OSError("the link is closed")
+            job(self._opened[0])
+
+        try:
+            await self._in_worker(on_device)
+        except Exception as error:
+            raise LinkError(self._lost) from error
 
     def _in_worker(self, job: Callable[[], None]) -> asyncio.Future[None]:
         return asyncio.wrap_future(self._worker.submit(job))
@@ -140,18 +149,10 @@ class ThreadedLink(Link, Generic[Device]):
         with suppress(RuntimeError):  # the loop has closed
             loop.call_soon_threadsafe(inbox.end, self._lost)
 
-    def _on_device(self, job: Callable[[Device], None]) -> None:
-        if not self._opened:
-            raise LinkError(self._lost)
-        try:
-            job(self._opened[0])
-        except Exception as error:
-            raise LinkError(self._lost) from error
-
     def _stop(self) -> None:
         if self._opened:
             (device, reader), self._opened = self._opened, None
             self._closing.set()
             reader.join()
             with suppress(Exception):
-                self._release(device)
+                device.close()

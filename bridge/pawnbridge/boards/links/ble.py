@@ -110,10 +110,10 @@ async def scan(
 
 async def find(name: str, services: Sequence[str]) -> ScanResult:
     """The device with this name or address, or else the only one whose name starts so."""
-    seen = await scan(services, lambda sighting: sighting.is_called(name))
-    if exact := [sighting for sighting in seen if sighting.is_called(name)]:
+    seen = await scan(services, lambda result: result.is_called(name))
+    if exact := [result for result in seen if result.is_called(name)]:
         return exact[0]
-    similar = [sighting for sighting in seen if sighting.name.casefold().startswith(name.casefold())]
+    similar = [result for result in seen if result.name.casefold().startswith(name.casefold())]
     if len(similar) > 1:
         raise LinkError(f"ble:{name} fits {' and '.join(one.name for one in similar)}. Give the whole name.")
     if not similar:
@@ -125,41 +125,32 @@ class BleLink(Link):
     """Keeps to the device that it first reached, since a neighbour's board may have the same name."""
 
     def __init__(self, name: str, gatt: Gatt, address: str = "") -> None:
-        self.name = f"ble:{name}"
+        super().__init__(f"ble:{name}", f"ble:{name} is out of reach. Switch it on, or bring it closer.")
         self._wanted = address or name
         self._gatt = gatt
         self._client: BleakClient | None = None
         self._writing = asyncio.Lock()
-        self._inbox = Inbox()
-        self._inbox.end(self._lost)
-
-    @property
-    def _lost(self) -> str:
-        return f"{self.name} is out of reach. Switch it on, or bring it closer."
 
     async def open(self) -> None:
         from bleak import BleakClient
 
         await self.close()
         try:
-            sighting = await find(self._wanted, [self._gatt.service])
+            result = await find(self._wanted, [self._gatt.service])
         except BluetoothUnavailable:
             raise
         except BoardAbsent as error:
             raise BoardAbsent(self._lost) from error
         inbox = Inbox()
         async with _radio(), _within(CONNECT_S, LinkError(self._lost)):
-            client = self._client = BleakClient(sighting.device, lambda _: inbox.end(self._lost))
+            client = self._client = BleakClient(result.device, lambda _: inbox.end(self._lost))
             await client.connect()
             if not all(map(client.services.get_characteristic, (self._gatt.write, *self._gatt.notify))):
                 raise LinkError(f"{self.name} is not that kind of board. See `pawnbridge boards`.")
             for uuid in self._gatt.notify:
                 # A plain callback: coroutines would be run out of order.
                 await client.start_notify(uuid, lambda _, data: inbox.put(bytes(data)))
-        self._inbox, self._wanted = inbox, sighting.address
-
-    async def read(self) -> bytes:
-        return await self._inbox.get()
+        self._inbox, self._wanted = inbox, result.address
 
     async def write(self, data: bytes) -> None:
         async with self._writing:

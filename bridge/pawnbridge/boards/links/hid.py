@@ -20,8 +20,7 @@ class HidId:
 @dataclass(frozen=True)
 class HidDevice:
     path: str
-    product_id: int
-    serial_number: str
+    identity: str  # its product and serial number, which outlast the path
 
 
 def _library() -> Any:
@@ -35,7 +34,7 @@ def _library() -> Any:
 
 def find_hid(wanted: HidId) -> list[HidDevice]:
     return [
-        HidDevice(entry["path"].decode(), entry["product_id"], entry["serial_number"] or "")
+        HidDevice(entry["path"].decode(), f"{entry['product_id']:04x}:{entry['serial_number'] or ''}")
         for entry in _library().enumerate(wanted.vendor, 0)
         if entry["product_id"] in wanted.products and entry["usage_page"] == wanted.usage_page
     ]
@@ -69,11 +68,7 @@ class HidLink(ThreadedLink[Any]):
     def _is_ours(self, device: HidDevice) -> bool:
         if not self._known:
             return self._path in ("", device.path)
-        alike = (device.product_id, device.serial_number) == (
-            self._known.product_id,
-            self._known.serial_number,
-        )
-        return alike and device.path not in self._paths_of_others
+        return device.identity == self._known.identity and device.path not in self._paths_of_others
 
     def _receive(self, device: Any) -> bytes:
         return bytes(device.read(MAX_REPORT_BYTES, READ_MS))
@@ -81,6 +76,3 @@ class HidLink(ThreadedLink[Any]):
     def _send(self, device: Any, data: bytes) -> None:
         if device.write(data) < 0:
             raise OSError("the report was not written")
-
-    def _release(self, device: Any) -> None:
-        device.close()

@@ -82,9 +82,6 @@ class SerialLink(ThreadedLink[serial.Serial]):
             device.reset_output_buffer()  # or closing would wait for these bytes too
             raise
 
-    def _release(self, device: serial.Serial) -> None:
-        device.close()
-
 
 def _explain(port: str, error: Exception) -> LinkError:
     # On Windows pyserial gives the cause only as text, and a busy port as a denied one.

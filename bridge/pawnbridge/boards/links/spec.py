@@ -1,4 +1,4 @@
-"""By which ways a kind of board can be reached, and how it is recognised before it is asked."""
+"""By which links a kind of board is reached and recognised, and where one board is."""
 
 import re
 from dataclasses import dataclass
@@ -62,7 +62,7 @@ class LinkSpec:
 @dataclass(frozen=True)
 class BoardAddress:
     medium: Medium
-    name: str  # a port, a HID path, or the name on the air
+    name: str  # a port, a HID path, or a Bluetooth name
     identity: str = ""  # what outlasts the name: a Bluetooth address, or USB ids with a serial number
 
     def __str__(self) -> str:

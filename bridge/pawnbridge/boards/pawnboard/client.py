@@ -1,6 +1,5 @@
 """Asks a board about itself and sets it up: what discovery, calibrate, doctor, flash and pair need."""
 
-import asyncio
 import json
 import secrets
 import struct
@@ -15,12 +14,13 @@ from pawnboard.seal import SECRET_BYTES
 from pawnboard.wiring import VERSION, Wiring
 from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.boards.links.ble import Gatt
-from pawnbridge.boards.pawnboard.connection import BoardRefusal, FirmwareConnection, Incompatible
+from pawnbridge.boards.pawnboard.connection import NOT_PAIRED, BoardRefusal, FirmwareConnection, Incompatible
 from pawnbridge.boards.pawnboard.wiring import Document, stored_form
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 
+GATT = Gatt(protocol.SERVICE_UUID, protocol.TO_BOARD_UUID, (protocol.TO_HOST_UUID,), acknowledged=False)
 Colour = tuple[int, int, int]
 _LEDS_A_REQUEST = protocol.PIECE_BYTES // 3
 
@@ -160,47 +160,29 @@ def unwired(identity: Identity) -> PawnbridgeError:
 async def connect(link: Link, secret: bytes | None = None) -> AsyncIterator[BoardClient]:
     """Opens the link for one conversation, with no redialling. Bluetooth needs the secret; USB takes none."""
     connection = FirmwareConnection(link, secret)
-    try:
-        await link.open()
-        async with connection.running():
-            yield await BoardClient.greet(connection)
-    finally:
-        await link.close()
+    async with link.opened(), connection.running():
+        yield await BoardClient.greet(connection)
 
 
-async def probe(link: Link, seconds: float = 3.0) -> Identity | None:
-    """Who is on this serial link, or None if our firmware does not answer in time. It sends only text.
-
-    Raises Incompatible for our firmware of another protocol, and LinkError if the port cannot be used.
-    """
-    try:
-        async with asyncio.timeout(seconds), connect(link) as client:
-            return client.identity
-    except TimeoutError:
-        return None
-
-
-GATT = Gatt(protocol.SERVICE_UUID, protocol.TO_BOARD_UUID, (protocol.TO_HOST_UUID,), acknowledged=False)
-
-
-def _entry(name: str) -> str:
+def _vault_key(name: str) -> str:
     return f"board-secret-{name.lower()}"
 
 
 def secret_for(home: Home, name: str) -> bytes:
     """The secret of the board with this Bluetooth name."""
-    stored = home.vault.get(_entry(name))
+    stored = home.vault.get(_vault_key(name))
     if stored is None:
-        raise PawnbridgeError(
-            f"{name} is not paired with this computer. Plug it in by USB and run pawnbridge pair."
-        )
+        raise PawnbridgeError(NOT_PAIRED.format(name))
     return bytes.fromhex(stored)
 
 
 async def pair(client: BoardClient, home: Home, *, renew: bool = False) -> None:
-    """Copies the board's secret here, giving it one if it has none. `renew` locks other computers out."""
+    """Copies the board's secret here, giving it one if it has none. `renew` locks other computers out.
+
+    The secret only ever crosses a USB cable.
+    """
     secret = b"" if renew else await client.secret()
     if len(secret) != SECRET_BYTES:
         secret = secrets.token_bytes(SECRET_BYTES)
         await client.set_secret(secret)
-    home.vault.put(_entry(client.identity.name), secret.hex())
+    home.vault.put(_vault_key(client.identity.name), secret.hex())

@@ -17,6 +17,7 @@ RESEND_BEATS = 2
 SILENT_BEATS = 8
 GREETING_BEATS = 20  # opening the port reboots some boards
 REQUEST_BEATS = 120
+NOT_PAIRED = "{} is not paired with this computer. Plug it in by USB and run pawnbridge pair."
 
 
 class Incompatible(LinkError):
@@ -152,7 +153,7 @@ class FirmwareConnection:
                         f"{protocol.VERSION}: run pawnbridge flash, with the board on USB."
                     )
                 elif kind == protocol.LOCKED:
-                    raise self._not_paired()
+                    raise Incompatible(NOT_PAIRED.format(self.name))
                 elif not self._secret:
                     self._receive(kind, payload)
                 elif kind == protocol.COUNTER_CHALLENGE:
@@ -161,14 +162,9 @@ class FirmwareConnection:
     def _authenticate(self, secret: bytes, payload: bytes) -> None:
         seal = Seal(secret, self._nonce, payload[:NONCE_BYTES], on_board=False)
         if not same(payload[NONCE_BYTES:], seal.board_proof):
-            raise self._not_paired()
+            raise Incompatible(NOT_PAIRED.format(self.name))
         self._seal = seal
         self.wake()
-
-    def _not_paired(self) -> Incompatible:
-        return Incompatible(
-            f"{self.name} is not paired with this computer. Plug it in by USB and run pawnbridge pair."
-        )
 
     def _receive(self, kind: int, payload: bytes) -> None:
         self._silent_at_beat = self._beats + SILENT_BEATS

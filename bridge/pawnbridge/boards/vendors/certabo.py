@@ -46,9 +46,6 @@ class Certabo(Driver):
         self._at_line_start = False
         self._pieces: dict[str, str] = self.context.learnt or {}
 
-    def greet(self) -> Sequence[bytes]:
-        return ()
-
     def feed(self, data: bytes) -> list[Report]:
         *lines, rest = (self._buffer + data).split(b"\r\n")
         reports: list[Report] = []

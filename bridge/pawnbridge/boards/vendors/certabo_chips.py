@@ -7,12 +7,13 @@ from collections.abc import Awaitable, Callable, Sequence
 import chess
 
 from pawnbridge.boards.base import Board
-from pawnbridge.boards.discovery.kinds import learnt_key
 from pawnbridge.boards.vendors.board import VendorBoard
 from pawnbridge.boards.vendors.certabo import Certabo
+from pawnbridge.boards.vendors.driver import learnt_key
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.store.home import Home
+from pawnbridge.support.tasks import in_background
 
 FRAMES = 10
 STEADY_SHARE = 0.6
@@ -74,19 +75,17 @@ async def learn_chips(board: Board, home: Home, ready: Callable[[str], Awaitable
 
     driver.on_chips = keep
     board.show(dict.fromkeys(chess.SquareSet(chess.BB_RANK_1), Light.HINT))
-    running = asyncio.create_task(board.run(lambda _: heard.set()))
     try:
-        await until(lambda: frames or driver.senses is not Certabo.senses)
-        if not driver.has_chips:
-            return f"A {driver.title} reads no chips, so it needs no calibration."
-        await ready(INSTRUCTION)
-        frames.clear()
-        await until(lambda: len(frames) == FRAMES)
-        table = chip_table(frames)
+        async with in_background(board.run(lambda _: heard.set())):
+            await until(lambda: frames or driver.senses is not Certabo.senses)
+            if not driver.has_chips:
+                return f"A {driver.title} reads no chips, so it needs no calibration."
+            await ready(INSTRUCTION)
+            frames.clear()
+            await until(lambda: len(frames) == FRAMES)
     finally:
-        running.cancel()
-        await asyncio.wait([running])
         driver.on_chips = None
+    table = chip_table(frames)
     key = learnt_key(driver.kind)
     home.vault.put(key, (home.vault.get(key) or {}) | table)
     return f"Learnt {len(table)} pieces."

@@ -1,4 +1,4 @@
-"""The framing and the commands that DGT's e-Boards share with the Pegasus."""
+"""DGT e-Boards with their clock, the Revelation II, which adds LEDs, and the framing of all DGT boards."""
 
 import re
 from abc import abstractmethod

@@ -78,7 +78,7 @@ Report = (
 @dataclass(frozen=True)
 class DriverContext:
     medium: Medium
-    device_name: str = ""  # the port, or the name on the air
+    device_name: str = ""  # the port, or the Bluetooth name
     settings: Settings = field(default_factory=Settings)
     learnt: Any = None  # what the vault holds for this kind of board
 
@@ -111,9 +111,9 @@ class Driver(ABC):
     def reset(self) -> None:
         """Forgets the last connection."""
 
-    @abstractmethod
     def greet(self) -> Sequence[bytes]:
         """The messages that make the board report its position. They are repeated until it does."""
+        return [self.position_request] if self.position_request else []
 
     @abstractmethod
     def feed(self, data: bytes) -> list[Report]:
@@ -135,3 +135,8 @@ class Driver(ABC):
 def in_order(symbols: Iterable[str], order: Sequence[chess.Square]) -> str:
     """Rearranges 64 symbols that came in the given order of squares."""
     return "".join(symbol for _, symbol in sorted(zip(order, symbols, strict=True)))
+
+
+def learnt_key(kind: str) -> str:
+    """Where the vault keeps `DriverContext.learnt`."""
+    return f"learnt-{kind}"

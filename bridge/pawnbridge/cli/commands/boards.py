@@ -25,8 +25,8 @@ def boards(
     """
     import asyncio
 
-    from pawnbridge.boards.discovery.auto import forget_choice
-    from pawnbridge.boards.discovery.probing import DeviceStatus, survey
+    from pawnbridge.boards.discovery.devices import DeviceStatus
+    from pawnbridge.boards.discovery.probing import forget_choice, survey
     from pawnbridge.errors import PawnbridgeError
     from pawnbridge.store.home import Home
     from pawnbridge.store.serving import refuse_if_held
