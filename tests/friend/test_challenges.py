@@ -1,7 +1,8 @@
-"""Later games between people who have met, with and without a daemon's lobby."""
+"""Later games between people who have met, with and without a daemon."""
 
 import asyncio
 from contextlib import asynccontextmanager
+from types import SimpleNamespace
 
 import chess
 import pytest
@@ -10,22 +11,21 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Invite, Notice
 from pawnbridge.game import Action, TimeControl
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.friend import lobby as lobby_module
-from pawnbridge.opponents.friend import opponent
-from pawnbridge.opponents.friend.lobby import Lobby
+from pawnbridge.opponents.friend import challenges
+from pawnbridge.opponents.kinds import Options
 from pawnbridge.store.friends import Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames
-from tests.rig.friends import LOOPBACK, home_of, is_here, met, play_moves, playing, resumed
+from tests.rig.friends import LOOPBACK, home_of, met, play_moves, playing, resumed
 from tests.rig.games import FOOLS_MATE
-from tests.rig.seat import seated, until
+from tests.rig.seat import seated, transports_of, until
 
 CLOCK = TimeControl(900_000, 10_000)
 
 
 @pytest.fixture(autouse=True)
-def _quick_lobby(monkeypatch):
-    monkeypatch.setattr(lobby_module, "POLL_S", 0.05)
+def _quick_polling(monkeypatch):
+    monkeypatch.setattr(challenges, "POLL_S", 0.05)
 
 
 @pytest.fixture(params=["direct", "relay"])
@@ -49,20 +49,21 @@ async def finish(white, black):
 
 @asynccontextmanager
 async def daemon(home):
-    """A lobby on a Home of its own, as another process would have."""
+    """Listens on a Home of its own, as another process would. Its clients play on that `home`."""
     with Home(home.folder) as own:
-        lobby = Lobby(own, lambda: lobby.told.append(lobby.calls))
-        lobby.told, lobby.home, lobby.task = [], own, asyncio.create_task(lobby.run())
+        served = SimpleNamespace(home=own, shown=[[]])
+        served.task = asyncio.create_task(friend.KIND.listen(transports_of(own), served.shown.append))
+        await asyncio.sleep(0)
         try:
-            yield lobby
+            yield served
         finally:
-            lobby.task.cancel()
-            await asyncio.wait([lobby.task])
-        assert lobby.task.cancelled()
+            served.task.cancel()
+            await asyncio.wait([served.task])
+        assert served.task.cancelled()
 
 
-async def call_at(lobby):
-    return (await until(lambda: lobby.calls, lobby.task))[0]
+async def shown_by(served):
+    return (await until(lambda: served.shown[-1], served.task))[0]
 
 
 async def test_either_friend_can_challenge_with_no_invitation(ann, ben, where):
@@ -107,54 +108,103 @@ def test_nobody_can_pass_for_a_friend_by_taking_their_fingerprint_for_a_name(ann
         Friends(ann).find(fingerprint)
 
 
-async def test_daemons_hear_challenges_and_give_way_to_players(ann, ben, where):
+async def test_daemons_hear_each_others_challenges(ann, ben, where):
     await befriend(ann, ben, **where)
-    for caller, callee in ((ann, ben), (ben, ann)):
+    async with daemon(ann) as anns, daemon(ben) as bens:
+        for sender, receiver in ((anns, bens), (bens, anns)) * 2:
+            hosted = friend.host(sender.home, chess.WHITE, CLOCK, friend=receiver.home.player_name)
+            async with seated(hosted) as white:
+                challenge = await shown_by(receiver)
+                assert (challenge.name, challenge.color, challenge.time_control) == (
+                    sender.home.player_name,
+                    chess.BLACK,
+                    CLOCK,
+                )
+                async with seated(challenge.accept()) as black:
+                    await finish(white, black)
+            assert receiver.shown[-2:] == [[challenge], []]
+
+
+async def test_a_challenge_that_a_waiting_player_takes_is_not_shown_too(ann, ben, where):
+    await befriend(ann, ben, **where)
+    async with daemon(ann) as anns, daemon(ben) as bens:
         async with (
-            daemon(caller),
-            daemon(callee) as lobby,
-            seated(friend.host(caller, chess.WHITE, CLOCK, friend=callee.player_name)) as white,
+            seated(friend.join(anns.home, "Ben")) as black,
+            seated(friend.host(bens.home, chess.WHITE, friend="Ann")) as white,
         ):
-            call = await call_at(lobby)
-            assert (call.friend.name, call.color, call.time_control) == (
-                caller.player_name,
-                chess.BLACK,
-                CLOCK,
-            )
-            async with seated(lobby.accept(call)) as black:
+            await finish(white, black)
+        assert not any(anns.shown)
+        async with (
+            seated(friend.host(anns.home, chess.WHITE, friend="Ben")) as white,
+            seated(friend.host(bens.home, friend="Ann")) as black,
+        ):
+            await finish(white, black)
+        assert not any(bens.shown) and len(list(ann.games.entries())) == 3
+
+
+async def test_join_takes_a_challenge_that_is_being_shown(ann, ben):
+    await befriend(ann, ben)
+    async with daemon(ann) as served, seated(friend.host(ben, chess.WHITE, friend="Ann")) as white:
+        await shown_by(served)
+        async with seated(friend.join(served.home, "Ben")) as black:
+            await finish(white, black)
+        assert served.shown[-1] == []
+
+
+async def test_the_first_process_to_listen_for_a_friend_keeps_doing_so(ann, ben):
+    await befriend(ann, ben)
+    async with seated(friend.join(ann, "Ben")) as black:
+        await black.until(lambda: black.events)
+        async with daemon(ann) as served:
+            async with seated(friend.host(ben, chess.WHITE, friend="Ann")) as white:
                 await finish(white, black)
-            assert lobby.told[0] == [call] and lobby.told[-1] == lobby.calls == []
-
-
-async def test_join_gets_the_challenge_though_a_daemon_listens(ann, ben, where):
-    await befriend(ann, ben, **where)
-    async with (
-        daemon(ann),
-        seated(friend.join(ann, "Ben")) as black,
-        seated(friend.host(ben, chess.WHITE, friend="Ann")) as white,
-    ):
-        await finish(white, black)
+            assert not any(served.shown)
+            async with seated(friend.host(ben, friend="Ann")):
+                await shown_by(served)
+            with pytest.raises(PawnbridgeError, match="already waiting for Ben"):
+                async with seated(friend.join(ann, "Ben")) as second:
+                    await second.ended()
 
 
 async def test_a_challenge_can_be_declined_or_withdrawn(ann, ben):
     await befriend(ann, ben)
-    async with daemon(ann) as lobby:
+    async with daemon(ann) as served:
         with pytest.raises(PawnbridgeError, match="Ann declined"):
             async with seated(friend.host(ben, friend="Ann")) as seat:
-                lobby.decline(await call_at(lobby))
+                (await shown_by(served)).decline()
                 await seat.ended()
         async with seated(friend.host(ben, friend="Ann")):
-            call = await call_at(lobby)
-        await until(lambda: not lobby.calls)
+            challenge = await shown_by(served)
+        await until(lambda: not served.shown[-1])
         with pytest.raises(Refused, match="withdrawn"):
-            lobby.accept(call)
+            challenge.accept()
 
 
 async def test_a_challenge_is_heard_on_the_port_of_the_daemons_own_game(ann, ben):
     async with playing(ann, ben):
         pass
-    async with daemon(ann) as lobby, resumed(lobby.home), seated(friend.host(ben, friend="Ann")):
-        assert (await call_at(lobby)).color is None
+    async with daemon(ann) as served, resumed(served.home) as white:
+        async with seated(friend.host(ben, friend="Ann")):
+            assert (await shown_by(served)).color is None
+        async with resumed(ben) as black:
+            await met(white, black)
+
+
+async def test_a_daemon_listens_for_a_friend_met_after_it_started(ann, ben):
+    async with daemon(ben) as served:
+        await befriend(ann, served.home)
+        async with seated(friend.host(ann, friend="Ben")):
+            assert (await shown_by(served)).name == "Ann"
+
+
+async def test_a_rematch_swaps_the_colours_and_keeps_the_clock(ann, ben):
+    await befriend(ann, ben, time_control=CLOCK)
+    async with (
+        seated(friend.KIND.rematch(ann, ann.games.find(None))) as black,
+        seated(friend.KIND.new(ben, Options({"mode": "join", "invite": "Ann"}))) as white,
+    ):
+        await finish(white, black)
+    assert (white.game.white, white.game.time_control) == ("Ben", CLOCK)
 
 
 async def test_a_challenge_can_move_the_meeting_place(ann, ben):
@@ -167,34 +217,16 @@ async def test_a_challenge_can_move_the_meeting_place(ann, ben):
     assert Friends(ben).find("Ann").endpoints["bind"] and not Friends(ann).find("Ben").endpoints["bind"]
 
 
-async def test_daemons_collect_the_missing_end_with_no_table(ann, ben, where, monkeypatch):
-    monkeypatch.setattr(opponent, "END_WAIT_S", 0.05)
-    monkeypatch.setattr(opponent, "CONFIRM_S", 0)
+async def test_the_missing_end_is_collected_with_no_table(ann, ben, where):
     async with playing(ann, ben, **where) as (white, black):
         black.task.cancel()
         await asyncio.wait([black.task])
         white.opponent.act(Action.RESIGN)
-        await white.ended()
-    async with daemon(ann) as lobby:
-        async with resumed(ben) as black:
-            assert (await black.ended()).reason == "resignation"
-        async with daemon(ben):
-            await until(lambda: ann.games.find(None).closed and ben.games.find(None).closed, lobby.task)
-            await until(lambda: lobby.told)
-
-
-async def test_resume_takes_a_game_over_from_the_daemon(ann, ben, monkeypatch):
-    async with playing(ann, ben) as (white, black):
-        black.task.cancel()
-        await white.until(lambda: not is_here(white))
-        white.opponent.act(Action.RESIGN)
-    async with daemon(ann):
-        await until(lambda: list((ann.folder / "claims").glob("signing-*")))
-        async with resumed(ann) as white:
-            await white.until(lambda: white.game)
-            async with resumed(ben) as black:
-                assert await white.ended() == await black.ended()
-    assert ann.games.find(None).closed and SignedGames(ann).load(white.game.id).state.final
+    assert friend.KIND.connected_games(ann) == friend.KIND.connected_games(ben) == [white.game.id]
+    async with resumed(ann, on_table=False) as white, resumed(ben, on_table=False) as black:
+        assert (await white.ended()).reason == (await black.ended()).reason == "resignation"
+    assert SignedGames(ann).load(white.game.id).state.final
+    assert friend.KIND.connected_games(ann) == friend.KIND.connected_games(ben) == []
 
 
 async def test_a_known_name_with_a_new_key_is_pointed_out_and_both_are_kept(ann, ben, tmp_path):

@@ -9,7 +9,13 @@ from hypothesis import strategies as st
 
 from pawnbridge.events import Notice
 from pawnbridge.game import Action, TimeControl
-from pawnbridge.opponents.friend.channel import MAX_PACKET_BYTES, SILENCE_S, MessageType, SecureChannel
+from pawnbridge.opponents.friend.channel import (
+    MAX_PACKET_BYTES,
+    SILENCE_S,
+    ChannelHandler,
+    MessageType,
+    SecureChannel,
+)
 from pawnbridge.opponents.friend.sync import BATCH, MAX_HELD, MAX_STRIKES, RecordSync
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.pawnshake.record_log import RecordLog
@@ -18,17 +24,17 @@ from tests.rig.friends import KEYS, genesis_of, is_here, key_of, met, play_moves
 from tests.rig.games import generated_game
 
 
-class End:
+class End(ChannelHandler):
     def __init__(self, hosting, key=None, secret=b"s" * 16):
         self.sent, self.heard, self.channels = [], [], 0
         peer = public_key(KEYS[not hosting])
         self.channel = SecureChannel(secret, hosting, key or KEYS[hosting], peer, self.sent.append, self)
         self.is_up = self.was_turned_away = False
 
-    def linked(self):
+    def opened(self):
         self.is_up, self.channels = True, self.channels + 1
 
-    def unlinked(self):
+    def closed(self):
         self.is_up = False
 
     def beat(self):

@@ -18,7 +18,6 @@ from pawnbridge.opponents.friend import starting as beginnings
 from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.starting import HostedGame
-from pawnbridge.opponents.friend.transport import pool as venue
 from pawnbridge.opponents.friend.transport import tcp
 from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.support import addresses
@@ -128,8 +127,7 @@ async def test_a_wrong_secret_a_wrong_host_or_no_host_gets_one_line(ann, ben, mo
         friend.join(ben, "nonsense")
 
 
-async def test_a_busy_port_gets_one_line(ann, monkeypatch):
-    monkeypatch.setattr(venue, "PORT_WAIT_S", 0.2)
+async def test_a_busy_port_gets_one_line(ann):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         await fails(friend.host(ann, listen=f"127.0.0.1:{taken.getsockname()[1]}"), "already in use")
 

@@ -12,7 +12,6 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Chat, Notice
 from pawnbridge.game import Action, Game, Outcome, TimeControl
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.opponents.friend import opponent
 from pawnbridge.opponents.friend.game_handler import GameHandler
 from pawnbridge.pawnshake import keys
@@ -140,7 +139,7 @@ async def test_a_restored_backup_signs_nothing_until_it_has_its_records_back(ann
             await white.plies(2)
             assert white.game.actions == {Action.RESIGN, Action.CANCEL}
             white.move("d2d4")
-            assert white.all(MoveFailed)[0].retrying
+            assert white.pending.delayed and "as soon as Ben is back" in white.told[-1].text
             async with resumed(ben) as black:
                 await met(white, black)
                 assert white.moves == ["e2e4", "e7e5", "g1f3", "b8c6"]
@@ -179,7 +178,8 @@ async def test_the_last_records_arrive_though_the_friend_was_away(ann, ben, monk
         with monkeypatch.context() as patch:
             patch.setattr(opponent, "END_WAIT_S", 0.1)
             white.opponent.act(Action.RESIGN)
-            assert await white.ended() == Outcome("0-1", "resignation")
+            await white.until(lambda: white.all(Notice))
+            assert white.game.outcome == Outcome("0-1", "resignation") and not white.task.done()
     assert "not final" in white.all(Notice)[-1].text
     assert not ann.games.find(None).closed
     async with resumed(ann) as white, resumed(ben) as black:
@@ -194,8 +194,7 @@ async def test_a_full_disk_stops_before_sending(ann, ben):
         connection.execute("CREATE TEMP TRIGGER grow BEFORE INSERT ON records BEGIN"
                            " INSERT INTO friends VALUES (randomblob(99999), '', '', 0); END")  # fmt: skip
         connection.execute("PRAGMA max_page_count = 1")
-        with pytest.raises(StoreError, match="disk is full"):
-            white.move("g1f3")
+        white.move("g1f3")
         with pytest.raises(StoreError, match="disk is full"):
             await white.ended()
         white.task = asyncio.create_task(asyncio.sleep(0))
@@ -208,19 +207,20 @@ async def test_a_full_disk_stops_before_sending(ann, ben):
             await play_moves(white, black, ["d2d4"])
 
 
-async def test_a_second_process_cannot_take_up_a_running_game(ann, ben, monkeypatch):
-    monkeypatch.setattr(opponent, "CLAIM_WAIT_S", 0.1)
+async def test_a_second_process_cannot_take_up_a_running_game(ann, ben):
     async with playing(ann, ben):
         with Home(ben.folder) as again, pytest.raises(PawnbridgeError, match="Another pawnbridge is playing"):
             async with resumed(again) as second:
                 await second.ended()
 
 
-async def test_a_seq_is_never_released_twice_even_past_the_claims(ann, ben):
+async def test_a_seq_is_never_released_twice_even_past_the_lock(ann, ben):
     async with playing(ann, ben) as (white, _):
         pass
     with Home(ann.folder) as again:
-        first, second = (GameHandler(home, white.game.id, lambda: None, print) for home in (ann, again))
+        first, second = (
+            GameHandler(home, white.game.id, lambda: None, print, print) for home in (ann, again)
+        )
         sent = []
         second.connection.channel.send = sent.append
         first.act(Action.RESIGN)
@@ -240,7 +240,8 @@ async def test_a_damaged_record_or_a_lost_key_is_named(ann, ben):
     ben.vault.remove("device-key")
     for home, complaint in ((ann, "is damaged"), (ben, "another device key")):
         with pytest.raises(PawnbridgeError, match=complaint):
-            await friend.resume(home, home.games.find(None)).run(white)
+            async with resumed(home) as seat:
+                await seat.ended()
 
 
 async def test_an_end_that_the_friend_crashed_before_storing_is_still_on_offer(ann, ben, monkeypatch):
@@ -251,9 +252,9 @@ async def test_an_end_that_the_friend_crashed_before_storing_is_still_on_offer(a
         with monkeypatch.context() as patch:
             patch.setattr(opponent, "END_WAIT_S", 0.5)
             white.opponent.act(Action.RESIGN)
-            await white.ended()
+            await white.until(lambda: white.all(Notice))
     assert "may lack your END" in white.all(Notice)[-1].text
-    assert SignedGames(ann).unsettled() == SignedGames(ben).unsettled() == [white.game.id]
+    assert friend.KIND.connected_games(ann) == friend.KIND.connected_games(ben) == [white.game.id]
     async with resumed(ann) as white, resumed(ben) as black:
         assert await white.ended() == await black.ended()
-    assert ben.games.find(None).closed and not SignedGames(ann).unsettled()
+    assert ben.games.find(None).closed and not friend.KIND.connected_games(ann)

@@ -5,8 +5,9 @@ import gc
 import random
 from contextlib import asynccontextmanager
 
-import aiomqtt
 import pytest
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice, Presence
@@ -21,7 +22,7 @@ from pawnbridge.store.signed import SignedGames
 from tests.rig.brokers import LOGIN, Mosquitto, free_ports
 from tests.rig.friends import home_of, invitation_of, is_here, play_moves, playing
 from tests.rig.games import EVERY_KIND, FOOLS_MATE
-from tests.rig.seat import PATIENCE_S, seated
+from tests.rig.seat import PATIENCE_S, seated, until
 
 MATE = Outcome("0-1", "checkmate")
 
@@ -47,14 +48,15 @@ async def test_a_game_over_each_transport(ann, ben, mosquitto, scheme):
     assert ann.games.find(None).closed and ben.games.find(None).closed
 
 
-def test_a_loop_that_aiomqtt_cannot_use_gets_a_thread(tmp_path, mosquitto):
+@pytest.mark.parametrize("scheme", ["mqtt", "wss"])
+def test_a_loop_that_cannot_watch_sockets_plays_too(tmp_path, mosquitto, scheme):
     class LikeWindows(asyncio.selector_events.BaseSelectorEventLoop):
         def add_reader(self, *_):
             raise NotImplementedError
 
     async def game():
         with home_of(tmp_path / "a", "Ann") as ann, home_of(tmp_path / "b", "Ben") as ben:
-            async with playing(ann, ben, **through(mosquitto.urls["mqtt"])) as (white, black):
+            async with playing(ann, ben, **through(mosquitto.urls[scheme])) as (white, black):
                 await play_moves(white, black, FOOLS_MATE)
                 return await white.ended(), await black.ended()
 
@@ -82,24 +84,30 @@ async def meddling(url, heard):
     """Does what a bad broker could: keeps all it sees, and throws it back late, mangled and misaddressed."""
     relay, chance = Relay.parse(url), random.Random(1)
 
-    async def meddle(client):
-        own = set()
-        async for message in client.messages:
-            if (message.topic.value, message.payload) not in own:
-                heard.append((message.topic.value, message.payload))
-                topic, old = chance.choice(heard)
-                for packet in (old, old[:-1] + bytes([old[-1] ^ 1]), old[:9], b"", chance.randbytes(5000)):
-                    for target in (topic, message.topic.value):
-                        own.add((target, packet))
-                        await client.publish(target, packet)
+    own, subscribed = set(), []
 
-    login = {"username": relay.username, "password": relay.password}
-    async with aiomqtt.Client(relay.address.host, relay.address.port, **login) as client:
-        await client.subscribe("pawnbridge/#")
-        task = asyncio.create_task(meddle(client))
+    def meddle(client, _, message):
+        if (message.topic, message.payload) not in own:
+            heard.append((message.topic, message.payload))
+            topic, old = chance.choice(heard)
+            for packet in (old, old[:-1] + bytes([old[-1] ^ 1]), old[:9], b"", chance.randbytes(5000)):
+                for target in (topic, message.topic):
+                    own.add((target, packet))
+                    client.publish(target, packet)
+
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.username_pw_set(relay.username, relay.password)
+    client.on_message, client.on_subscribe = meddle, lambda *_: subscribed.append(True)
+    client.connect(relay.address.host, relay.address.port)
+    client.subscribe("pawnbridge/#")
+    client.loop_start()
+    try:
+        await until(lambda: subscribed)
         yield
-        assert not task.done()
-        task.cancel()
+        assert client.is_connected()
+    finally:
+        client.disconnect()
+        client.loop_stop()
 
 
 async def test_the_broker_learns_nothing_and_changes_nothing(ann, ben, mosquitto):
@@ -190,7 +198,7 @@ async def test_a_broker_that_never_answers_is_hung_up_on_with_no_traceback(monke
     async with await asyncio.start_server(stay_silent, "127.0.0.1", 0) as server, asyncio.timeout(PATIENCE_S):
         broker = mqtt.RelayConnection(Relay.parse(f"mqtt://127.0.0.1:{server.sockets[0].getsockname()[1]}"))
         await (greeted if given_up_by == "the player" else hung_up).wait()
-        await broker.close()
+        broker.close()
         await hung_up.wait()
     gc.collect()
     assert not unhandled

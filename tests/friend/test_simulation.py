@@ -12,7 +12,8 @@ def test_both_sides_agree_whatever_the_network_and_the_computers_do():
         world = World(seed)
         assert world.play().state.final
         counts += world.counts
-    assert all(counts[met] for met in ("restored backups", "crossings", "outages", "takebacks", "time"))
+    wanted = ("restored backups", "crossings", "outages", "takebacks", "time", "stays off the table")
+    assert all(counts[met] for met in wanted)
 
 
 def test_three_hours_of_slow_play_with_drift_and_jitter_cancel_nothing():

@@ -65,8 +65,8 @@ async def playing(white_home, black_home, **hosting):
         yield white, black
 
 
-def resumed(home):
-    return seated(friend.resume(home, home.games.find(None)))
+def resumed(home, on_table=True):
+    return seated(friend.resume(home, home.games.find(None)), on_table=on_table)
 
 
 async def play_moves(white, black, moves):

@@ -1,4 +1,4 @@
-"""Two friends' real sessions and links in simulated time, over a bad network and on computers that crash."""
+"""Two friends' real protocol code in simulated time, over a bad network and on computers that crash."""
 
 import heapq
 import itertools
@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import chess
 
 from pawnbridge.game import Action, TimeControl
-from pawnbridge.opponents.friend.channel import SecureChannel
+from pawnbridge.opponents.friend.channel import ChannelHandler, SecureChannel
 from pawnbridge.opponents.friend.sync import RecordClock, RecordSync
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import parse
@@ -49,6 +49,7 @@ class Conditions:
     crashes: float = 0  # the chance at each point where one can happen
     restores: float = 0  # the share of restarts that begin from a backup
     long_absences: float = 0  # the share of restarts that overdraw the pause budget
+    switches: float = 0  # the chance at each tick that the game leaves its table for a while
     whims: bool = False
 
     @classmethod
@@ -63,6 +64,7 @@ class Conditions:
             crashes=chance.choice([0.001, 0.01]),
             restores=0.3,
             long_absences=0.08,
+            switches=chance.choice([0, 0.005]),
             whims=True,
         )
 
@@ -71,12 +73,12 @@ class Crash(Exception):
     pass
 
 
-class Computer:
+class Computer(ChannelHandler):
     def __init__(self, world, color):
         self.world, self.color = world, color
         self.disk, self.backup = [], []
         self.channel = self.sync = None
-        self.is_from_backup = False
+        self.is_from_backup, self.back_at = False, 0
         self.rate = 1 + (world.conditions.drift_ppm / 1e6 if color else 0)
 
     def boot(self):
@@ -86,9 +88,11 @@ class Computer:
             for color in (chess.WHITE, chess.BLACK)
         )
         self.sync = RecordSync(RecordLog.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
+        self.sync.on_table = world.now >= self.back_at
         self.clock, self.booted_at = RecordClock(0), world.now
         peer = world.genesis.key(not self.color)
         self.channel = SecureChannel(b"s" * 16, self.color, KEYS[self.color], peer, self.transmit, self)
+        self.channel.is_idle = not self.sync.on_table
 
     def at(self):
         now = self.world.now
@@ -141,25 +145,46 @@ class Computer:
             world.later(delay, lambda: other.run(lambda: other.channel.receive(packet, world.now)))
         self.may_crash()
 
-    def linked(self):
+    def opened(self):
         self.sync.reset_channel()
 
-    unlinked = linked
+    closed = opened
 
     def beat(self):
         self.sync.beat()
         self.commit()
 
     def hear(self, kind, payload):
+        turn = self.sync.log.state.turn
+        self.sync.peer_on_table = not self.channel.peer_is_idle
         self.sync.hear(kind, payload, self.at())
+        state = self.sync.log.state
+        if not (self.sync.on_table or state.outcome) and state.on_the_clock and state.mover == self.color:
+            # Only a record from before, which a restored backup gets back, may start the clock.
+            assert (state.turn.started_at or 0) in (
+                0,
+                turn.started_at,
+            ) or state.turn.started_at <= self.left_at
         assert not self.sync.strikes, "an honest record was refused"
         assert not self.sync.log.forks, "an honest player forked"
         self.is_from_backup &= not self.sync.synced
 
     def tick(self):
-        self.channel.tick(self.world.now)
         self.sync.tick(self.at())
-        self.play()
+
+    def step(self):
+        world, sync = self.world, self.sync
+        if world.now >= self.back_at and world.chance.random() < world.conditions.switches:
+            world.counts["stays off the table"] += 1
+            self.left_at = self.at()
+            self.back_at = world.now + world.chance.choice([5, 30, 400])
+        sync.on_table = world.now >= self.back_at
+        if self.channel.is_idle == sync.on_table:
+            self.channel.set_idle(not sync.on_table, world.now)
+        if sync.on_table or world.now >= self.channel.due_at:
+            self.channel.tick(world.now)
+        if sync.on_table:
+            self.play()
 
     def play(self):
         sync, conditions, chance = self.sync, self.world.conditions, self.world.chance
@@ -208,7 +233,7 @@ class World:
                 step()
             self.now = until
             for computer in self.computers.values():
-                computer.run(computer.tick)
+                computer.run(computer.step)
         ours, theirs = (computer.sync.log for computer in self.computers.values())
         assert compact.encode(ours) == compact.encode(theirs)
         assert _summary(ours.state) == _summary(theirs.state) == _summary(self._judge_afresh(ours))

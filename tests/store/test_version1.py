@@ -65,7 +65,7 @@ def test_its_games_settings_and_proof_read_the_same(old):
 
 async def test_its_unfinished_game_can_be_carried_on(old):
     game_id = old.games.find(None).id
-    GameHandler(old, game_id, lambda: None, print).act(Action.RESIGN)
+    GameHandler(old, game_id, lambda: None, print, print).act(Action.RESIGN)
     assert SignedGames(old).load(game_id).outcome == Outcome("0-1", "resignation")
 
 
@@ -80,6 +80,6 @@ async def test_its_invitations_and_friends_lead_to_the_same_rooms(old):
         == "a27cfb956b42d8c072682addfe2ccf6b"
     )
     assert (
-        ChallengeReceiver(ANN, Friends(old).find("Ben"), print).connection.channel.topic_in.hex()
+        ChallengeReceiver(ANN, Friends(old).find("Ben"), print, print).connection.channel.topic_in.hex()
         == "d899e7578b8419509ad1affbb6b60508"
     )

@@ -136,10 +136,9 @@ def _connected_games(home: Home) -> list[str]:
 
 
 async def _listen(transports: Transports, show: ShowChallenges) -> None:
-    from pawnbridge.opponents.friend.lobby import Lobby
+    from pawnbridge.opponents.friend.starting import listen
 
-    lobby: Lobby = Lobby(transports.home, lambda: show(lobby.challenges))
-    await lobby.run()
+    await listen(transports, show)
 
 
 KIND = OpponentKind(

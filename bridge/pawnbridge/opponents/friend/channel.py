@@ -1,8 +1,10 @@
-"""The encrypted link, over any medium that may drop, repeat, reorder or invent packets. No I/O.
+"""The encrypted channel, over any medium that may drop, repeat, reorder or invent packets. No I/O.
 
 Each side always has one unused X25519 key on offer. A HELLO shows it. The answer is a PROOF: both offers,
 signed with the device key. A PROOF that names our present offer is therefore fresh, and opens a channel that
 replaces any other; the offer is then spent. A HELLO changes nothing, so replaying one disturbs no game.
+
+A side is idle when no player waits on it. The heartbeat slows down only once both sides have said so.
 """
 
 import hashlib
@@ -10,7 +12,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Protocol
 
 from nacl.exceptions import CryptoError
 from nacl.public import Box, PrivateKey, PublicKey
@@ -25,7 +26,10 @@ TOPIC_BYTES = 16
 BEAT_S = 2
 SILENCE_S = 7
 HELLO_S = (0.5, 1, 2, 4)  # the pauses between tries; the last repeats
-QUIET_HELLO_S = 60
+IDLE_BEAT_S = 60
+IDLE_SILENCE_S = 190
+IDLE_HELLO_S = (2, 10, 60)  # a peer that arrives says its own, and is answered at once
+MAX_TEXT_CHARS = 500
 _CONTEXT = b"pawnbridge link 1"
 _COUNTER_BYTES = 8
 _KEY = keys.KEY_BYTES
@@ -38,16 +42,44 @@ class _PacketType(IntEnum):
     SEALED = 4
 
 
-class ChannelHandler(Protocol):
-    """Whoever talks over a link."""
+class MessageType(IntEnum):
+    """The first byte of what two bridges say inside the channel. Unknown ones are ignored."""
 
-    def linked(self) -> None:
-        """A channel has opened, perhaps in place of another. Nothing of an earlier one can arrive now."""
+    WAITING = 0
+    CHALLENGE = 1
+    ACCEPT = 2
+    GENESIS = 3
+    DECLINE = 4
+    HEADS = 5
+    RECORDS = 6
+    CHAT = 7
+    CALL = 8
+    IDLE = 9
 
-    def unlinked(self) -> None: ...
+    def message(self, payload: bytes = b"") -> bytes:
+        return bytes([self]) + payload
+
+    def saying(self, text: str) -> bytes:
+        return self.message(printable(text, MAX_TEXT_CHARS).encode())
+
+
+def read_text(payload: bytes) -> str:
+    return printable(payload.decode(errors="replace"), MAX_TEXT_CHARS)
+
+
+class ChannelHandler:
+    """Whoever talks over a channel."""
+
+    def opened(self) -> None:
+        """The channel has new keys. Nothing that was sent under earlier ones can arrive now."""
+
+    def closed(self) -> None: ...
 
     def beat(self) -> None:
         """Sends whatever the other side must know, as any earlier message may have been lost."""
+
+    def tick(self) -> None:
+        """Time has passed."""
 
     def hear(self, kind: int, payload: bytes) -> None: ...
 
@@ -67,6 +99,8 @@ class _Keys:
     heard_at: float
     sent: int = 0
     received: int = 0
+    peer_is_idle: bool = False
+    has_been_idle: bool = False  # on our side
 
 
 class SecureChannel:
@@ -79,22 +113,46 @@ class SecureChannel:
         transmit: Callable[[bytes], None],
         handler: ChannelHandler,
     ) -> None:
-        """With no `peer`, the first key to prove itself binds the link."""
+        """With no `peer`, the first key to prove itself binds the channel."""
         self.peer, self.handler = peer, handler
-        self.quiet = False  # nobody is waiting, so HELLO is rare; the peer says its own on arriving
+        self.is_idle = False
         self._key, self._transmit, self._hosting = key, transmit, hosting
         directions = (b"to guest", b"to host") if hosting else (b"to host", b"to guest")
         self._out, self._in = (derive(secret, direction) for direction in directions)
         self.topic_out, self.topic_in = (derive(way, b"topic")[:TOPIC_BYTES] for way in (self._out, self._in))
         self._box_out, self._box_in = (SecretBox(derive(way, b"handshake")) for way in (self._out, self._in))
         self._offer = PrivateKey.generate()
-        self._channel: _Keys | None = None
-        self._due_at = self._deaf_until = -math.inf
+        self._keys: _Keys | None = None
+        self._spoke_at = self._deaf_until = -math.inf
         self._hellos = 0
 
+    @property
+    def peer_is_idle(self) -> bool:
+        return bool(self._keys and self._keys.peer_is_idle)
+
+    @property
+    def silence_s(self) -> float:
+        """How long the peer may say nothing."""
+        return IDLE_SILENCE_S if self.is_idle and self.peer_is_idle else SILENCE_S
+
+    @property
+    def due_at(self) -> float:
+        """When `tick` next has something to do."""
+        if self._keys:
+            beat_s = IDLE_BEAT_S if self.is_idle and self.peer_is_idle else BEAT_S
+            return min(self._spoke_at + beat_s, self._keys.heard_at + self.silence_s)
+        pauses = IDLE_HELLO_S if self.is_idle else HELLO_S
+        return max(self._deaf_until, self._spoke_at + pauses[min(self._hellos, len(pauses)) - 1])
+
+    def set_idle(self, is_idle: bool, now: float) -> None:
+        if self._keys and self.is_idle and self.peer_is_idle:
+            self._keys.heard_at = now  # the peer owed us no quick beat until now
+        self.is_idle, self._hellos = is_idle, 0
+        self.speak_up(now)
+
     def send(self, message: bytes) -> None:
-        """Does nothing while there is no channel."""
-        if channel := self._channel:
+        """Does nothing while the channel is closed."""
+        if channel := self._keys:
             channel.sent += 1
             counter = channel.sent.to_bytes(_COUNTER_BYTES)
             sealed = channel.sending.encrypt(message, _nonce(counter)).ciphertext
@@ -122,32 +180,33 @@ class SecureChannel:
         return False
 
     def tick(self, now: float) -> None:
-        if self._channel and now - self._channel.heard_at > SILENCE_S:
+        if self._keys and now >= self._keys.heard_at + self.silence_s:
             self.hang_up(now)
-        if now >= self._due_at:
+        if now >= self.due_at:
             self.speak_up(now)
+        self.handler.tick()
 
     def speak_up(self, now: float) -> None:
         """Also for when a new way to the peer has opened."""
         if now < self._deaf_until:
             return
-        if self._channel:
-            self._due_at = now + BEAT_S
-            if self._channel.proof:
-                self._transmit(self._channel.proof)
+        self._spoke_at = now
+        if channel := self._keys:
+            if channel.proof:
+                self._transmit(channel.proof)
+            channel.has_been_idle |= self.is_idle
+            if channel.has_been_idle:
+                self.send(MessageType.IDLE.message(bytes([self.is_idle])))
             self.handler.beat()
         else:
-            self._due_at = now + (
-                QUIET_HELLO_S if self.quiet else HELLO_S[min(self._hellos, len(HELLO_S) - 1)]
-            )
             self._hellos += 1
             self._transmit(self._wrap(_PacketType.HELLO, bytes(self._offer.public_key)))
 
     def hang_up(self, now: float, rest_s: float = 0) -> None:
-        if self._channel:
-            self._channel, self._hellos = None, 0
-            self._due_at = self._deaf_until = now + rest_s
-            self.handler.unlinked()
+        if self._keys:
+            self._keys, self._hellos = None, 0
+            self._spoke_at, self._deaf_until = -math.inf, now + rest_s
+            self.handler.closed()
 
     def _wrap(self, kind: _PacketType, content: bytes) -> bytes:
         return bytes([kind]) + self._box_out.encrypt(bytes([kind]) + content)
@@ -174,14 +233,14 @@ class SecureChannel:
             return False
         sending = SecretBox(derive(self._out, b"channel", shared + ours + theirs))
         receiving = SecretBox(derive(self._in, b"channel", shared + theirs + ours))
-        self._channel = _Keys(sending, receiving, self._proof(theirs), now)
+        self._keys = _Keys(sending, receiving, self._proof(theirs), now)
         self.peer, self._offer = key, PrivateKey.generate()
-        self.handler.linked()
+        self.handler.opened()
         self.speak_up(now)
         return True
 
     def _open_sealed(self, content: bytes, now: float) -> bool:
-        channel, counter = self._channel, content[:_COUNTER_BYTES]
+        channel, counter = self._keys, content[:_COUNTER_BYTES]
         if channel is None or int.from_bytes(counter) <= channel.received:
             return False
         try:
@@ -189,35 +248,12 @@ class SecureChannel:
         except CryptoError:
             return False
         channel.received, channel.heard_at, channel.proof = int.from_bytes(counter), now, None
-        if message:
+        if message[:1] == MessageType.IDLE.message():
+            channel.peer_is_idle = message[1:2] == b"\1"
+        elif message:
             self.handler.hear(message[0], message[1:])
         return True
 
 
 def _nonce(counter: bytes) -> bytes:
     return counter.rjust(SecretBox.NONCE_SIZE, b"\0")
-
-
-MAX_TEXT_CHARS = 500
-
-
-class MessageType(IntEnum):
-    WAITING = 0
-    CHALLENGE = 1
-    ACCEPT = 2
-    GENESIS = 3
-    DECLINE = 4
-    HEADS = 5
-    RECORDS = 6
-    CHAT = 7
-    CALL = 8
-
-    def message(self, payload: bytes = b"") -> bytes:
-        return bytes([self]) + payload
-
-    def saying(self, text: str) -> bytes:
-        return self.message(printable(text, MAX_TEXT_CHARS).encode())
-
-
-def read_text(payload: bytes) -> str:
-    return printable(payload.decode(errors="replace"), MAX_TEXT_CHARS)

@@ -1,7 +1,7 @@
 """Where two friends meet: at a port on one's computer, at relays, or both."""
 
 import ipaddress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
 
@@ -91,7 +91,7 @@ class Endpoints:
 
     @classmethod
     def read(cls, reader: Reader) -> Self:
-        """The place as the other side needs it."""
+        """As the other side needs them."""
         address = reader.string()
         urls = [reader.string() for _ in range(reader.uint(1, MAX_RELAYS))]
         return cls.from_json({"address": address, "relays": urls, "bind": None})
@@ -99,9 +99,6 @@ class Endpoints:
     def encode(self) -> bytes:
         urls = b"".join(string(relay.url) for relay in self.relays)
         return string(str(self.address or "")) + bytes([len(self.relays)]) + urls
-
-    def at_port(self, port: int) -> Self:
-        return replace(self, address=Address(self.address.host, port)) if self.address else self
 
     def __str__(self) -> str:
         return printable(", ".join(str(part) for part in (self.address, *self.relays) if part))

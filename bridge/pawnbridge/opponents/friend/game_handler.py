@@ -1,4 +1,4 @@
-"""A session joined to the store and to a link. It keeps the one rule: store first, then send and show."""
+"""A game's records, joined to the store and to a channel. The rule: store first, then send and show."""
 
 import time
 from collections.abc import Callable
@@ -9,14 +9,14 @@ import chess
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Chat, Notice
 from pawnbridge.game import Action, Clocks, Game, Ply, Proof, Signing
-from pawnbridge.opponents.friend.channel import MessageType, read_text
+from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, read_text
 from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.opponents.friend.sync import MAX_STRIKES, RecordClock, RecordSync
-from pawnbridge.opponents.friend.transport.peer import PeerConnection
+from pawnbridge.opponents.friend.transport.peer import OnFailure, PeerConnection
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.record_log import RecordLog
-from pawnbridge.pawnshake.state import Played, Position, changes
+from pawnbridge.pawnshake.state import GameState, Played, Position, changes
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
@@ -24,16 +24,17 @@ from pawnbridge.store.signed import SignedGames
 REST_AFTER_STRIKES_S = 4
 
 
-class GameHandler:
+class GameHandler(ChannelHandler):
     def __init__(
         self,
         home: Home,
         game_id: str,
         changed: Callable[[], None],
         tell: Callable[[Chat | Notice], None],
+        failed: OnFailure,
         connection: PeerConnection | None = None,
     ) -> None:
-        """Takes over the `room` in which the game was agreed, or opens it again."""
+        """Takes over the `connection` on which the game was agreed, or makes a new one."""
         self._store, self._changed, self._tell = SignedGames(home), changed, tell
         log, key = self._store.load(game_id), device_key(home)
         self.details, self.genesis = self._store.details(game_id), log.genesis
@@ -49,9 +50,9 @@ class GameHandler:
         self.sync = RecordSync(log, color, key)
         self.snapshots = SnapshotBuilder(log, color)
         self.connection = connection or PeerConnection(
-            self.details.secret, self.hosting, key, self.friend.device_key, self
+            self.details.secret, self.hosting, key, self.friend.device_key, self, failed
         )
-        self.connection.channel.handler, self.connection.on_tick = self, self._tick
+        self.connection.channel.handler = self
         self._clock = RecordClock(self.details.origin)
         self._stored = (len(log.forks), False)
         self._has_warned = False
@@ -61,11 +62,16 @@ class GameHandler:
 
     def set_on_table(self, on_table: bool) -> None:
         self.sync.on_table = on_table
+        self.connection.set_idle(not on_table)
+        if self.connection.is_open:
+            with self.connection.acting():
+                self.tick()
 
-    def move(self, move: chess.Move) -> None:
+    def move(self, move: chess.Move) -> bool:
         with self.connection.acting():
-            self.sync.move(move, self.at())
+            is_signed = self.sync.move(move, self.at())
             self._commit()
+        return is_signed
 
     def act(self, action: Action) -> None:
         with self.connection.acting():
@@ -76,15 +82,12 @@ class GameHandler:
         with self.connection.acting():
             self.connection.channel.send(MessageType.CHAT.saying(text))
 
-    def linked(self) -> None:
+    def opened(self) -> None:
         self.sync.reset_channel()
 
-    def unlinked(self) -> None:
+    def closed(self) -> None:
         self.sync.reset_channel()
         self._changed()
-
-    def turned_away(self) -> None:
-        """Only somebody else who holds the invitation could say so now."""
 
     def beat(self) -> None:
         if self.hosting and not self.sync.here:
@@ -95,6 +98,7 @@ class GameHandler:
     def hear(self, kind: int, payload: bytes) -> None:
         if kind == MessageType.CHAT:
             self._tell(Chat(self.friend.name, read_text(payload)))
+        self.sync.peer_on_table = not self.connection.channel.peer_is_idle
         self.sync.hear(kind, payload, self.at())
         self._commit()
         if self.sync.strikes >= MAX_STRIKES:
@@ -111,7 +115,7 @@ class GameHandler:
             )
         self.connection.channel.hang_up(time.monotonic(), REST_AFTER_STRIKES_S)
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
         self.sync.tick(self.at())
         self._commit()
 
@@ -136,6 +140,8 @@ class GameHandler:
 
 
 class SnapshotBuilder:
+    """Turns a log into the snapshots that the store and the table take. No I/O."""
+
     def __init__(self, log: RecordLog, color: chess.Color) -> None:
         self._log, self._color = log, color
         signing = Signing(log.genesis.hash, log.genesis.key(not color))
@@ -170,7 +176,7 @@ class SnapshotBuilder:
         if not state.terms.time_control:
             return None
         left, turn = dict(state.position.left_ms), state.turn
-        lead_ms = 0 if state.mover == self._color else state.transit.lead_ms(state.mover)
+        lead_ms = 0 if state.mover == self._color else _likely_lead_ms(state)
         running = state.on_the_clock and turn.started_at is not None and not (outcome or state.outage)
         movers_at = at + lead_ms if running and lead_ms is not None else turn.started_at or 0
         left[state.mover] = 0 if outcome and outcome.reason == "time" else max(0, state.left_ms(movers_at))
@@ -182,3 +188,13 @@ class SnapshotBuilder:
             grace_ms=max(0, state.terms.profile[Key.HANDLING_MS] - turn.think_ms(movers_at)),
             paused_ms=state.transit.paused_ms,
         )
+
+
+def _likely_lead_ms(state: GameState) -> int | None:
+    """How far the mover's `at` is ahead of ours, for showing their clock.
+
+    The samples give it only to within half a round trip, which is long after a stay off the table.
+    Both sides began to count at the same moment, so of those values the one nearest 0 is taken.
+    """
+    lead_ms, doubt_ms = state.transit.lead_ms(state.mover), abs(state.transit.round_trip_ms or 0) // 2
+    return None if lead_ms is None else min(max(0, lead_ms - doubt_ms), lead_ms + doubt_ms)

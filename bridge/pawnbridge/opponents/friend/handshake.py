@@ -1,4 +1,4 @@
-"""Agreeing on a game over a fresh link. No I/O.
+"""Agreeing on a game over a fresh channel. No I/O.
 
 The host stores the game first and then repeats its whole genesis, so the guest has nothing to remember.
 """
@@ -9,13 +9,13 @@ from collections.abc import Callable
 from nacl.signing import SigningKey
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.friend.channel import MessageType, SecureChannel, read_text
+from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, SecureChannel, read_text
 from pawnbridge.pawnshake.encoding import Invalid, parse
 from pawnbridge.pawnshake.genesis import NONCE_BYTES, Challenge, GameTerms, Genesis
 from pawnbridge.pawnshake.keys import Certificate, public_key
 
 
-class Handshake:
+class Handshake(ChannelHandler):
     """The host's side if it has `terms`, else the guest's."""
 
     channel: SecureChannel
@@ -33,14 +33,11 @@ class Handshake:
         self._challenge: Challenge | None = None
         self._saying = MessageType.WAITING.message()
 
-    def linked(self) -> None:
+    def opened(self) -> None:
         # Made only now, so that its certificate is fresh however long the invitation has waited.
         if self._terms and not self._challenge:
             self._challenge = Challenge.make(self._key, self._certificate(), self._terms, self._nonce)
             self._saying = MessageType.CHALLENGE.message(self._challenge.encoded)
-
-    def unlinked(self) -> None:
-        pass
 
     def beat(self) -> None:
         self.channel.send(self._saying)

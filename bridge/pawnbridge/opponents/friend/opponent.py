@@ -1,31 +1,31 @@
-"""A friend at the table: a stored game, played until both sides have signed its end."""
+"""A friend as an opponent: a stored game, kept connected until each side has the other's END."""
 
 import asyncio
 import time
 from abc import abstractmethod
-from collections.abc import Awaitable, Coroutine
-from contextlib import AsyncExitStack, suppress
+from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import replace
-from typing import TypeVar
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.errors import Refused
 from pawnbridge.events import Notice, Presence
 from pawnbridge.game import Action
 from pawnbridge.opponents.base import NotYet, Opponent, OpponentListener
+from pawnbridge.opponents.friend.challenges import ChallengeSender, challenge_message
 from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.opponents.friend.game_handler import GameHandler
+from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.transport.peer import PeerConnection
-from pawnbridge.opponents.friend.transport.pool import TransportPool
+from pawnbridge.opponents.friend.transport.pool import TransportPool, require_port, troubles
 from pawnbridge.store.home import Home
-from pawnbridge.store.locks import ProcessLock
+from pawnbridge.store.identity import device_key
+from pawnbridge.support.addresses import LOOPBACK, Address
+from pawnbridge.support.tasks import race
 
 CONFIRM_S = 3  # how long a result waits for the friend's acknowledgement, as a crossing record may change it
 END_WAIT_S = 6
-CLAIM_WAIT_S = 3
-
-T = TypeVar("T")
 
 
 class FriendOpponent(Opponent):
@@ -36,156 +36,182 @@ class FriendOpponent(Opponent):
     def __init__(self, home: Home) -> None:
         self.home = home
         self._game: GameHandler | None = None
-        self._tasks: list[asyncio.Task[None]] = []
-        self._stack = AsyncExitStack()
-        self._venues: list[TransportPool] = []
-        self._calling: asyncio.Task[None] | None = None
+        self._stack = ExitStack()
+        self._challenging: PeerConnection | None = None
         self._shown: object = None
         self._presence: Presence | None = None
-        self._ending_since: float | None = None
-        self._is_over, self._is_delivered = asyncio.Event(), asyncio.Event()
+        self._end_timer: asyncio.TimerHandle | None = None
+        self._is_over = False
+        self._has_begun, self._is_delivered = asyncio.Event(), asyncio.Event()
 
     @abstractmethod
     async def _begin(self) -> None:
-        """Returns once `_play` has been called and the game's room is attended."""
+        """Leads to a call of `_play`, now or later."""
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
-        async with self._stack:
-            try:
-                await self._begin()
-                while not await self._see_out():
-                    pass
-                await self._until(self._is_delivered.wait())
-            finally:
-                for task in self._tasks:
-                    task.cancel()
-                await asyncio.gather(*self._tasks, return_exceptions=True)
+        self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
+        with self._stack:
+            self._stack.callback(self._set_end_timer, None)
+            self._stack.callback(self._stop_challenging)
+            await race(self._raise_failure(), self._play_to_the_end())
+
+    async def _play_to_the_end(self) -> None:
+        await self._begin()
+        await self._is_delivered.wait()
+
+    async def _raise_failure(self) -> None:
+        raise await self._failure
+
+    def _fail(self, error: Exception) -> None:
+        if not self._failure.done():
+            self._failure.set_result(error)
 
     def move(self, move: chess.Move) -> None:
-        match = self._under_way()
-        try:
-            match.move(move)
-        except NotYet:
-            raise NotYet(f"Your move will be sent as soon as {match.friend.name} is back.") from None
-
-    def table_changed(self) -> None:
-        if self._game:
-            self._game.set_on_table(self._listener.on_table)
+        game = self._under_way()
+        if not game.move(move):
+            raise NotYet(f"Your move will be sent as soon as {game.friend.name} is back.")
 
     def act(self, action: Action) -> None:
         self._under_way().act(action)
 
     def say(self, text: str) -> None:
-        match = self._under_way()
-        if not match.sync.here:
-            raise Refused(f"{match.friend.name} is away, and would not see it.")
-        match.say(text)
+        game = self._under_way()
+        if not game.sync.here:
+            raise Refused(f"{game.friend.name} is away, and would not see it.")
+        game.say(text)
+
+    def table_changed(self) -> None:
+        if game := self._game:
+            game.set_on_table(self._listener.on_table)
+            if not self._listener.on_table:
+                self._stop_challenging()
+            elif not game.sync.here and game.connection.transports:
+                self._help_friend_find(game)
 
     def _under_way(self) -> GameHandler:
         if self._game is None:
             raise Refused("The game has not started yet.")
         return self._game
 
-    async def _see_out(self) -> bool:
-        """Returns False if a move that crossed the ending record has brought the game back to life."""
-        await self._until(self._is_over.wait())
-        with suppress(TimeoutError):
-            await self._until(asyncio.wait_for(self._is_delivered.wait(), END_WAIT_S))
-        match = self._under_way()
-        if self._is_over.is_set() and not self._is_delivered.is_set():
-            name, game = match.friend.name, match.genesis.game_id[:8]
-            if match.sync.closed:
-                lack = f"The result is final here, but {name} may lack your END. It arrives"
-            else:
-                lack = f"{name}'s END did not come, so the result is not final. It will be"
-            self._listener.emit(
-                Notice(f"{lack} once you both run `pawnbridge resume {game}` or `pawnbridge serve`.")
-            )
-        return self._is_over.is_set()
+    # Connecting
 
-    # For subclasses
+    def _connect(self, connection: PeerConnection, endpoints: Endpoints) -> None:
+        """A busy port is tried again and again, unless a player waits on it and there is no other way."""
+        self._stack.callback(connection.close)
+        self._listener.transports.get(TransportPool).connect(connection, endpoints)
+        if self._listener.on_table and not endpoints.relays:
+            require_port(connection)
 
-    async def _open(self, endpoints: Endpoints) -> TransportPool:
-        self._venues.append(
-            await self._stack.enter_async_context(TransportPool(self.home, endpoints, urgent=True))
+    def _play(self, game_id: str, connection: PeerConnection | None = None) -> None:
+        """On the `connection` that has just agreed on the game, or on a new one."""
+        self._listener.hold(game_id)
+        self._game = game = GameHandler(
+            self.home, game_id, self._show, self._listener.emit, self._fail, connection
         )
-        return self._venues[-1]
+        self._has_begun.set()
+        if connection:
+            game.set_on_table(self._listener.on_table)
+            game.beat()
+        else:
+            self._connect(game.connection, game.endpoints)
+            self.table_changed()
 
-    def _spawn(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
-        self._tasks.append(asyncio.create_task(work))
-        return self._tasks[-1]
+    def _challenge(self, name: str, key: bytes, message: bytes, endpoints: Endpoints) -> None:
+        """Until the friend is in the game."""
+        self._stop_challenging()
+        self._challenging = ChallengeSender(device_key(self.home), name, key, message, self._fail).connection
+        self._connect(self._challenging, endpoints)
 
-    async def _until(self, goal: Awaitable[T]) -> T:
-        """Waits for it, unless something that was spawned fails first."""
-        waiting = asyncio.ensure_future(goal)
-        try:
-            while True:
-                for task in self._tasks:
-                    if task.done() and not task.cancelled():
-                        task.result()
-                if waiting.done():
-                    return waiting.result()
-                running = [task for task in self._tasks if not task.done()]
-                await asyncio.wait([waiting, *running], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            waiting.cancel()
+    def _stop_challenging(self) -> None:
+        if self._challenging:
+            self._challenging.close()
 
-    async def _claim(self, claim: ProcessLock, otherwise: str) -> None:
-        deadline = time.monotonic() + CLAIM_WAIT_S
-        while not claim.take():
-            if time.monotonic() > deadline:
-                raise PawnbridgeError(otherwise)
-            await asyncio.sleep(0.05)
-        self._stack.callback(claim.release)
+    def _help_friend_find(self, game: GameHandler) -> None:
+        endpoints, secret, friend = game.endpoints, game.details.secret, game.friend
+        if game.hosting and not game.sync.log.count(not game.sync.color):
+            # The friend may have accepted a challenge, and lost power before storing the game.
+            self._challenge(
+                friend.name, friend.device_key, challenge_message(secret, game.genesis.terms), endpoints
+            )
+        if endpoints.address and endpoints.bind and not endpoints.relays:
+            # A router may have given this computer another address since the game began.
+            now_at = Endpoints.listening(Address(endpoints.bind, endpoints.address.port))
+            if now_at != endpoints and now_at.address != Address(LOOPBACK, endpoints.address.port):
+                invitation = Invitation(secret, game.genesis.key(game.sync.color), now_at)
+                advice = f"{friend.name} can find it with: pawnbridge join {invitation}"
+                self._listener.emit(Notice(f"This computer's address has changed. {advice}"))
 
-    def _play(self, game_id: str, connection: PeerConnection | None = None) -> GameHandler:
-        self._game = GameHandler(self.home, game_id, self._show, self._listener.emit, connection)
-        self.table_changed()
-        self._show()
-        return self._game
-
-    # What the table sees
+    # What the session sees
 
     def _show(self) -> None:
-        match = self._under_way()
-        sync, at = match.sync, match.at()
-        if sync.here and self._calling:
-            self._calling.cancel()
-        self._show_presence(match)
-        is_over, actions = self._judge_end(match), sync.actions(at)
-        game = replace(match.snapshots.game, actions=actions)
-        if not is_over:
-            game = replace(game, outcome=None)
-        shown = (game, sync.can_sign, sync.log.state if game.time_control else None)
+        handler = self._under_way()
+        sync, at = handler.sync, handler.at()
+        if sync.here:
+            self._stop_challenging()
+        self._show_presence(handler)
+        self._judge_end(handler)
+        game, actions = handler.snapshots.game, sync.actions(at)
+        # A move that had to wait is offered again after each snapshot, so one goes out when it can be signed.
+        shown = (game, actions, self._is_over, sync.can_sign, sync.log.state if game.time_control else None)
         if shown != self._shown:
             self._shown = shown
-            self._listener.emit(replace(game, clocks=match.snapshots.clocks(at, time.monotonic())))
+            outcome, clocks = (
+                game.outcome if self._is_over else None,
+                handler.snapshots.clocks(at, time.monotonic()),
+            )
+            self._listener.emit(replace(game, actions=actions, outcome=outcome, clocks=clocks))
         if sync.delivered:
             self._is_delivered.set()
 
-    def _judge_end(self, match: GameHandler) -> bool:
-        sync, now = match.sync, time.monotonic()
-        if not sync.log.outcome:
-            self._ending_since = None
-            self._is_over.clear()
-            return False
-        self._ending_since = self._ending_since or now
-        has_left = sync.synced and not sync.here
-        if sync.settled or has_left or now - self._ending_since >= CONFIRM_S:
-            self._is_over.set()
-        return self._is_over.is_set()
-
-    def _show_presence(self, match: GameHandler) -> None:
-        sync, name = match.sync, match.friend.name
-        if sync.here and (sync.synced or sync.log.forked):
+    def _show_presence(self, game: GameHandler) -> None:
+        sync, name = game.sync, game.friend.name
+        if sync.peer_holds_back:
+            presence = Presence(False, f"waiting for {name} to take up this game")
+        elif sync.here and (sync.synced or sync.log.forked):
             presence = Presence(True)
-        elif self._is_over.is_set() and sync.closed:
+        elif self._is_over and sync.closed:
             return
         else:
             # Why a friend's port does not answer is plain, and would only flicker.
-            troubles = [trouble for venue in self._venues[-1:] for trouble in venue.troubles(dialling=False)]
-            presence = Presence(False, f"waiting for {name}" + "".join(f" ({each})" for each in troubles))
+            reasons = "".join(f" ({each})" for each in troubles(game.connection, dialling=False))
+            presence = Presence(False, f"waiting for {name}{reasons}")
         if presence != self._presence:
             self._presence = presence
             self._listener.emit(presence)
+
+    def _judge_end(self, game: GameHandler) -> None:
+        """A move that crossed the ending record brings the game back to life."""
+        sync = game.sync
+        if not sync.log.outcome:
+            self._is_over = False
+            self._set_end_timer(None)
+        elif not self._is_over:
+            if sync.settled or (not sync.here and (sync.synced or not sync.on_table)):
+                self._count_as_over()
+            elif not self._end_timer:
+                self._set_end_timer(self._show_unconfirmed_end, CONFIRM_S)
+
+    def _count_as_over(self) -> None:
+        self._is_over = True
+        self._set_end_timer(self._say_what_is_missing, END_WAIT_S)
+
+    def _show_unconfirmed_end(self) -> None:
+        self._count_as_over()
+        self._show()
+
+    def _say_what_is_missing(self) -> None:
+        game = self._under_way()
+        name = game.friend.name
+        if game.sync.closed:
+            lack = f"The result is final here, but {name} may lack your END. To pass it on"
+        else:
+            lack = f"{name}'s END has not come, so the result is not final. For that"
+        commands = f"`pawnbridge resume {game.genesis.game_id[:8]}` or `pawnbridge serve`"
+        if self._listener.on_table:
+            self._listener.emit(Notice(f"{lack}, you must both be running {commands} at the same time."))
+
+    def _set_end_timer(self, step: Callable[[], None] | None, delay_s: float = 0) -> None:
+        if self._end_timer:
+            self._end_timer.cancel()
+        self._end_timer = asyncio.get_running_loop().call_later(delay_s, step) if step else None

@@ -1,7 +1,10 @@
 """One player's side of a signed game: what to sign, and what to send. No I/O; `at` is passed in.
 
-Whoever drives it must store `unsaved` before sending `outbox`, and must drop the session if that fails.
+Whoever drives it must store `unsaved` before sending `outbox`, and must drop it if that fails.
 Nothing is acknowledged or retried here. Heads say what a side has, and the answer is what it lacks.
+
+A player's clock starts with their first record that covers the opponent's move. So a timed game that is off
+its table signs nothing, and catches up when it is back.
 """
 
 import math
@@ -11,7 +14,6 @@ from nacl.signing import SigningKey
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action
-from pawnbridge.opponents.base import NotYet
 from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.profile import Key
@@ -59,7 +61,7 @@ class RecordSync:
         self.here = False  # the peer has given its heads on the present channel
         self.synced = False  # it has returned any records of ours that a restored backup lacked
         self.strikes = 0
-        self.on_table = True
+        self.on_table = self.peer_on_table = True
         self._peer_has: dict[chess.Color, int] | None = None
         self._peer_knows_forks = 0
         self._held: dict[tuple[chess.Color, int], Record] = {}
@@ -91,34 +93,45 @@ class RecordSync:
     def closed(self) -> bool:
         return self.log.state.final or self.delivered
 
+    @property
+    def can_sign(self) -> bool:
+        """Whether a move or an offer would count now."""
+        return self.synced and not self.log.state.outage and not self._holds_back
+
+    @property
+    def peer_holds_back(self) -> bool:
+        return self._has_running_clocks and not self.peer_on_table
+
+    @property
+    def _holds_back(self) -> bool:
+        return self._has_running_clocks and not self.on_table
+
+    @property
+    def _has_running_clocks(self) -> bool:
+        return self.log.state.terms.time_control is not None and not self.log.outcome
+
     # The player
 
-    def move(self, move: chess.Move, at: int) -> None:
+    def move(self, move: chess.Move, at: int) -> bool:
+        """Whether it was signed. If not, it may be offered again once `can_sign`."""
         position = self.log.state.position
         if self.log.outcome or position.board.turn != self.color or move not in position.moves:
             raise Refused("That move cannot be played now.")
         self.tick(at)
         if not self.can_sign or self.log.outcome:
-            raise NotYet("The move cannot be signed yet.")
+            return False
         self._send([self._sign(at, position.moves.index(move))])
         self.tick(at)
-
-    @property
-    def can_sign(self) -> bool:
-        return self.synced and not self.log.state.outage and not self._holds_back
-
-    @property
-    def _holds_back(self) -> bool:
-        return bool(self.log.state.terms.time_control) and not self.on_table and not self.log.outcome
+        return True
 
     def actions(self, at: int) -> frozenset[Action]:
         state = self.log.state
         if self.log.outcome:
             return frozenset()
         possible = {Action.RESIGN}
-        if not self.here or not self.synced or state.outage:
+        if not self.here or not self.synced or state.outage or self.peer_holds_back:
             possible.add(Action.CANCEL)
-        if not self.synced or state.outage:
+        if not self.can_sign:
             return frozenset(possible)
         if state.draw_offer is None:
             possible.add(Action.OFFER_DRAW)
@@ -198,7 +211,7 @@ class RecordSync:
     # The peer
 
     def reset_channel(self) -> None:
-        self.here, self.strikes, self._peer_has = False, 0, None
+        self.here, self.strikes, self._peer_has, self.peer_on_table = False, 0, None, True
         self._held.clear()
 
     def beat(self) -> None:
@@ -277,8 +290,9 @@ def _read_records(reader: Reader) -> list[tuple[chess.Color, Record]]:
 
 
 class RecordClock:
-    """It runs with the monotonic clock, and catches up with the calendar after a restart or a sleep.
+    """A player's own `at`: milliseconds since the game began.
 
+    It runs with the monotonic clock, and catches up with the calendar after a restart or a sleep.
     It never follows the calendar backwards, nor falls behind what has been signed.
     """
 

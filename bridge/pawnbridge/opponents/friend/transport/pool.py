@@ -1,121 +1,93 @@
-"""A meeting place in use. One process opens each port and each relay once, however many rooms meet there."""
+"""One Bridge opens each port and each relay once, however many games and challenges use it."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Self
+from dataclasses import replace
+from typing import TypeVar, cast
+from weakref import WeakSet, WeakValueDictionary
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.opponents.base import Transports
 from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
-from pawnbridge.opponents.friend.transport.peer import PeerConnection
-from pawnbridge.opponents.friend.transport.tcp import TcpListener, dial
-from pawnbridge.store.home import Home
-from pawnbridge.support.addresses import Address, describe
+from pawnbridge.opponents.friend.transport.peer import PeerConnection, Transport
+from pawnbridge.opponents.friend.transport.tcp import TcpDialer, TcpListener
+from pawnbridge.support.addresses import Address
 
-if TYPE_CHECKING:
-    from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
-
-PORT_WAIT_S = 3  # long enough for a daemon to let go
 RELAY_WAIT_S = 12
 POLL_S = 0.02
 
-_Key = tuple[Home, Address | Relay]
-_hubs: dict[_Key, "TcpListener | RelayConnection"] = {}
-_users: Counter[_Key] = Counter()
+T = TypeVar("T", bound=Transport)
 
 
 class TransportPool:
-    """Use it with `async with`. It is `urgent` when a player is waiting on it."""
+    def __init__(self, _: Transports) -> None:
+        self._known: WeakValueDictionary[object, Transport] = WeakValueDictionary()
+        self._redialling: WeakSet[TcpDialer] = WeakSet()
 
-    def __init__(self, home: Home, endpoints: Endpoints, *, urgent: bool) -> None:
-        self.endpoints = endpoints
-        self._home, self._urgent = home, urgent
-        self._listener: TcpListener | None = None
-        self._keys: list[_Key] = []
-        self._dial_trouble = ""
+    def connect(self, peer: PeerConnection, endpoints: Endpoints) -> None:
+        """Keeps the peer connected until it is closed. Its `endpoints` then name the port that was chosen."""
+        used: list[Transport] = []
+        if (address := endpoints.address) and endpoints.bind:
+            used.append(listener := self._listener(Address(endpoints.bind, address.port)))
+            endpoints = replace(endpoints, address=Address(address.host, listener.address.port))
+        elif address:
+            used.append(self._get(address, lambda: TcpDialer(address, self._redialling)))
+        used += map(self._relay, endpoints.relays)
+        peer.endpoints, peer.transports = endpoints, used
+        for transport in used:
+            transport.add(peer)
 
-    async def __aenter__(self) -> Self:
-        if self.endpoints.address and self.endpoints.bind:
-            self._open_port(Address(self.endpoints.bind, self.endpoints.address.port))
-        for relay in self.endpoints.relays:
-            from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
+    def _get(self, key: object, make: Callable[[], T]) -> T:
+        transport = self._known.get(key)
+        if not (transport and transport.peers):
+            transport = self._known[key] = make()
+        return cast(T, transport)
 
-            self._use(relay, _hubs.get((self._home, relay)) or RelayConnection(relay))
-        return self
+    def _listener(self, address: Address) -> TcpListener:
+        """Port 0 is one that we listen on already, or else any free one."""
+        for known in () if address.port else self._known.values():
+            is_working = known.peers and not known.trouble
+            if isinstance(known, TcpListener) and is_working and known.address.host == address.host:
+                return known
+        listener = self._get((TcpListener, address), lambda: TcpListener(address))
+        self._known[TcpListener, listener.address] = self._known.pop((TcpListener, address))
+        if not listener.address.port:
+            listener.close()
+            raise _port_error(listener)
+        return listener
 
-    async def __aexit__(self, *_: object) -> None:
-        if self._listener:
-            self._listener.urgent -= self._urgent
-        unused = []
-        for key in self._keys:
-            _users[key] -= 1
-            if not _users[key]:
-                del _users[key]
-                unused.append(_hubs.pop(key))
-        await asyncio.gather(*(hub.close() for hub in unused))
+    def _relay(self, relay: Relay) -> Transport:
+        from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
 
-    def _open_port(self, address: Address) -> None:
-        known = _hubs.get((self._home, address))
-        try:
-            self._listener = known if isinstance(known, TcpListener) else TcpListener(self._home, address)
-        except OSError as error:
-            raise _port_error(address, describe(error)) from error
-        self._listener.urgent += self._urgent
-        self._use(self._listener.address, self._listener)
-        self.endpoints = self.endpoints.at_port(self._listener.address.port)
-
-    def _use(self, where: Address | Relay, hub: "TcpListener | RelayConnection") -> None:
-        key = (self._home, where)
-        _hubs[key] = hub
-        _users[key] += 1
-        self._keys.append(key)
-
-    async def require_port(self) -> None:
-        if listener := self._listener:
-            try:
-                await asyncio.wait_for(listener.ready.wait(), PORT_WAIT_S)
-            except TimeoutError:
-                raise _port_error(listener.address, listener.trouble) from None
-
-    async def working_relays(self) -> list[Relay]:
-        """Waits until one works or all have failed."""
-        hubs = {relay: _hubs[self._home, relay] for relay in self.endpoints.relays}
-        with suppress(TimeoutError):
-            async with asyncio.timeout(RELAY_WAIT_S):
-                while not any(hub.ready.is_set() for hub in hubs.values()):
-                    if all(hub.trouble for hub in hubs.values()):
-                        break
-                    await asyncio.sleep(POLL_S)
-        return [relay for relay, hub in hubs.items() if hub.ready.is_set()]
-
-    def troubles(self, *, dialling: bool = True) -> Iterator[str]:
-        if dialling and self._dial_trouble:
-            yield f"{self.endpoints.address}: {self._dial_trouble}"
-        for key in self._keys:
-            if trouble := _hubs[key].trouble:
-                yield f"{key[1]}: {trouble}"
-
-    async def attend(self, connection: PeerConnection) -> None:
-        """Keeps the room connected until cancelled, or raises what has gone wrong in it."""
-        hubs = [_hubs[key] for key in self._keys]
-        for hub in hubs:
-            hub.add(connection)
-        address = None if self._listener else self.endpoints.address
-        dialling = asyncio.create_task(dial(address, connection, self._note_trouble)) if address else None
-        try:
-            await connection.keep()
-        finally:
-            for hub in hubs:
-                hub.remove(connection)
-            if dialling:
-                dialling.cancel()
-
-    def _note_trouble(self, trouble: str) -> None:
-        self._dial_trouble = trouble
+        return self._get(relay, lambda: RelayConnection(relay))
 
 
-def _port_error(address: Address, why: str) -> PawnbridgeError:
+def require_port(peer: PeerConnection) -> None:
+    for transport in peer.transports:
+        if isinstance(transport, TcpListener) and not transport.bind():
+            raise _port_error(transport)
+
+
+async def any_relay_works(peer: PeerConnection) -> bool:
+    """Waits until one does, or all have failed."""
+    from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
+
+    relays = [each for each in peer.transports if isinstance(each, RelayConnection)]
+    with suppress(TimeoutError):
+        async with asyncio.timeout(RELAY_WAIT_S):
+            while not any(each.is_ready for each in relays) and not all(each.trouble for each in relays):
+                await asyncio.sleep(POLL_S)
+    return any(each.is_ready for each in relays)
+
+
+def troubles(peer: PeerConnection, *, dialling: bool = True) -> list[str]:
+    told = (each for each in peer.transports if dialling or not isinstance(each, TcpDialer))
+    return [f"{each.name}: {each.trouble}" for each in told if each.trouble]
+
+
+def _port_error(listener: TcpListener) -> PawnbridgeError:
     return PawnbridgeError(
-        f"Cannot listen on {address}: {why}. Free that port, or for a new game choose another with --listen."
+        f"Cannot listen on {listener.address}: {listener.trouble}. "
+        "Free that port, or for a new game choose another with --listen."
     )

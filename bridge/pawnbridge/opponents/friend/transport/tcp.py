@@ -1,61 +1,57 @@
 """Packets over TCP: each has a two-byte length, and the dialler's first is the topic that it writes to."""
 
 import asyncio
-from collections.abc import Callable
+import random
+import socket
+from collections.abc import Callable, MutableSet
 from contextlib import suppress
 from typing import cast
 
 from pawnbridge.opponents.friend.channel import MAX_PACKET_BYTES, SILENCE_S
-from pawnbridge.opponents.friend.transport.peer import PeerConnection
-from pawnbridge.store.home import Home
-from pawnbridge.store.locks import ProcessLock
+from pawnbridge.opponents.friend.transport.peer import PeerConnection, Route, Transport
 from pawnbridge.support import addresses
 from pawnbridge.support.addresses import Address
-from pawnbridge.support.backoff import Backoff
 
 CONNECT_S = 3
-POLL_S = 0.5
+REBIND_S = 1
+FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.1, 1.5  # between dials, while a player waits
+IDLE_DIALS_PER_S = 10  # over all the addresses that no player waits for
+LONGEST_IDLE_PAUSE_S = 10
+DIALS_AT_ONCE = 8  # to one address, well within its limit of strangers
 MAX_STRANGERS = 32
 MAX_UNSENT_BYTES = 256 * 1024
 
 
-def redialling() -> Backoff:
-    return Backoff(0.1, 1.5)
-
-
-class TcpConnection(asyncio.Protocol):
+class TcpConnection(asyncio.Protocol, Route):
     """It lasts only as long as the peer keeps proving itself."""
 
-    def __init__(
-        self, find_room: Callable[[bytes], PeerConnection | None], room: PeerConnection | None = None
-    ) -> None:
-        self.room, self._find_room = room, find_room
-        self.proven = False
-        self.closed = asyncio.Event()
+    def __init__(self, owner: "TcpTransport", peer: PeerConnection | None = None) -> None:
+        self.peer, self._owner = peer, owner
+        self.is_proven = self._is_closed = False
+        self.decided = asyncio.Event()  # it is proven, or closed
         self._buffer = b""
-        self._transport: asyncio.Transport | None = None
+        self._socket: asyncio.Transport | None = None
         self._deadline: asyncio.TimerHandle | None = None
+        owner.connections[self] = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._transport = cast(asyncio.Transport, transport)
-        self._close_after(CONNECT_S if self.room else SILENCE_S)
-        if self.closed.is_set():
-            self.room = None
+        if self._is_closed:
             transport.close()
-        elif self.room:
-            self.send(self.room.channel.topic_out)
-            self.room.attach(self.send)
+            return
+        self._socket = cast(asyncio.Transport, transport)
+        self.expect(CONNECT_S if self.peer else SILENCE_S)
+        if self.peer:
+            self.send(self.peer.channel.topic_out)
+            self.peer.attach(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self.closed.set()
-        if self._deadline:
-            self._deadline.cancel()
-        if self.room:
-            self.room.detach(self.send)
+        self.close()
+        if self.peer and self._socket:
+            self.peer.detach(self)
 
     def data_received(self, data: bytes) -> None:
         buffer, start = self._buffer + data, 0
-        while len(buffer) - start >= 2 and not self.closed.is_set():
+        while len(buffer) - start >= 2 and not self._is_closed:
             size = int.from_bytes(buffer[start : start + 2])
             if not 0 < size <= MAX_PACKET_BYTES:
                 self.close()
@@ -67,127 +63,170 @@ class TcpConnection(asyncio.Protocol):
         self._buffer = buffer[start:]
 
     def send(self, packet: bytes) -> None:
-        transport = self._transport
-        if transport and not transport.is_closing() and transport.get_write_buffer_size() < MAX_UNSENT_BYTES:
-            transport.write(len(packet).to_bytes(2) + packet)
+        out = self._socket
+        if out and not out.is_closing() and out.get_write_buffer_size() < MAX_UNSENT_BYTES:
+            out.write(len(packet).to_bytes(2) + packet)
 
-    def close(self) -> None:
-        self.closed.set()
-        if self._transport:
-            self._transport.abort()
-
-    def _take(self, packet: bytes) -> None:
-        if self.room is None:
-            self.room = self._find_room(packet)
-            if self.room:
-                self.room.attach(self.send)
-            else:
-                self.close()
-        elif self.room.deliver(packet):
-            self.proven = True
-            self._close_after(SILENCE_S)
-
-    def _close_after(self, seconds: float) -> None:
+    def expect(self, silence_s: float) -> None:
         if self._deadline:
             self._deadline.cancel()
-        self._deadline = asyncio.get_running_loop().call_later(seconds, self.close)
+        if not self._is_closed:
+            self._deadline = asyncio.get_running_loop().call_later(silence_s, self.close)
+
+    def close(self) -> None:
+        if not self._is_closed:
+            self._is_closed = True
+            self.expect(0)
+            self.decided.set()
+            del self._owner.connections[self]
+            if self._socket:
+                self._socket.abort()
+            if self.is_proven:
+                self._owner.hurry()
+
+    def _take(self, packet: bytes) -> None:
+        if self.peer is None:
+            self.peer = self._owner.find(packet)
+            if self.peer:
+                self.peer.attach(self)
+            else:
+                self.close()
+        elif self.peer.deliver(packet):
+            self.is_proven = True
+            self.decided.set()
+            self.expect(self.peer.channel.silence_s)
 
 
-async def dial(address: Address, room: PeerConnection, note_trouble: Callable[[str], None]) -> None:
-    """Keeps the room connected until cancelled."""
-    loop, backoff = asyncio.get_running_loop(), redialling()
-    while True:
-        connection = TcpConnection(lambda _: None, room)
-        try:
-            async with asyncio.timeout(CONNECT_S):
-                await loop.create_connection(lambda: connection, address.host, address.port)  # noqa: B023
-            note_trouble("")
-            await connection.closed.wait()
-        except OSError as error:
-            note_trouble(addresses.describe(error))
-        finally:
-            connection.close()
-        if connection.proven:
-            backoff.reset()
-        await backoff.pause()
+class TcpTransport(Transport):
+    _task: asyncio.Task[None]
 
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self.address = address
+        self.connections: dict[TcpConnection, None] = {}  # the oldest first
 
-class TcpListener:
-    """One port, shared by the rooms of this process.
+    def remove(self, peer: PeerConnection) -> None:
+        self._hang_up(lambda connection: connection.peer is peer)
+        super().remove(peer)
 
-    While a player waits on it (`urgent`), it claims the port, and a daemon that only listens there lets go.
-    """
-
-    def __init__(self, home: Home, address: Address) -> None:
-        """Raises OSError if asked for a free port where there can be none."""
-        self._socket = None if address.port else addresses.listening_socket(address)
-        self.address = Address(address.host, self._socket.getsockname()[1]) if self._socket else address
-        self.ready = asyncio.Event()
-        self.trouble = ""
-        self.urgent = 0
-        self._claim = ProcessLock(home, f"port-{self.address.port}")
-        self._rooms: dict[bytes, list[PeerConnection]] = {}
-        self._connections: list[TcpConnection] = []
-        self._server: asyncio.Server | None = None
-        self._task = asyncio.create_task(self._run())
-
-    def add(self, room: PeerConnection) -> None:
-        self._rooms.setdefault(room.channel.topic_in, []).append(room)
-
-    def remove(self, room: PeerConnection) -> None:
-        topic = room.channel.topic_in
-        self._rooms[topic].remove(room)
-        if not self._rooms[topic]:
-            del self._rooms[topic]
-        for connection in self._connections:
-            if connection.room is room:
-                connection.close()
-
-    async def close(self) -> None:
+    def close(self) -> None:
         self._task.cancel()
-        self._let_go()
-        self._claim.release()
+        self._hang_up(lambda _: True)
 
-    async def _run(self) -> None:
-        while True:
-            try:
-                await self._hold_or_yield()
-            except OSError as error:
-                self.trouble = addresses.describe(error)
-            await asyncio.sleep(POLL_S)
+    def _hang_up(self, is_meant: Callable[[TcpConnection], bool]) -> None:
+        for connection in list(filter(is_meant, self.connections)):
+            connection.close()
 
-    async def _hold_or_yield(self) -> None:
-        if self.urgent:
-            self._claim.take()
-        else:
-            self._claim.release()
-        if self._claim.held_elsewhere():
-            self.trouble = "another pawnbridge is playing there"
-            self._let_go()
-        elif not self._server:
+
+class TcpListener(TcpTransport):
+    """A port belongs to whoever bound it. If it is busy, this tries again until it is free."""
+
+    def __init__(self, address: Address) -> None:
+        super().__init__(address)
+        self._socket: socket.socket | None = None
+        self._server: asyncio.Server | None = None
+        self.bind()
+        self._task = asyncio.create_task(self._serve())
+
+    def bind(self) -> socket.socket | None:
+        """The port's socket, if it is ours now."""
+        try:
             self._socket = self._socket or addresses.listening_socket(self.address)
-            loop = asyncio.get_running_loop()
-            self._server = await loop.create_server(self._accept, sock=self._socket, start_serving=False)
-            await self._server.start_serving()
-            self.trouble = ""
-            self.ready.set()
+            self.address, self.trouble = Address(self.address.host, self._socket.getsockname()[1]), ""
+        except OSError as error:
+            self.trouble = addresses.describe(error)
+        return self._socket
 
-    def _let_go(self) -> None:
-        for open_one in (self._server, self._socket, *self._connections):
-            if open_one:
-                with suppress(OSError):
-                    open_one.close()
-        self._server = self._socket = None
-        self.ready.clear()
+    def add(self, peer: PeerConnection) -> None:
+        super().add(peer)
+        peers = self.peers[topic := peer.channel.topic_in]
+        if len(peers) > 1:  # whoever dialled an older one must dial again
+            self._hang_up(lambda each: each.peer in peers and each.peer is not self.find(topic))
+
+    def close(self) -> None:
+        super().close()
+        if bound := self._server or self._socket:
+            bound.close()
+
+    async def _serve(self) -> None:
+        while not (bound := self.bind()):
+            await asyncio.sleep(REBIND_S)
+        loop = asyncio.get_running_loop()
+        self._server = await loop.create_server(self._accept, sock=bound, start_serving=False)
+        await self._server.start_serving()
 
     def _accept(self) -> TcpConnection:
-        self._connections = [known for known in self._connections if not known.closed.is_set()]
-        strangers = [known for known in self._connections if not known.proven]
+        strangers = [each for each in self.connections if not each.is_proven]
         if len(strangers) >= MAX_STRANGERS:
-            # The oldest makes way, and one that knows no room goes before one that does.
-            min(strangers, key=lambda stranger: stranger.room is not None).close()
-        self._connections.append(TcpConnection(self._find_room))
-        return self._connections[-1]
+            # The oldest makes way, and one that knows no topic goes before one that does.
+            min(strangers, key=lambda stranger: stranger.peer is not None).close()
+        return TcpConnection(self)
 
-    def _find_room(self, topic: bytes) -> PeerConnection | None:
-        return self._rooms[topic][-1] if topic in self._rooms else None
+
+class TcpDialer(TcpTransport):
+    """Keeps a connection for each peer. While nothing listens there, one dial stands for them all."""
+
+    def __init__(self, address: Address, redialling: MutableSet["TcpDialer"]) -> None:
+        """The dialers that lack a connection are in `redialling`, and share the budget."""
+        super().__init__(address)
+        self._redialling = redialling
+        self._hurried = asyncio.Event()
+        self._task = asyncio.create_task(self._keep_dialling())
+
+    def add(self, peer: PeerConnection) -> None:
+        super().add(peer)
+        self.hurry()
+
+    def hurry(self) -> None:
+        self._hurried.set()
+
+    def close(self) -> None:
+        super().close()
+        self._redialling.discard(self)
+
+    async def _keep_dialling(self) -> None:
+        loop, pause_s = asyncio.get_running_loop(), FIRST_PAUSE_S
+        slot = random.randrange(8) / 8  # dialers wake in a few groups: neither all at once, nor each alone
+        while True:
+            self._hurried.clear()
+            waiting, count = self._unconnected(), 1
+            while waiting and all(await asyncio.gather(*map(self._dial, waiting[:count]))):
+                waiting, count = waiting[count:], DIALS_AT_ONCE
+            wait_s: float | None = None
+            if not (waiting := self._unconnected()):
+                self._redialling.discard(self)
+            elif waiting[0].channel.is_idle:
+                self._redialling.add(self)
+                round_s = len(self._redialling) / IDLE_DIALS_PER_S
+                round_s = min(max(round_s, LONGEST_PAUSE_S), LONGEST_IDLE_PAUSE_S)
+                wait_s = round_s - (loop.time() + slot * round_s) % round_s
+            else:
+                wait_s, pause_s = pause_s, min(2 * pause_s, LONGEST_PAUSE_S)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(wait_s):
+                    await self._hurried.wait()
+                pause_s = FIRST_PAUSE_S
+                await asyncio.sleep(FIRST_PAUSE_S / 10)
+
+    def _unconnected(self) -> list[PeerConnection]:
+        """Those that a player waits for come first."""
+        connected = {connection.peer for connection in self.connections}
+        peers = (peer for topic in self.peers if (peer := self.find(topic)) and peer not in connected)
+        return sorted(peers, key=lambda peer: peer.channel.is_idle)
+
+    async def _dial(self, peer: PeerConnection) -> bool:
+        """Whether anything listens there."""
+        if not peer.is_open:
+            return True
+        connection = TcpConnection(self, peer)
+        try:
+            async with asyncio.timeout(CONNECT_S):
+                loop = asyncio.get_running_loop()
+                await loop.create_connection(lambda: connection, self.address.host, self.address.port)
+        except OSError as error:
+            self.trouble = addresses.describe(error)
+            connection.close()
+            return False
+        self.trouble = ""
+        await connection.decided.wait()
+        return True
