@@ -1,6 +1,8 @@
 """Two friends, either as bare logs or as opponents over real sockets."""
 
 import hashlib
+import secrets
+import time
 from contextlib import asynccontextmanager
 
 import chess
@@ -8,9 +10,15 @@ from nacl.signing import SigningKey
 
 from pawnbridge.events import Invite, Presence
 from pawnbridge.opponents import friend
+from pawnbridge.opponents.friend.game_handler import SnapshotBuilder
 from pawnbridge.pawnshake.genesis import Challenge, GameTerms
 from pawnbridge.pawnshake.keys import Certificate
+from pawnbridge.pawnshake.record_log import RecordLog
+from pawnbridge.pawnshake.records import Op
+from pawnbridge.store.friends import Friends
 from pawnbridge.store.home import Home
+from pawnbridge.store.identity import device_key
+from pawnbridge.store.signed import ConnectionDetails, SignedGames
 from tests.rig.seat import seated
 
 NOW = 1_800_000_000
@@ -51,6 +59,24 @@ async def invitation_of(seat):
 async def met(*seats):
     for seat in seats:
         await seat.until(lambda seat=seat: is_here(seat))
+
+
+def store_game(homes, endpoints, moves):
+    """An unfinished game with no clock, as both players would have stored it. Each argument is by colour."""
+    keys = {color: device_key(home) for color, home in homes.items()}
+    log, secret = RecordLog(genesis_of(keys=keys)), secrets.token_bytes(16)
+    for move in moves:
+        position = log.state.position
+        mover = position.board.turn
+        log.sign(mover, keys[mover], 0, position.moves.index(move))
+        log.sign(not mover, keys[not mover], 0, Op.ACK)
+    records = [*log.chains[chess.WHITE], *log.chains[chess.BLACK]]
+    for color, home in homes.items():
+        store, stored = SignedGames(home), endpoints[color].to_json()
+        with home.database.transaction():
+            store.add(log, color, ConnectionDetails(secret, stored, time.time()))
+            store.save(SnapshotBuilder(log, color).game, 0, records, (), closed=False, delivered=False)
+            Friends(home).remember(log.genesis.key(not color), homes[not color].player_name, stored)
 
 
 @asynccontextmanager
