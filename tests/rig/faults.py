@@ -5,8 +5,7 @@ import random
 from pawnboard.wiring import TILES, Wiring
 from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.simulation.board import VirtualBoard
-from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
-from pawnbridge.simulation.faulty.tiles import FaultyTiles, tile_netlist
+from pawnbridge.simulation.faults import FaultyTiles, OpenJoint, SolderBridge, tile_netlist
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import CheckResult

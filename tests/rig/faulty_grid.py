@@ -8,7 +8,7 @@ import chess
 
 from pawnboard.wiring import FULL_SCALE, MATRIX, Wiring
 from pawnbridge.simulation.circuit import GridCircuit
-from pawnbridge.simulation.faulty.netlist import Contacts, Fault, Netlist, leds_reached, solder_leds
+from pawnbridge.simulation.faults import Contacts, Fault, Netlist, leds_reached, solder_leds
 
 CLOSES_AT = 0.3  # of a good magnet's field
 

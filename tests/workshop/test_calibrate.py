@@ -7,9 +7,9 @@ import pytest
 from pawnbridge.boards.pawnboard.wiring import load_wiring
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.simulation import faults as tiles
 from pawnbridge.simulation.circuit import Magnet
-from pawnbridge.simulation.faulty import tiles
-from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
+from pawnbridge.simulation.faults import OpenJoint, SolderBridge
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.workshop.calibration import CalibrationRefused, Calibrator
 from pawnbridge.workshop.probe import open_probe

@@ -15,7 +15,7 @@ from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.circuit import Magnet
-from pawnbridge.simulation.faulty.netlist import OpenJoint, SolderBridge
+from pawnbridge.simulation.faults import OpenJoint, SolderBridge
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.workshop.doctor.checks import check_running_board, sensor_findings
 from pawnbridge.workshop.doctor.diagnosis import dark_findings, diagnose

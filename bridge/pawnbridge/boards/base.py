@@ -1,14 +1,19 @@
-"""What the table needs from any board: the events that it sends, and the target that it is given."""
+"""What every board has in common: the events that it sends, the target that it is given, and redialling."""
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.game import Game, Ply
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.support.backoff import Backoff
+
+REDIAL_S = 0.5
+MAX_REDIAL_S = 4
 
 
 @dataclass(frozen=True)
@@ -159,3 +164,31 @@ class ScreenBoard(Board):
 
     async def run(self, emit: EmitBoardEvent) -> None:
         await asyncio.Event().wait()
+
+
+def redial_pauses() -> Backoff:
+    """Short while a cable is being put back. A board that is off for days must not keep the radio busy."""
+    return Backoff(REDIAL_S, MAX_REDIAL_S, growth=1.15)
+
+
+async def stay_connected(
+    link: Link, run_connection: Callable[[EmitBoardEvent], Awaitable[None]], emit: EmitBoardEvent
+) -> None:
+    """Opens the link and runs `run_connection` on it, afresh after every LinkError, until cancelled."""
+    pauses = redial_pauses()
+
+    def pass_on(event: BoardEvent) -> None:
+        if isinstance(event, Connected):
+            link.confirm()
+        emit(event)
+
+    while True:
+        try:
+            await link.open()
+            pauses.reset()
+            await run_connection(pass_on)
+        except LinkError as error:
+            emit(Disconnected(str(error)))
+        finally:
+            await link.close()
+        await pauses.pause()

@@ -5,13 +5,12 @@ import re
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from pawnbridge.boards.base import Board, Disconnected, EmitBoardEvent, ScreenBoard
+from pawnbridge.boards.base import Board, Disconnected, EmitBoardEvent, ScreenBoard, redial_pauses
 from pawnbridge.boards.discovery.devices import ble_device, named_device
 from pawnbridge.boards.discovery.kinds import BoardKind, all_kinds, ble_services
 from pawnbridge.boards.discovery.probing import Ask, choose, identify
 from pawnbridge.boards.links import ble
 from pawnbridge.boards.links.base import BoardAbsent, LinkError
-from pawnbridge.boards.links.redial import redial_pauses
 from pawnbridge.boards.links.spec import BoardAddress, Medium
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game

@@ -12,9 +12,9 @@ from pawnbridge.boards.base import (
     EmitBoardEvent,
     MoveRejected,
     MovesChecked,
+    stay_connected,
 )
 from pawnbridge.boards.links.base import Link, LinkError
-from pawnbridge.boards.links.redial import stay_connected
 from pawnbridge.boards.pawnboard.client import BoardClient, Identity, connect, unwired
 from pawnbridge.boards.pawnboard.connection import BoardRefusal, FirmwareConnection, Incompatible
 from pawnbridge.boards.pawnboard.sync import FirmwareSync, SyncRequest, same_game

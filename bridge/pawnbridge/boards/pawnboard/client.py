@@ -1,4 +1,4 @@
-"""Asks a board about itself and sets it up: what discovery, calibrate, doctor, flash and pair need."""
+"""Asks a board about itself, sets it up and pairs it: what discovery, calibrate, doctor and flash need."""
 
 import json
 import secrets

@@ -1,1 +1,1 @@
-"""Commercial boards: one module each, free of I/O."""
+"""Commercial boards: a driver for each, free of I/O, and what runs a driver over a link."""

@@ -4,9 +4,8 @@ import asyncio
 import time
 from contextlib import suppress
 
-from pawnbridge.boards.base import Board, EmitBoardEvent
+from pawnbridge.boards.base import Board, EmitBoardEvent, stay_connected
 from pawnbridge.boards.links.base import Link, LinkError
-from pawnbridge.boards.links.redial import stay_connected
 from pawnbridge.boards.vendors.driver import Driver
 from pawnbridge.boards.vendors.scheduler import DriverScheduler
 

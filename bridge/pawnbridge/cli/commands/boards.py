@@ -137,7 +137,7 @@ def doctor(
     """
     from pawnbridge.cli.playing import run_until_stopped
     from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession
-    from pawnbridge.simulation.faulty.tiles import parse_fault
+    from pawnbridge.simulation.faults import parse_fault
     from pawnbridge.store.home import Home
     from pawnbridge.workshop.findings import CheckResult
 

@@ -20,8 +20,7 @@ from pawnbridge.cli.terminal.lines import print_json
 from pawnbridge.cli.workshop.person import ShownPerson, TerminalPerson, draw_finding
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.simulation.board import VirtualBoard
-from pawnbridge.simulation.faulty.netlist import Fault
-from pawnbridge.simulation.faulty.tiles import practice_board
+from pawnbridge.simulation.faults import Fault, practice_board
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import refuse_if_held
