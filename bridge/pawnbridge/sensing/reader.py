@@ -35,6 +35,8 @@ class MoveReader:
 
     With `rewinds`, putting the pieces back takes moves back. With `rested`, the game has lain unwatched
     for so long that a move which already stands on the board is asked about, not believed.
+    With `guides_only` it finds no move, and only leads the pieces to the position. `known_pieces` are those
+    that are left standing from another position, which the sensors may not tell from the right ones.
     """
 
     def __init__(
@@ -47,9 +49,11 @@ class MoveReader:
         *,
         rewinds: bool = False,
         rested: bool = False,
+        guides_only: bool = False,
+        known_pieces: chess.BaseBoard | None = None,
         log: Log | None = None,
     ) -> None:
-        self._local = local
+        self._local, self._guides_only, self._known_pieces = local, guides_only, known_pieces
         self._scene = scene = Scene(position, senses, Waits.of(scan_ms, habits.patience), habits.dead_squares)
         self._orientation = Orientation(scene, habits.turned)
         self._footing = Footing(scene, resumed=bool(position.move_stack) and not rested)
@@ -161,7 +165,7 @@ class MoveReader:
 
     @property
     def _our_turn(self) -> bool:
-        return self._local in (None, self.position.turn)
+        return self._local in (None, self.position.turn) and not self._guides_only
 
     def _note(self, key: str, value: object) -> None:
         if self._journal:
@@ -202,6 +206,8 @@ class MoveReader:
             self._has_read = True
             self._orientation.follow_the_pieces(setting_up=True)
             scene.take_stock()
+            if self._known_pieces:
+                scene.stood = self._known_pieces.copy()
             self._guide.correcting = not scene.shows(scene.view_before_owed)
         self._footing.see_change(first=first)
         only_lifted = scene.wrong and self._footing.firm and not (scene.owed or scene.track.any_landing)

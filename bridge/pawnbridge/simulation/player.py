@@ -15,18 +15,18 @@ GLANCE_MS = 100
 MAX_GLANCES = 150
 
 
-class Hands:
+class SimulatedPlayer:
     def __init__(
         self, board: VirtualBoard, view: Callable[[], View], answer: Callable[[chess.Move], None]
     ) -> None:
         self._board, self._view, self._answer = board, view, answer
-        self._wish: tuple[chess.Board, chess.Move] | None = None
+        self._wanted: tuple[chess.Board, chess.Move] | None = None
         self._nudged = asyncio.Event()
 
     def make(self, position: chess.Board, move: chess.Move) -> None:
-        if self._wish and self._wish[0] == position:
+        if self._wanted and self._wanted[0] == position:
             raise Refused("A move is already being made.")
-        self._wish = (position, move)
+        self._wanted = (position, move)
         self.nudge()
 
     def nudge(self) -> None:
@@ -36,20 +36,22 @@ class Hands:
         while True:
             await self._nudged.wait()
             self._nudged.clear()
-            view, wish = self._view(), self._wish
+            view, wanted = self._view(), self._wanted
             if view.checking or view.aside or not (view.game or view.words):
                 continue
             if self._board.pieces.board_fen() != view.position.board_fen():
                 await self._catch_up(view)
-            elif wish and view.can_move and wish[0] == view.position:
-                await self._make(*wish)
+            elif wanted and view.setting_up:
+                continue
+            elif wanted and view.can_move and wanted[0] == view.position:
+                await self._make(*wanted)
             else:
-                self._wish = None
+                self._wanted = None
                 continue
             self.nudge()
 
     async def _make(self, position: chess.Board, move: chess.Move) -> None:
-        wish = self._wish
+        wanted = self._wanted
         await carry_out(self._board, position, move)
         for _ in range(MAX_GLANCES):
             view = self._view()
@@ -59,8 +61,8 @@ class Hands:
                 self._answer(move)
                 break
             await self._board.wait(GLANCE_MS)
-        if self._wish is wish:
-            self._wish = None
+        if self._wanted is wanted:
+            self._wanted = None
 
     async def _catch_up(self, view: View) -> None:
         await self._board.wait(LOOK_MS)

@@ -1,1 +1,1 @@
-"""Where one board meets one opponent: commands in, events out."""
+"""A table holds one board, and one game at a time: readings and commands in, moves and lights out."""

@@ -6,84 +6,84 @@ stands on a strange square until both are home, readings are kept from move read
 take one of the kings for a move.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
-from enum import Enum, auto
 
 import chess
 
+from pawnbridge.game import Action
+from pawnbridge.opponents.base import IncomingChallenge
+from pawnbridge.table.states import GestureCommand, Trigger
 from pawnbridge.sensing.reading import EMPTY, Reading, Senses
 
 HOLD_MS = 2000
 
 
-class Sign(Enum):
-    YES = auto()  # side by side
-    WHITE_WINS = auto()  # corner to corner on light squares
-    BLACK_WINS = auto()  # corner to corner on dark squares
-
-    @classmethod
-    def of(cls, pair: tuple[chess.Square, ...]) -> "Sign":
-        light = [at in chess.SquareSet(chess.BB_LIGHT_SQUARES) for at in pair]
-        return cls.WHITE_WINS if all(light) else cls.YES if any(light) else cls.BLACK_WINS
+def _trigger(pair: tuple[chess.Square, ...], color: chess.Color | None) -> Trigger | None:
+    """Corner to corner counts only on the opponent's colour, as when kings in the centre show the winner."""
+    light = {at in chess.SquareSet(chess.BB_LIGHT_SQUARES) for at in pair}
+    if len(light) == 2:
+        return Trigger.SIDE_BY_SIDE
+    return Trigger.CORNER_TO_CORNER if color is not None and light == {not color} else None
 
 
 @dataclass(frozen=True)
-class Stance:
+class KinglessPosition:
     """A position in which a gesture may begin, as the sensors see it with the kings lifted."""
 
     kingless: str
     homes: frozenset[chess.Square]
 
     @classmethod
-    def of(cls, position: chess.BaseBoard, senses: Senses, turned: bool) -> "Stance":
+    def of(cls, position: chess.BaseBoard, senses: Senses, turned: bool) -> "KinglessPosition":
         kings = chess.SquareSet(position.kings)
         squares = "".join(EMPTY if at in kings else seen for at, seen in enumerate(senses.view(position)))
         homes = frozenset(63 - king if turned else king for king in kings)
         return cls(squares[::-1] if turned else squares, homes)
 
 
-class Gestures:
+class GestureDetector:
     def __init__(self, dead_squares: Collection[chess.Square] = ()) -> None:
         self._dead = dead_squares
-        self._stance: Stance | None = None
+        self._position: KinglessPosition | None = None
         self._visited: set[chess.Square] = set()
-        self._spent = False  # one sign at most, until the kings have been home
+        self._spent = False  # one gesture at most, until the kings have been home
         self.pair: tuple[chess.Square, ...] = ()  # where the kings stand, while they touch
         self.deadline: int | None = None
 
     @property
     def homes(self) -> frozenset[chess.Square]:
         """Where the kings must return before moves are read again. Empty when no gesture is under way."""
-        return self._stance.homes if self._stance and self._visited else frozenset()
+        return self._position.homes if self._position and self._visited else frozenset()
 
-    def see(self, reading: Reading, stances: Iterable[Stance]) -> Sign | None:
-        if self._stance is None:
-            self._stance = next((each for each in stances if not self._differences(reading, each)), None)
-            return None
-        differences = self._differences(reading, self._stance)
-        strange = {at for at in differences - self._stance.homes if self._stance.kingless[at] == EMPTY}
+    def see(self, reading: Reading, positions: Iterable[KinglessPosition]) -> bool:
+        """Returns whether the kings have just stood on `pair` for long enough."""
+        if self._position is None:
+            self._position = next((each for each in positions if not self._differences(reading, each)), None)
+            return False
+        differences = self._differences(reading, self._position)
+        strange = {at for at in differences - self._position.homes if self._position.kingless[at] == EMPTY}
         kings_only = differences == strange and len(strange) <= 2
         if kings_only:
             self._visited |= strange
-        elif not self._visited or self._is_over(reading, self._stance, differences):
+        elif not self._visited or self._is_over(reading, self._position, differences):
             self._reset()
-            return None
+            return False
         return self._hold(reading, tuple(sorted(strange)) if kings_only else ())
 
     def _reset(self) -> None:
-        self._stance, self._visited, self._spent, self.pair, self.deadline = None, set(), False, (), None
+        self._position, self._visited, self._spent, self.pair, self.deadline = None, set(), False, (), None
 
-    def _differences(self, reading: Reading, stance: Stance) -> set[chess.Square]:
-        pairs = enumerate(zip(reading.squares, stance.kingless, strict=True))
+    def _differences(self, reading: Reading, position: KinglessPosition) -> set[chess.Square]:
+        pairs = enumerate(zip(reading.squares, position.kingless, strict=True))
         return {at for at, (seen, expected) in pairs if seen != expected and at not in self._dead}
 
-    def _is_over(self, reading: Reading, stance: Stance, differences: set[chess.Square]) -> bool:
-        are_home = all(reading.squares[at] != EMPTY or at in self._dead for at in stance.homes)
+    def _is_over(self, reading: Reading, position: KinglessPosition, differences: set[chess.Square]) -> bool:
+        are_home = all(reading.squares[at] != EMPTY or at in self._dead for at in position.homes)
         board_is_being_cleared = len(differences) > 6
         return (are_home and not differences & self._visited) or board_is_being_cleared
 
-    def _hold(self, reading: Reading, pair: tuple[chess.Square, ...]) -> Sign | None:
+    def _hold(self, reading: Reading, pair: tuple[chess.Square, ...]) -> bool:
         if len(pair) != 2 or chess.square_distance(*pair) != 1:
             self.pair, self.deadline = (), None
         elif self._spent:
@@ -92,5 +92,44 @@ class Gestures:
             self.pair, self.deadline = pair, reading.t_ms + HOLD_MS
         elif self.deadline is not None and reading.t_ms >= self.deadline:
             self.deadline, self._spent = None, True
-            return Sign.of(pair)
+            return True
+        return False
+
+
+@dataclass(frozen=True)
+class GestureMeaning:
+    command: GestureCommand
+    action: Action | None = None
+    challenge: IncomingChallenge | None = None
+    game_id: str = ""
+
+    def __str__(self) -> str:
+        return (self.action or self.command).replace("-", " a ")
+
+
+class GestureCommands:
+    """A gesture counts only if it still means what it did when the kings were put down."""
+
+    def __init__(
+        self, dead_squares: Collection[chess.Square], meaning_of: Callable[[Trigger], GestureMeaning | None]
+    ) -> None:
+        self.detector = GestureDetector(dead_squares)
+        self.meaning: GestureMeaning | None = None
+        self.has_counted = False
+        self._meaning_of = meaning_of
+
+    def see(
+        self, reading: Reading, positions: Iterable[KinglessPosition], color: chess.Color | None
+    ) -> GestureMeaning | None:
+        detector, deadline = self.detector, self.detector.deadline
+        if detector.see(reading, positions):
+            self.has_counted = self.meaning is not None and self.meaning == self._meaning_now(color)
+            return self.meaning if self.has_counted else None
+        if detector.deadline not in (None, deadline):
+            self.meaning = self._meaning_now(color)
+        self.has_counted &= bool(detector.homes)
         return None
+
+    def _meaning_now(self, color: chess.Color | None) -> GestureMeaning | None:
+        trigger = _trigger(self.detector.pair, color)
+        return self._meaning_of(trigger) if trigger else None

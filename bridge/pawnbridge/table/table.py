@@ -1,33 +1,33 @@
-"""Holds one board, and seats one opponent after another at it."""
+"""One board, and the game that is on it."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Self
 
 import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Agreed, Changed, Notice, Presence, Seated, TableEvent, View
+from pawnbridge.events import Attached, Changed, Event, Guidance, Notice, Presence, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
-from pawnbridge.opponents.base import Opponent
+from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.reading import Reading
+from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.session import GameSession, Subscriber
 from pawnbridge.simulation.board import VirtualBoard
-from pawnbridge.simulation.player import Hands
-from pawnbridge.store.settings import Settings
+from pawnbridge.simulation.player import SimulatedPlayer
+from pawnbridge.store.home import Home
+from pawnbridge.store.resume_state import GRAIN_S, IDLE_S, ResumeState
+from pawnbridge.support.awake import Wakefulness
 from pawnbridge.support.tasks import race
-from pawnbridge.table import scenes
-from pawnbridge.table.awake import Wakefulness
-from pawnbridge.table.custody import Custody
-from pawnbridge.table.gestures import Sign
-from pawnbridge.table.sitting import Sitting, TraceLog
-from pawnbridge.table.station import Station
-from pawnbridge.table.watch import Watch
-from pawnbridge.table.wishes import Assent, Wish, Wishes, are_pieces_free, wish_for
+from pawnbridge.table import display
+from pawnbridge.table.board_state import BoardState
+from pawnbridge.table.gestures import GestureCommands, GestureMeaning, KinglessPosition
+from pawnbridge.table.states import GestureCommand, StateMachine, TableState, Trigger
+from pawnbridge.table.tracker import MoveTracker, TraceLog
 
 LAST_MOVE_S = 6  # how long the move that ended a game stays lit, if nobody carries it out
 RESULT_S = 3  # how long the result is lit, at least, before a next game or the exit
@@ -35,278 +35,507 @@ LEAVE_S = 7  # for both together, as a command exits within 10 s of the end
 TICK_S = 1
 YES_BUTTONS = ("new game", "clock ok")
 
+# A gesture does the first of its actions that is possible.
+_GESTURE_ACTIONS = {
+    GestureCommand.AGREE: (Action.ACCEPT_DRAW, Action.ACCEPT_TAKEBACK, Action.OFFER_DRAW),
+    GestureCommand.RESIGN: (Action.RESIGN,),
+}
+_GUIDING = (TableState.WAITING, TableState.SETTING_UP)
+_READING = (TableState.PLAYING, TableState.LAST_MOVE)
+
 
 class Table:
-    """Use it with `async with`. It calls `emit` from the event loop; `emit` must not send commands.
-
-    With `hands`, a virtual board comes with a simulated player who moves its pieces.
-    """
+    """Made by `Bridge.add_table`. Its commands raise Refused for what is not possible now."""
 
     def __init__(
-        self,
-        board: Board,
-        settings: Settings,
-        emit: Callable[[TableEvent], None],
-        trace: TraceLog | None = None,
-        *,
-        hands: bool = False,
-        custody: Custody | None = None,
+        self, home: Home, name: str, on_gesture: Callable[["Table", GestureMeaning], None], *, hands: bool
     ) -> None:
-        self.station = Station(board, emit)
-        dead = frozenset(chess.parse_square(name.lower()) for name in settings.dead_squares)
-        self._habits = ReaderOptions(settings.patience, settings.turned, settings.show_legal_squares, dead)
-        self._emit, self._trace, self._custody = emit, trace, custody
-        self._hands = (
-            Hands(board, self.view, self._enter) if hands and isinstance(board, VirtualBoard) else None
-        )
-        self._wishes = Wishes(dead)
+        """`on_gesture` gets the gestures that ask for another game. With `hands`, a virtual board comes
+        with a simulated player who moves its pieces."""
+        self.name = name
+        self.problem = ""  # why the last game or the board stopped
+        self.board_state: BoardState
+        self._home, self._on_gesture, self._has_hands = home, on_gesture, hands
+        self._machine = StateMachine()
+        self._tracker: MoveTracker | None = None
+        self._challenge: IncomingChallenge | None = None
+        self._subscribers: list[Subscriber] = []
+        self._traces: list[TraceLog] = []
+        self._running: asyncio.Task[BaseException] | None = None
+        self._player: SimulatedPlayer | None = None
         self._wakefulness = Wakefulness()
-        self._sitting: Sitting | None = None
-        self._finished: Game | None = None
-        self._result_until = 0.0
-        self._owes_last_move = False  # so it stays lit beside the result, until a piece is moved
-        self._turned = False
-        self._beckoning = False
+        self._pieces_serve = ""  # the game that they were last led to
+        self._due: list[Trigger] = []  # fired as soon as the game is in play
+        self._reader_basis: object = None  # a new reader is needed when this changes
+        self._stored: ResumeState | None = None
+        self._touched = time.time()  # wall time, which passes while the computer sleeps
+        self._display, self._guidance = display.DARK, Guidance("")
+        self._result: Game | None = None  # the last game, while its result may be lit
+        self._result_with_move = False  # until a piece is moved, if nobody carried the last move out
+        self._ended_at = self._result_until = 0.0
+        self._asked_for_ms: int | None = None
         self._step_is_due = False
-        self._scene = scenes.DARK
 
-    async def __aenter__(self) -> Self:
-        self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
-        jobs = [self.station.board.run(self._on_board), self._tick()]
-        jobs += [self._hands.run()] if self._hands else []
-        self._tasks = [asyncio.create_task(job) for job in jobs]
-        for task in self._tasks:
-            task.add_done_callback(lambda done: done.cancelled() or self._fail(done.exception()))
-        return self
+    # What there is to see
 
-    async def __aexit__(self, *_: object) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.wait(self._tasks)
+    @property
+    def state(self) -> TableState:
+        return self._machine.state
 
-    async def play(self, opponent: Opponent, *, aside: bool = False) -> Game | None:
-        """Plays one game to its end. Cancelling leaves it resumable."""
-        watch = Watch(aside=aside and self.station.board.has_pieces)
-        watch.trusted = self._custody.trusted() if self._custody and not aside else None
-        sitting = Sitting(opponent, watch, self.station, self._habits, self._emit, self._wake, self._trace)
-        self._sitting = sitting
-        self._emit(Seated())
-        self._wake()
-        try:
-            if failure := await race(self.failed(), self._play_out(sitting)):
-                raise failure
-            return sitting.game
-        finally:
-            self._sitting, self._finished = None, None
-            if sitting.ended_at is not None:
-                self._finished = sitting.game
-                self._owes_last_move = sitting.owes_last_move and not sitting.is_being_checked
-                self._result_until = min(_now() + RESULT_S, sitting.ended_at + LEAVE_S)
-            self._wakefulness.want(False)
-            if self._custody:
-                self._custody.release()
-            self._step()
-
-    async def _play_out(self, sitting: Sitting) -> None:
-        try:
-            await sitting.opponent.run(sitting)
-        finally:
-            self._step()
-        if sitting.ended_at is not None:
-            with suppress(TimeoutError):
-                async with asyncio.timeout_at(sitting.ended_at + LAST_MOVE_S):
-                    await sitting.at_rest.wait()
-
-    async def result_seen(self) -> None:
-        """Waits until the last game's result has been lit for long enough."""
-        if self._scene.picture and self.station.is_sensing:
-            await asyncio.sleep(self._result_until - _now())
-
-    async def failed(self) -> BaseException:
-        """Waits until something stops this table for good."""
-        return await asyncio.shield(self._failure)
-
-    def enter(self, move: chess.Move) -> None:
-        """Plays a move that was typed or clicked, which may also answer the reader's question."""
-        view = self.view()
-        if self._hands and view.can_move and not view.aside and view.position.is_legal(move):
-            self._hands.make(view.position, move)
-        else:
-            self._enter(move)
-
-    def _enter(self, move: chess.Move) -> None:
-        seen = self.game
-        with self._command() as sitting:
-            if seen and sitting.game and seen.plies != sitting.game.plies:
-                raise Refused("The position has changed. Look again, and then move.")
-            sitting.enter(move)
-
-    def act(self, action: Action) -> None:
-        with self._command() as sitting:
-            action.require_among(sitting.game.actions if sitting.game else ())
-            sitting.opponent.act(action)
-
-    def say(self, text: str) -> None:
-        with self._command() as sitting:
-            sitting.opponent.say(text)
-
-    def put_aside(self) -> None:
-        """Stops reading moves, so that the pieces are free. The opponent's moves still arrive."""
-        with self._command() as sitting:
-            sitting.put_aside()
-
-    def take_up(self) -> None:
-        with self._command() as sitting:
-            sitting.take_up()
-
-    def beckon(self, waiting: bool) -> None:
-        """Shows on the LEDs that a challenge waits."""
-        self._beckoning = waiting
-        self._wake()
+    @property
+    def session(self) -> GameSession | None:
+        return self._tracker.session if self._tracker else None
 
     @property
     def game(self) -> Game | None:
-        """The game under way. Much cheaper than `view`."""
-        return self._sitting.game if self._sitting else None
-
-    def view(self) -> View:
-        sitting = self._sitting
-        reader = sitting.reader if sitting else None
-        game = sitting.game if sitting else self._finished
-        position = sitting.position() if sitting else game.position() if game else chess.Board()
-        return View(
-            game=game,
-            position=position,
-            board=self.station.status,
-            presence=sitting.presence if sitting else Presence(True),
-            invite=sitting.invite.invite if sitting else "",
-            invite_note=sitting.invite.note if sitting else "",
-            differences=self.station.differences(position, reader.turned) if reader else {},
-            lights=self._scene.picture if self.station.is_sensing else {},
-            words=self._scene.words,
-            choices=tuple(reader.question.moves) if reader and reader.question else (),
-            can_move=bool(sitting and sitting.can_move),
-            checking=bool(sitting and sitting.is_being_checked),
-            aside=bool(sitting and sitting.watch.aside),
-            chats=bool(sitting and game and sitting.opponent.chats),
-        )
-
-    @contextmanager
-    def _command(self) -> Iterator[Sitting]:
-        if not self._sitting or self._failure.done():
-            raise Refused("No game is under way.")
-        self._wake()
-        with self._stopping_on_failure(unless=Refused):
-            self._sitting.touch()
-            yield self._sitting
-        self._step()
-
-    @contextmanager
-    def _stopping_on_failure(self, unless: type[Exception] | tuple[()] = ()) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            if isinstance(error, unless):
-                raise
-            self._fail(error)
-
-    def _fail(self, error: BaseException | None) -> None:
-        if error and not self._failure.done():
-            self._failure.set_result(error)
-
-    def _on_board(self, event: BoardEvent) -> None:
-        if self._failure.done():
-            return
-        with self._stopping_on_failure():
-            if isinstance(event, MoveRejected):
-                raise PawnbridgeError(event.why)
-            if isinstance(event, BoardNotice):
-                self._emit(Notice(event.text))
-            is_yes = isinstance(event, ButtonPressed) and event.name in YES_BUTTONS
-            if is_yes and are_pieces_free(self._sitting):
-                self._grant(wish_for(Sign.YES, self._sitting, self._beckoning))
-            before = self.station.reading
-            is_news = self.station.take(event)
-            if isinstance(event, Reading):
-                self._see(event, is_news, has_moved=before is None or before.squares != event.squares)
-            if is_news:
-                self._step()
-
-    def _see(self, reading: Reading, is_news: bool, has_moved: bool) -> None:
-        sitting, was_gesturing = self._sitting, self._is_gesturing
-        self._owes_last_move &= not has_moved
-        if sitting and has_moved:
-            sitting.touch()
-        if is_news and (connection := self.station.connection):
-            self._grant(self._wishes.see(reading, connection.senses, sitting, self._beckoning))
-        if sitting and not self._is_gesturing:
-            sitting.see(replace(reading, after_gap=True) if was_gesturing else reading)
+        """The game on the table, finished or not. Much cheaper than `view`."""
+        return self._tracker.session.game if self._tracker else None
 
     @property
-    def _is_gesturing(self) -> bool:
-        return bool(self._wishes.gestures.homes)
+    def board(self) -> Board:
+        return self.board_state.board
 
-    def _grant(self, wish: Wish | None) -> None:
+    @property
+    def is_read(self) -> bool:
+        return self.board_state.is_read
+
+    def view(self) -> View:
+        tracker, session, board = self._tracker, self.session, self.board_state
+        reader = tracker.reader if tracker else None
+        position = session.position() if session else chess.Board()
+        return View(
+            game=self.game,
+            position=position,
+            board=board.status,
+            presence=session.presence if session else Presence(True),
+            invite=session.invite.invite if session else "",
+            invite_note=session.invite.note if session else "",
+            differences=board.differences(position) if reader else {},
+            lights=self._display.picture if board.is_sensing else {},
+            words=self._display.words,
+            choices=self._choices(),
+            can_move=bool(session and session.can_move),
+            checking=bool(tracker and tracker.is_being_checked),
+            aside=self._machine.of_game is TableState.ASIDE,
+            setting_up=self._machine.of_game is TableState.SETTING_UP,
+            chats=bool(session and session.game and session.is_running and session.opponent.chats),
+        )
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """To the table's own events. It first hears how the board is, and must not send commands."""
+        self._subscribers.append(subscriber)
+        status = self.board_state.status
+        if status and (status.connected or status.trouble):
+            subscriber(replace(status, table=self.name))
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers.remove(subscriber)
+
+    async def result_seen(self) -> None:
+        """Waits until the last move has been shown, and the result lit for long enough."""
+        while self._machine.of_game is TableState.LAST_MOVE and not self._has_failed:
+            await asyncio.sleep(0.02)
+        if self._display.picture and self.board_state.is_sensing:
+            await asyncio.sleep(self._result_until - _now())
+
+    # The board
+
+    async def use(self, board: Board) -> None:
+        """Runs this board, in place of any other. The game stays."""
+        await self.close()
+        self.board_state = BoardState(board)
+        self._gestures = GestureCommands(self._reader_options().dead_squares, self._meaning_of)
+        self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
+        is_simulated = self._has_hands and isinstance(board, VirtualBoard)
+        self._player = SimulatedPlayer(board, self.view, self._enter) if is_simulated else None  # type: ignore[arg-type]
+        if self._tracker:
+            self._tracker, self._stored = MoveTracker(self._tracker.session, self.board_state), None
+        if not board.has_pieces:
+            self._due.clear()
+            self._machine.fire(Trigger.TAKE_UP)
+        self._running = asyncio.create_task(self._run())
+        self.wake()
+
+    async def close(self) -> None:
+        """Turns the LEDs off, and frees the port."""
+        self._wakefulness.want(False)
+        if self._running:
+            self._fail(asyncio.CancelledError())
+            await asyncio.wait([self._running])
+
+    async def failed(self) -> BaseException:
+        """Waits until something stops the board for good. Nothing is read or sent until another `use`."""
+        assert self._running
+        return await asyncio.shield(self._running)
+
+    @contextmanager
+    def tracing(self, log: TraceLog) -> Iterator[None]:
+        self._traces.append(log)
+        self.wake()
         try:
-            if isinstance(wish, Action):
-                self.act(wish)
-            elif wish is Assent.TAKE_UP:
-                self.take_up()
-            elif wish:
-                self._emit(Agreed())
-        except Refused as refusal:
-            self._wishes.is_granted = False
-            self._emit(Notice(str(refusal)))
+            yield
+        finally:
+            self._traces.remove(log)
+
+    async def _run(self) -> BaseException:
+        async def failure() -> BaseException:
+            return await asyncio.shield(self._failure)
+
+        with self._stopping_on_failure():
+            player = [self._player.run()] if self._player else []
+            await race(failure(), self.board.run(self._on_board), self._tick(), *player)
+        self._fail(PawnbridgeError("The board has stopped. Start again."))
+        self.board_state.is_sensing = False
+        return self._failure.result()
 
     async def _tick(self) -> None:
         """Low time and idleness come with no event."""
         while True:
             await asyncio.sleep(TICK_S)
-            if self._sitting:
+            if self._machine.of_game not in (TableState.IDLE, TableState.ENDED):
                 self._step()
 
-    def _wake(self) -> None:
+    # The game
+
+    def attach(self, session: GameSession, *, aside: bool = False) -> None:
+        self.detach()
+        self._tracker = tracker = MoveTracker(session, self.board_state)
+        self._due = [Trigger.PUT_ASIDE] * (aside and self.board.has_pieces)
+        if self._pieces_serve not in ("", session.id):
+            self._due.append(Trigger.OTHER_PIECES)
+        elif session.id and not aside:
+            tracker.trusted = self._home.resume_states.get(session.id).is_trusted
+        if self.board.has_pieces:
+            self._pieces_serve = session.id or session.invitation
+        self._stored, self._touched, self.problem = None, time.time(), ""
+        self._machine.fire(Trigger.ATTACH)
+        session.add_table(self)
+        self._tell(Attached())
+        self.wake()
+
+    def detach(self) -> None:
+        if self._tracker:
+            self._step()
+            session, self._tracker = self._tracker.session, None
+            self._machine.fire(Trigger.DETACH)
+            session.remove_table(self)
+            self.board_state.checked = None
+            self.wake()
+
+    def show_challenge(self, challenge: IncomingChallenge | None) -> None:
+        self._challenge = challenge
+        self.wake()
+
+    def report(self, problem: str) -> None:
+        if problem != self.problem:
+            self.problem = problem
+            self._tell(Notice(problem) if problem else Changed())
+
+    # The player's commands
+
+    def enter(self, move: chess.Move) -> None:
+        """Plays a move that was typed or tapped, which may also answer the reader's question."""
+        view = self.view()
+        if self._player and view.can_move and not view.aside and view.position.is_legal(move):
+            self._player.make(view.position, move)
+        else:
+            self._enter(move)
+
+    def _enter(self, move: chess.Move) -> None:
+        seen = self.game
+        with self._command() as tracker:
+            if seen and self.game and seen.plies != self.game.plies:
+                raise Refused("The position has changed. Look again, and then move.")
+            tracker.enter(move)
+
+    def act(self, action: Action) -> None:
+        with self._command() as tracker:
+            tracker.session.act(action)
+
+    def say(self, text: str) -> None:
+        with self._command() as tracker:
+            tracker.session.say(text)
+
+    def put_aside(self) -> None:
+        """Stops reading moves, so that the pieces are free. The opponent's moves still arrive."""
+        with self._command():
+            if not self.board.has_pieces or not (self._fire(Trigger.PUT_ASIDE) or self.view().aside):
+                raise Refused("Only a game that is under way on a board can be put aside.")
+
+    def take_up(self) -> None:
+        """Also ends a set-up that the sensors cannot see to be right."""
+        with self._command():
+            self._fire(Trigger.TAKE_UP)
+
+    @contextmanager
+    def _command(self) -> Iterator[MoveTracker]:
+        if self._has_failed:
+            raise Refused(self.problem or "The board has stopped.")
+        if not self._tracker:
+            raise Refused("No game is under way.")
+        try:
+            self._touch()
+            yield self._tracker
+        finally:
+            self._step()
+
+    def _touch(self) -> None:
+        """The player did something. If that comes after an idle hour, it may well be tidying up."""
+        self._follow_the_game()
+        self._touched = time.time()
+
+    # Readings and gestures
+
+    def _on_board(self, event: BoardEvent) -> None:
+        if self._has_failed:
+            return
+        with self._stopping_on_failure():
+            board = self.board_state
+            before, was_sensing, status = board.reading, board.is_sensing, board.status
+            board.take(event)
+            if board.status and board.status != status:
+                self._tell(board.status)
+            match event:
+                case MoveRejected(why):
+                    raise PawnbridgeError(why)
+                case BoardNotice(text):
+                    self._tell(Notice(text))
+                case ButtonPressed(name) if name in YES_BUTTONS:
+                    self._obey(self._meaning_of(Trigger.BUTTON))
+                case Reading():
+                    has_moved = before is None or before.squares != event.squares
+                    is_awaited = self._asked_for_ms is not None and event.t_ms >= self._asked_for_ms
+                    if was_sensing and not (has_moved or is_awaited or event.after_gap):
+                        return
+                    self._see(event, has_moved)
+            self._step()
+
+    def _see(self, reading: Reading, has_moved: bool) -> None:
+        was_gesturing, connection = self._is_gesturing, self.board_state.connection
+        if has_moved:
+            self._result_with_move = False
+            self._touch()
+        if connection:
+            color = self.game.color if self.game else None
+            self._obey(self._gestures.see(reading, self._gesture_positions(connection.senses), color))
+        if self._tracker and not self._is_gesturing:
+            self._tracker.see(replace(reading, after_gap=True) if was_gesturing else reading)
+
+    @property
+    def _is_gesturing(self) -> bool:
+        return bool(self._gestures.detector.homes)
+
+    def _gesture_positions(self, senses: Senses) -> Iterator[KinglessPosition]:
+        """In play a gesture needs the game's position. Otherwise a set-up board will do, either way round."""
+        tracker, game = self._tracker, self.game
+        if self.state is TableState.PLAYING:
+            if tracker and tracker.is_carried_out and game and game.color is not None:
+                yield KinglessPosition.of(tracker.session.position(), senses, self.board_state.turned)
+        elif self.state not in (TableState.SETTING_UP, TableState.LAST_MOVE):
+            positions = [chess.Board()]
+            if tracker and game:
+                positions += [tracker.session.position(), game.position(max(0, len(game.plies) - 1))]
+            for position in positions:
+                yield from (KinglessPosition.of(position, senses, turned) for turned in (False, True))
+
+    def _meaning_of(self, gesture: Trigger) -> GestureMeaning | None:
+        command, game = self._machine.command(gesture), self.game
+        if command is GestureCommand.ACCEPT_CHALLENGE:
+            return GestureMeaning(command, challenge=self._challenge)
+        if command in _GESTURE_ACTIONS and game:
+            action = next((each for each in _GESTURE_ACTIONS[command] if each in game.actions), None)
+            return GestureMeaning(command, action, game_id=game.id) if action else None
+        return GestureMeaning(command, game_id=game.id if game else "") if command else None
+
+    def _obey(self, meaning: GestureMeaning | None) -> None:
+        try:
+            if meaning and meaning.action:
+                self.act(meaning.action)
+            elif meaning and meaning.command is GestureCommand.TAKE_UP:
+                self.take_up()
+            elif meaning:
+                self._on_gesture(self, meaning)
+        except Refused as refusal:
+            self._gestures.has_counted = False
+            self._tell(Notice(str(refusal)))
+
+    # Keeping everything in step
+
+    def wake(self) -> None:
         if not self._step_is_due:
             self._step_is_due = True
             asyncio.get_running_loop().call_soon(self._step)
 
     def _step(self) -> None:
-        """Brings the opponent, the reader, the board and the views up to date with each other."""
+        """Brings the game, the reader, the board and the views up to date with each other."""
         self._step_is_due = False
-        if self._failure.done():
+        if self._has_failed:
             return
         with self._stopping_on_failure():
-            sitting, gestures = self._sitting, self._wishes.gestures
-            if sitting:
-                sitting.step(may_read=not gestures.homes)
-                game = sitting.game
-                if self._custody and game:
-                    self._custody.keep(game, sitting.watch)
-                self._wakefulness.want(bool(game and game.time_control and not game.outcome))
-            else:
-                self.station.follow(None)
-            reader = sitting.reader if sitting else None
-            self._turned = reader.turned if reader else self._turned
-            self.station.read_at(reader.deadline if reader and not gestures.homes else gestures.deadline)
-            # Only the board itself may light a move that it has yet to check.
-            if self.station.board.has_pieces and not (sitting and sitting.is_being_checked):
-                self._light()
-            self._emit(Changed())
-            if self._hands:
-                self._hands.nudge()
+            self._follow_the_game()
+            self._keep_reading()
+            self._machine.fire(Trigger.CHALLENGE_COMES if self._challenge else Trigger.CHALLENGE_GOES)
+            self._update_board()
+            self._store_resume_state()
+            game = self.game
+            self._wakefulness.want(bool(game and game.time_control and not game.outcome))
+            self._tell(Changed())
+            if self._player:
+                self._player.nudge()
 
-    def _light(self) -> None:
-        sitting = self._sitting
+    def _follow_the_game(self) -> None:
+        """Fires the triggers that come of the game's news, and of time passing."""
+        if self._tracker is None:
+            return
+        self._tracker.catch_up()
+        if (game := self.game) is None:
+            return
+        if self._fire(Trigger.GAME_BEGINS):
+            self._touched = time.time()
+            self._pieces_serve = game.id if self.board.has_pieces else ""
+        self._fire(Trigger.GAME_ENDS if game.outcome else Trigger.GAME_GOES_ON)
+        while self._due and self._machine.of_game is TableState.PLAYING:
+            self._fire(self._due.pop(0))
+        is_idle = time.time() - self._touched >= IDLE_S and self.board.has_pieces
+        if is_idle and game.color is not None and not game.time_control and self._fire(Trigger.PUT_ASIDE):
+            self._tell(Notice("Nothing has moved for an hour, so the game was put aside."))
+
+    def _fire(self, trigger: Trigger) -> bool:
+        tracker, before = self._tracker, self._machine.of_game
+        if not (tracker and self._machine.fire(trigger)):
+            return False
+        state = self._machine.of_game
+        if trigger is Trigger.GAME_ENDS:
+            self._ended_at = _now()
+            asyncio.get_running_loop().call_later(LAST_MOVE_S, self.wake)
+        if state is TableState.ENDED:
+            self._result = self.game
+            self._result_with_move = tracker.awaits_carrying_out and before is TableState.LAST_MOVE
+            self._result_with_move &= not tracker.is_being_checked
+            self._result_until = min(_now() + RESULT_S, self._ended_at + LEAVE_S)
+        if state is TableState.ASIDE:
+            tracker.trusted = False
+            self._due += [Trigger.OTHER_PIECES] * (before is TableState.SETTING_UP)
+        if not (state in _READING and before in _READING):
+            tracker.stop()
+        return True
+
+    def _keep_reading(self) -> None:
+        """Gives the state its kind of reader, and fires the triggers that come of the pieces."""
+        tracker, state = self._tracker, self._machine.of_game
+        if tracker is None:
+            return
+        session, options = tracker.session, self._reader_options()
+        if self._reader_basis != (basis := (options, session.set_up, *self._traces)):
+            self._reader_basis = basis
+            tracker.stop()
+        # A game that is resumed has a position of its own, which is yet to come.
+        knows_position = session.game or session.set_up or not session.id
+        if state in _GUIDING + _READING and knows_position and not (tracker.reader or self._is_gesturing):
+            tracker.start(options, self._trace if self._traces else None, guides_only=state in _GUIDING)
+        tracker.step()
+        stands = not self.board.has_pieces or tracker.is_set_up
+        if state is TableState.WAITING:
+            self._due = [each for each in self._due if each is not Trigger.OTHER_PIECES or not stands]
+            if session.set_up and stands:
+                session.set_up.stands.set()
+        elif state is TableState.SETTING_UP and stands:
+            self._fire(Trigger.PIECES_STAND)
+            self._keep_reading()
+        elif state is TableState.LAST_MOVE:
+            is_shown = not (self._is_gesturing or tracker.is_being_checked or tracker.awaits_carrying_out)
+            if is_shown or _now() >= self._ended_at + LAST_MOVE_S:
+                self._follow_on_board()  # so that a board with a clock or a beeper hears of the end
+                self._fire(Trigger.LAST_MOVE_SHOWN)
+        elif self.game and self.game.outcome and state is TableState.PLAYING:
+            self.wake()  # the move that was just read has ended it
+
+    def _follow_on_board(self) -> None:
+        tracker, game, board = self._tracker, self.game, self.board_state
+        is_result = self._machine.of_game is TableState.ENDED and game and board.agrees_with(game)
+        if not (tracker and (tracker.reader or is_result) and game and game.color is not None):
+            game = board.checked = None
+        board.board.follow(game, board.turned)
+
+    def _update_board(self) -> None:
+        tracker, detector = self._tracker, self._gestures.detector
+        self._follow_on_board()
+        deadlines = (tracker.deadline if tracker and not detector.homes else None, detector.deadline)
+        self._asked_for_ms = min((each for each in deadlines if each is not None), default=None)
+        if self._asked_for_ms is not None:
+            self.board.read_at(self._asked_for_ms)
+        # Only the board itself may light a move that it has yet to check.
+        if not self.board.has_pieces or (tracker and tracker.is_being_checked):
+            return
+        self._display = self._choose_display()
+        picture = self._display.picture
+        self.board.show(turned_round(picture) if self.board_state.turned else picture)
+        if self._display.words != self._guidance.words:
+            self._guidance = Guidance(self._display.words, self._choices())
+            if self._guidance.words:
+                self._tell(self._guidance)
+
+    def _choose_display(self) -> display.Display:
+        state = self.state
         if self._is_gesturing:
-            self._scene = scenes.of_gesture(self._wishes, self._turned)
-        elif self._beckoning and are_pieces_free(sitting):
-            self._scene = scenes.CHALLENGE
-        elif sitting and (sitting.game or _now() >= self._result_until):
-            self._scene = scenes.of_sitting(sitting)
-        else:
-            self._scene = scenes.of_result(self._finished, self._owes_last_move)
-        picture = self._scene.picture
-        self.station.show(turned_round(picture) if self._turned else picture)
+            return display.of_gesture(self._gestures, self.board_state.turned)
+        if state is TableState.CHALLENGE:
+            return display.CHALLENGE
+        if state is TableState.ASIDE:
+            return display.ASIDE
+        if state is TableState.ENDED or (state is TableState.WAITING and _now() < self._result_until):
+            return display.of_result(self.game or self._result, self._result_with_move)
+        if self._tracker:
+            return display.of_game(self._tracker, setting_up=state in _GUIDING)
+        return display.DARK
+
+    def _choices(self) -> tuple[chess.Move, ...]:
+        reader = self._tracker.reader if self._tracker else None
+        return tuple(reader.question.moves) if reader and reader.question else ()
+
+    def _reader_options(self) -> ReaderOptions:
+        settings = self._home.settings
+        dead = frozenset(chess.parse_square(name.lower()) for name in settings.dead_squares)
+        return ReaderOptions(settings.patience, settings.turned, settings.show_legal_squares, dead)
+
+    def _store_resume_state(self) -> None:
+        tracker, game, has_pieces = self._tracker, self.game, self.board.has_pieces
+        if not (tracker and game) or game.outcome or (not has_pieces and len(tracker.session.tables) > 1):
+            return
+        # A takeback may be granted while nobody is here to see its move withdrawn.
+        is_trusted = has_pieces and tracker.trusted and game.takeback_offer is None
+        trusted_at = self._touched // GRAIN_S * GRAIN_S if is_trusted else None
+        if (state := ResumeState(self._machine.of_game is TableState.ASIDE, trusted_at)) != self._stored:
+            self._stored = state
+            self._home.resume_states.put(game.id, state, takes_the_pieces=has_pieces)
+
+    def _trace(self, line: dict[str, object]) -> None:
+        for log in self._traces:
+            log(line)
+
+    def _tell(self, event: Event) -> None:
+        if self._tracker and isinstance(event, Attached | Guidance | Notice):
+            event = self._tracker.session.labelled(event)
+        event = replace(event, table=self.name)
+        for subscriber in list(self._subscribers):
+            subscriber(event)
+
+    # Failures
+
+    @property
+    def _has_failed(self) -> bool:
+        return self._failure.done()
+
+    @contextmanager
+    def _stopping_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._fail(error)
+
+    def _fail(self, error: BaseException) -> None:
+        if not self._has_failed:
+            self._failure.set_result(error)
 
 
 def _now() -> float:

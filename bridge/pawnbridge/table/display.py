@@ -7,57 +7,58 @@ import chess
 
 from pawnbridge.game import Game
 from pawnbridge.lights import CORNERS, MOVE_UNSENT, Light, Picture, move_picture, turned_round
-from pawnbridge.table.sitting import Sitting
-from pawnbridge.table.wishes import Wishes
+from pawnbridge.table.gestures import GestureCommands
+from pawnbridge.table.tracker import MoveTracker
 
 CENTRE = (chess.D4, chess.E4, chess.D5, chess.E5)
 LOW_TIME_MS = 30_000
 _WINNERS_RANKS = {"1-0": chess.BB_RANK_1, "0-1": chess.BB_RANK_8, "1/2-1/2": chess.BB_BACKRANKS, "*": 0}
 
 
-class Scene(NamedTuple):
+class Display(NamedTuple):
     picture: Picture  # in the game's squares
     words: str = ""
 
 
-DARK = Scene({})
-CHALLENGE = Scene(dict.fromkeys(CENTRE, Light.OFFER))
+DARK = Display({})
+ASIDE = Display({}, "The game is put aside, and the pieces are free.")
+CHALLENGE = Display(dict.fromkeys(CENTRE, Light.OFFER))
 
 
-def of_gesture(wishes: Wishes, turned: bool) -> Scene:
-    gestures = wishes.gestures
+def of_gesture(commands: GestureCommands, turned: bool) -> Display:
+    gestures = commands.detector
     picture, words = dict.fromkeys(gestures.homes, Light.TO), "Put both kings back."
-    if wishes.is_granted:
+    if commands.has_counted:
         picture, words = picture | dict.fromkeys(gestures.pair, Light.WIN), f"Done. {words}"
-    elif wishes.wish and gestures.deadline is not None:
+    elif commands.meaning and gestures.deadline is not None:
         picture = dict.fromkeys(gestures.pair, Light.OFFER)
-        words = f"Leave the kings there to {wishes.wish.replace('-', ' a ')}."
+        words = f"Leave the kings there to {commands.meaning}."
     elif gestures.pair:
         picture |= dict.fromkeys(gestures.pair, Light.ERROR)
         words = f"That gesture does nothing now. {words}"
-    return Scene(turned_round(picture) if turned else picture, words)
+    return Display(turned_round(picture) if turned else picture, words)
 
 
-def of_result(game: Game | None, with_last_move: bool = False) -> Scene:
+def of_result(game: Game | None, with_last_move: bool = False) -> Display:
     ranks = _WINNERS_RANKS[game.outcome.result] if game and game.outcome else 0
     picture = dict.fromkeys(chess.SquareSet(ranks), Light.WIN)
     if game and with_last_move:
         picture |= move_picture(game.position(len(game.plies) - 1), game.plies[-1].move)
-    return Scene(picture)
+    return Display(picture)
 
 
-def of_sitting(sitting: Sitting) -> Scene:
-    game = sitting.game
-    if sitting.at_rest.is_set():
-        return of_result(game)
-    if sitting.watch.aside:
-        return Scene({}, "The game is put aside, and the pieces are free.")
-    if sitting.move_is_failing:
-        return Scene(MOVE_UNSENT, "Your move has not arrived yet. Leave it standing.")
-    if sitting.reader and ((guidance := sitting.reader.guidance).picture or guidance.words):
-        return Scene(guidance.picture, guidance.words)
-    away = {} if sitting.presence.here else dict.fromkeys(CORNERS, Light.WARNING)
-    return Scene({**away, **_status(game, sitting.position())} if game else away)
+def of_game(tracker: MoveTracker, *, setting_up: bool) -> Display:
+    session, reader = tracker.session, tracker.reader
+    guidance = reader.guidance if reader else None
+    # A move that only waits for a friend who is away must not hide the way to the position.
+    if session.pending and session.pending.delayed and not (setting_up or (guidance and guidance.words)):
+        return Display(MOVE_UNSENT, "Your move has not arrived yet. Leave it standing.")
+    if guidance and (guidance.picture or guidance.words):
+        return Display(guidance.picture, guidance.words)
+    away = {} if session.presence.here else dict.fromkeys(CORNERS, Light.WARNING)
+    if session.game is None or setting_up:
+        return Display(away)
+    return Display({**away, **_status(session.game, session.position())})
 
 
 def _status(game: Game, position: chess.Board) -> Picture:

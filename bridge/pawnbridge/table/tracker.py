@@ -1,0 +1,180 @@
+"""Keeps a move reader and a game in step: what is read goes into the game, and the game's news to the reader."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import chess
+
+from pawnbridge.errors import Refused
+from pawnbridge.game import Outcome, Ply, shared_length
+from pawnbridge.opponents.base import MoveFailed
+from pawnbridge.sensing.findings import Finding, Made, ResultShown, Rewound, SetUpAgain
+from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.reader import MoveReader
+from pawnbridge.sensing.reading import Reading
+from pawnbridge.session import GameSession
+from pawnbridge.table.board_state import BoardState
+
+TraceLog = Callable[[dict[str, Any]], None]
+
+SET_UP_MS = 400  # longer than a sliding piece rests on a square that it passes
+
+
+class MoveTracker:
+    """Serves one game on one board. It has no reader while the pieces are free or the board is silent."""
+
+    def __init__(self, session: GameSession, board: BoardState) -> None:
+        self.session = session
+        self.reader: MoveReader | None = None
+        # The pieces last stood in this game's position, and have not been free since, nor has a move been
+        # withdrawn. Only then is a move found standing on the board sent. Otherwise it is asked about.
+        self.trusted = False
+        self._board = board
+        self._guides_only = False
+        self._set_up_ms = SET_UP_MS
+        self._stands_at: int | None = None  # on the board's clock: when the set-up counts as done
+        self._carried_out: int | None = None  # the ply count at which board and reader last agreed
+        self._withdrawals = session.withdrawals
+        self._followed: object = None  # the game and pending move that the reader was last brought to
+        self._aligned: tuple[Ply, ...] = ()  # the reader is known to hold these, so they need no comparing
+
+    @property
+    def deadline(self) -> int | None:
+        """When the next reading is wanted, on the board's clock."""
+        times = (self.reader.deadline, self._stands_at) if self.reader else ()
+        return min((time for time in times if time is not None and time > self._now_ms), default=None)
+
+    @property
+    def is_set_up(self) -> bool:
+        """Whether the right pieces have stood on the right squares for a moment."""
+        return self._stands_at is not None and self._now_ms >= self._stands_at
+
+    @property
+    def is_being_checked(self) -> bool:
+        """Whether the board's own check of the last move is awaited. No reply is sent before it."""
+        game = self.session.game
+        return bool(self.reader and game and game.color is not None and not self._board.agrees_with(game))
+
+    @property
+    def is_carried_out(self) -> bool:
+        return self.reader is not None and self._carried_out == len(self.reader.position.move_stack)
+
+    @property
+    def awaits_carrying_out(self) -> bool:
+        """Whether the opponent's move is yet to be made on the board."""
+        game = self.session.game
+        is_theirs = bool(game and game.plies and not game.is_local(len(game.plies)))
+        return is_theirs and self.reader is not None and not self.is_carried_out
+
+    @property
+    def _now_ms(self) -> int:
+        return self._board.reading.t_ms if self._board.reading else 0
+
+    def start(self, options: ReaderOptions, log: TraceLog | None, *, guides_only: bool) -> None:
+        """With `guides_only`, the reader leads the pieces to the position and finds no move."""
+        session, board = self.session, self._board
+        if not (board.connection and board.reading and board.is_sensing):
+            return
+        game, set_up = session.game, session.set_up
+        if board.known_pieces and game and game.plies:
+            options = replace(options, turned=board.turned)
+        self.reader = MoveReader(
+            session.position(history=True),
+            game.color if game else set_up.color if set_up else None,
+            board.connection.senses,
+            board.connection.scan_ms,
+            options,
+            rewinds=session.opponent.rewinds and not guides_only,
+            rested=not self.trusted,
+            guides_only=guides_only,
+            known_pieces=board.known_pieces if guides_only else None,
+            log=None if guides_only else log,
+        )
+        self._guides_only, self._set_up_ms = guides_only, round(SET_UP_MS * options.patience)
+        self._carried_out, self._aligned = None, game.plies if game else ()
+        self.see(replace(board.reading, after_gap=False))
+
+    def stop(self) -> None:
+        self.reader = self._stands_at = None
+
+    def see(self, reading: Reading) -> None:
+        self.catch_up()
+        if self.reader:
+            self._act_on(self.reader.see(reading))
+
+    def enter(self, move: chess.Move) -> None:
+        """Takes a move from the keyboard or the page."""
+        if self.reader and self.reader.question and move in self.reader.question.moves:
+            self._act_on(self.reader.answer(move))
+        else:
+            self.session.move(move, release=not self.is_being_checked)
+
+    def catch_up(self) -> None:
+        """Takes in all that the opponent has said, and brings the reader to the same position."""
+        session = self.session
+        session.catch_up()
+        while self._followed != (
+            now := (session.game and session.game.plies, session.pending, session.withdrawals)
+        ):
+            self._followed = now
+            if self._withdrawals != session.withdrawals:
+                self._withdrawals, self.trusted, self._carried_out = session.withdrawals, False, None
+            self._act_on(self._realign_reader())
+
+    def step(self) -> None:
+        """Sends a move that the board's check held up, and notes whether the board shows the game."""
+        if not self.is_being_checked:
+            self.session.release_move()
+        self.catch_up()
+        if (reader := self.reader) is None:
+            return
+        self._board.turned = reader.turned
+        stands = reader.in_sync and not (self._guides_only and reader.guidance.words)
+        if stands:
+            self._carried_out, self.trusted = len(reader.position.move_stack), self.session.game is not None
+            self._board.known_pieces = reader.position.copy(stack=False)
+        # A piece that is never seen in the start position stands on a dead square, and holds nobody up.
+        if self._guides_only and (stands or (reader.is_ready and not reader.in_sync and not self._aligned)):
+            self._stands_at = self._stands_at or self._now_ms + self._set_up_ms
+        else:
+            self._stands_at = None
+
+    def _realign_reader(self) -> list[Finding]:
+        session = self.session
+        if self.reader is None or session.game is None:
+            return []
+        plies = session.game.plies
+        same, self._aligned = shared_length(self._aligned, plies), plies
+        known = self.reader.position.move_stack[same:]
+        wanted = [ply.move for ply in plies[same:]]
+        wanted += [session.pending.move] if session.pending else []
+        if shared_length(known, wanted) < len(known) or len(wanted) > len(known) + 1:
+            return self.reader.follow(session.position(history=True))
+        return self.reader.play(wanted[-1]) if len(wanted) > len(known) else []
+
+    def _act_on(self, findings: list[Finding]) -> None:
+        session = self.session
+        if any(isinstance(finding, Rewound) for finding in findings):
+            self._aligned = ()
+        for finding in findings:
+            if session.game is None or session.game.outcome:
+                return  # after the game, the pieces are free to go
+            self._followed = None
+            try:
+                match finding:
+                    case Made(move=move) if session.can_move:
+                        self.trusted = True
+                        session.move(move, release=not self.is_being_checked)
+                    case Rewound(ply_count=count):
+                        session.rewind(count)
+                        if len(session.game.plies) != count:
+                            return  # what follows was read in a position that the game has not gone back to
+                    case ResultShown(result=result) if session.game.color is None:
+                        session.conclude(Outcome(result, "kings in the centre"))
+                    case SetUpAgain() if session.game.color is None:
+                        session.conclude(Outcome("*", "pieces set up again"))
+            except Refused as refusal:
+                session.emit(MoveFailed(str(refusal)))
+                session.catch_up()
+                return
