@@ -1,167 +1,170 @@
-"""Holds the board for good: resumes what is unfinished, hears challenges, and plays game after game."""
+"""What `serve` adds to a Bridge: it keeps every game connected, hears challenges, and holds a board."""
 
 import asyncio
-import gc
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery import AwaitedBoard, open_board
 from pawnbridge.boards.links.base import BoardAbsent
+from pawnbridge.bridge import Bridge
 from pawnbridge.errors import PawnbridgeError, Refused, explain
-from pawnbridge.events import Agreed, BoardStatus, Challenged, Changed, Notice, TableEvent
-from pawnbridge.opponents.base import Opponent
-from pawnbridge.opponents.friend.challenges import FriendChallenge as Call
-from pawnbridge.opponents.friend.lobby import Lobby
-from pawnbridge.opponents.recorder import Recorder
-from pawnbridge.opponents.rematch import can_rematch, rematch
-from pawnbridge.opponents.resume import resume
-from pawnbridge.store.games import StoredGame
-from pawnbridge.store.home import Home
-from pawnbridge.store.serving import announce
+from pawnbridge.events import BoardStatus, Event, Notice
+from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names
+from pawnbridge.session import GameSession, is_game_held
+from pawnbridge.store.resume_state import IDLE_S
+from pawnbridge.store.serving import is_simulated, may_be_same_board
 from pawnbridge.support.tasks import race
-from pawnbridge.table.custody import lies_aside
-from pawnbridge.table.opening import open_table
 from pawnbridge.table.table import Table
 
+POLL_S = 1
 REOPEN_S = 10
-
-
-@dataclass(eq=False)
-class _Booking:
-    opponent: Opponent
-    aside: bool = False
+MAX_RETRY_S = 60
 
 
 class Daemon:
-    def __init__(
-        self, home: Home, board: str | None, trace: Path | None, emit: Callable[[TableEvent], None]
-    ) -> None:
-        self.home = home
-        self.own_board = (board or home.settings.board).strip()
+    """`open` gives it its table and that table's game. `run` then does the rest, until cancelled."""
+
+    table: Table
+
+    def __init__(self, bridge: Bridge, board: str | None = None) -> None:
+        self.bridge, self.home = bridge, bridge.home
         self.on_screen = False  # the player chose to do without their board for now
         self.boards_found: Sequence[str] = ()  # while there are several, and none is chosen
-        self.lobby = Lobby(home, self._lobby_changed)
-        self.problem = ""  # why the last game or table stopped
-        self.opened = asyncio.Event()
-        self.table: Table
-        self._trace, self._emit = trace, emit
-        self._page_url = self._chosen_board = self._board_problem = ""
-        self._told_calls: list[Call] = []
-        self._booking: _Booking | None = None
-        self._rebooked = asyncio.Event()
-        self._switch_board = asyncio.Event()
+        self._given_board = board
+        self._chosen_board = self._board_problem = ""
+        self._board_in_use = ""
+        self._change_board = asyncio.Event()
+        self._started: dict[str, GameSession] = {}  # the games that it has connected by itself
+        self._failures: dict[str, tuple[str, float, float]] = {}  # why, the pause, and when to try again
 
     @property
-    def busy(self) -> bool:
-        return self._booking is not None
+    def own_board(self) -> str:
+        return (self._given_board or self.home.settings.board).strip()
 
     @property
-    def is_simulated(self) -> bool:
-        return self.on_screen or self.own_board.casefold() in ("screen", "virtual")
+    def board(self) -> str:
+        """What the table has just now, as --board would name it."""
+        return "screen" if self.on_screen else self.own_board
 
-    @property
-    def offers_rematch(self) -> bool:
-        game = self.table.game
-        if self.busy and not (game and game.outcome):
-            return False
-        try:
-            return can_rematch(self.latest())
-        except PawnbridgeError as error:
-            self._report(error)
-            return False
-
-    def latest(self) -> StoredGame | None:
-        return next(self.home.games.entries(limit=1), None)
+    async def open(self) -> None:
+        """Resumes the unfinished game that was last on a table."""
+        games = list(
+            self.home.games.last_on_a_table(unfinished=True)
+        )  # a store that fails is a reason not to start
+        self.bridge.keeps_all_games = True
+        self.table = await self.bridge.add_table(await self._open_board())
+        self.table.subscribe(self._on_table)
+        if game := next((each for each in games if not is_game_held(self.home, each.id)), None):
+            is_idle = not game.heading.time_control and time.time() - game.updated > IDLE_S
+            try:
+                await self.bridge.play(
+                    self.table, game.id, aside=is_idle or self.home.resume_states.get(game.id).aside
+                )
+            except PawnbridgeError as error:
+                self.table.report(str(error))
 
     async def run(self) -> None:
-        """Until cancelled."""
-        self.latest()  # a store that cannot be opened at all is a reason not to start
-        await race(self._keep_lobby(), self._keep_table())
+        kinds = []
+        for name in kind_names():
+            try:
+                kinds.append(kind_named(name))
+            except PawnbridgeError as error:
+                self.bridge.tell(Notice(str(error)))
+        listening = [self._listen(kind) for kind in kinds if kind.listen]
+        await race(self._keep_board(), self._keep_games(kinds), *listening)
 
-    def announce(self, page_url: str) -> None:
-        """Lets other commands know which board is held, and where the page is."""
-        self._page_url = page_url
-        announce(self.home, page_url, "screen" if self.on_screen else self.own_board)
+    # The games
 
-    def start(self, make: Callable[[], Opponent], *, aside: bool = False) -> None:
-        """An untimed game that is under way makes room, and stays resumable."""
-        game = self.table.game
-        if game and game.time_control and not game.outcome:
-            raise Refused("A timed game is under way. Finish it first.")
-        self._book(_Booking(make(), aside))
-        self.problem = ""
+    async def _keep_games(self, kinds: list[OpponentKind]) -> None:
+        """Follows the store, so it needs no word of a game that another process has begun or let go."""
+        while True:
+            try:
+                self.follow_settings()
+                wanted = {
+                    game for kind in kinds if kind.connected_games for game in kind.connected_games(self.home)
+                }
+                await self._connect(wanted)
+            except (PawnbridgeError, OSError) as error:
+                self.table.report(explain(error))
+            await asyncio.sleep(POLL_S)
 
-    def resume(self, entry: StoredGame, *, aside: bool = False) -> None:
-        if self.table.game and self.table.game.id == entry.id:
-            self.table.take_up()
-        else:
-            self.start(partial(resume, self.home, entry), aside=aside)
+    async def _connect(self, wanted: set[str]) -> None:
+        connected = self.bridge.games
+        for game_id, session in list(self._started.items()):
+            if session.done.is_set():
+                del self._started[game_id]
+                if session.error:
+                    self._note_failure(game_id, session.error)
+        for game_id, session in connected.items():
+            if game_id not in wanted and not session.tables:
+                self.bridge.disconnect(session)
+        for game_id in wanted - connected.keys():
+            is_due = game_id not in self._failures or time.monotonic() >= self._failures[game_id][2]
+            if is_due and not is_game_held(self.home, game_id):
+                try:
+                    self._started[game_id] = self.bridge.connect(game_id)
+                except PawnbridgeError as error:
+                    self._note_failure(game_id, error)
+                await asyncio.sleep(0)  # loading hundreds must not hold up the board
 
-    def start_rematch(self) -> None:
-        self.start(partial(rematch, self.home, self.latest()))
+    def _note_failure(self, game_id: str, error: BaseException) -> None:
+        """One damaged game, or a port that is busy for a while, must not stop the rest."""
+        told, pause_s, _ = self._failures.get(game_id, ("", POLL_S / 2, 0))
+        why, pause_s = explain(error), min(2 * pause_s, MAX_RETRY_S)
+        self._failures[game_id] = (why, pause_s, time.monotonic() + pause_s)
+        if why != told:
+            self.bridge.tell(Notice(why, game_id=game_id))
 
-    def accept(self, call: Call) -> None:
-        self.start(partial(self.lobby.accept, call))
-        self._lobby_changed()
+    async def _listen(self, kind: OpponentKind) -> None:
+        assert kind.listen
+        while True:
+            try:
+                await kind.listen(self.bridge.transports, partial(self.bridge.show_challenges, kind))
+            except Exception as error:
+                self.table.report(explain(error))
+            self.bridge.show_challenges(kind, ())
+            await asyncio.sleep(REOPEN_S)
 
-    def decline(self, call: Call) -> None:
-        self.lobby.decline(call)
-        self._lobby_changed()
+    # The board
 
-    def stop_waiting(self) -> None:
-        if not self.busy or self.table.game:
-            raise Refused("Nothing is being waited for.")
-        self._book(None)
+    def follow_settings(self) -> None:
+        if self.home.reload_settings():
+            self.table.wake()
+        if self.board != self._board_in_use:
+            self._change_board.set()
+
+    def holds(self, board: str) -> bool:
+        """Whether --board names this daemon's board. While that is still looked for, any board may be it."""
+        link = getattr(self.table.board.present, "link", None)
+        return may_be_same_board(link.name if link and self.board.casefold() == "auto" else self.board, board)
 
     def use_screen(self, on_screen: bool) -> None:
-        if self.busy and not self.table.game:
-            self._report(Refused("Changing the board ended the wait for a game. Start it again."))
         self.on_screen = on_screen
-        self._switch_board.set()
-        if self._page_url:
-            self.announce(self._page_url)
+        self._change_board.set()
 
     def choose_board(self, description: str) -> None:
         if description not in self.boards_found:
             raise Refused("That board is no longer there.")
         self._chosen_board, self.boards_found = description, ()
 
-    def _book(self, booking: _Booking | None) -> None:
-        self._booking = booking
-        self._rebooked.set()
-
-    async def _keep_lobby(self) -> None:
+    async def _keep_board(self) -> None:
         while True:
-            try:
-                await self.lobby.run()
-            except Exception as error:
-                self._report(error)
-            await asyncio.sleep(REOPEN_S)
-
-    async def _keep_table(self) -> None:
-        while True:
-            self._switch_board.clear()
-            async with open_table(self.home, await self._board(), self._on_event, self._trace) as self.table:
-                if not self.busy:
-                    self._resume_unfinished()
-                self.opened.set()
-                self._lobby_changed()
-                failure = await race(self.table.failed(), self._switch_board.wait(), self._keep_playing())
-                self._booking = None
+            failure = await race(self.table.failed(), self._change_board.wait())
             if isinstance(failure, BaseException):
-                self._report(failure)
-                self._board_problem = self.problem
+                self._board_problem = explain(failure)
+                self.table.report(self._board_problem)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(race(self._switch_board.wait(), self._rebooked.wait()), REOPEN_S)
+                    await asyncio.wait_for(self._change_board.wait(), REOPEN_S)
+            self._change_board.clear()
+            await self.table.use(await self._open_board())
 
-    async def _board(self) -> Board:
-        self.boards_found = ()
-        if self.is_simulated:
-            return await open_board("screen" if self.on_screen else self.own_board, self.home)
+    async def _open_board(self) -> Board:
+        self.boards_found, self._board_in_use = (), self.board
+        if is_simulated(self.board):
+            return await open_board(self.board, self.home)
         return AwaitedBoard(self._find_board, "")
 
     async def _find_board(self) -> Board:
@@ -178,63 +181,6 @@ class Daemon:
         finally:
             self.boards_found = found
 
-    def _resume_unfinished(self) -> None:
-        try:
-            entries = self.home.games.entries(open_only=True)
-            if entry := next((each for each in entries if each.heading.outcome is None), None):
-                self.resume(entry, aside=lies_aside(self.home, entry))
-        except PawnbridgeError as error:
-            self._report(error)
-
-    async def _keep_playing(self) -> None:
-        """One game has left the table before the next sits down, however fast they are asked for."""
-        while True:
-            self._rebooked.clear()
-            if self._booking:
-                await race(self._play(self._booking), self._rebooked.wait())
-            else:
-                self._emit(Changed())
-                await self._rebooked.wait()
-
-    async def _play(self, booking: _Booking) -> None:
-        following = None
-        gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
-        try:
-            game = await self.table.play(booking.opponent, aside=booking.aside)
-            if game and game.color is None:
-                following = _Booking(Recorder.new(self.home, game.white, game.black))
-        except Exception as error:
-            self._report(error)
-        if self._booking is booking:
-            self._booking = following
-
-    def _report(self, error: BaseException) -> None:
-        problem = explain(error)
-        if problem != self.problem:
-            self.problem = problem
-            self._emit(Notice(problem))
-
-    def _on_event(self, event: TableEvent) -> None:
-        if isinstance(event, Agreed):
-            asyncio.get_running_loop().call_soon(self._take_yes)
-        if isinstance(event, BoardStatus) and event.connected and self.problem == self._board_problem:
-            self.problem = ""
-        self._emit(event)
-
-    def _take_yes(self) -> None:
-        try:
-            if calls := self.lobby.calls:
-                self.accept(calls[0])
-            elif not self.busy:
-                self.start_rematch()
-        except PawnbridgeError as error:
-            self._emit(Notice(str(error)))
-
-    def _lobby_changed(self) -> None:
-        if not self.opened.is_set():
-            return
-        told, self._told_calls = self._told_calls, list(self.lobby.calls)
-        for call in self._told_calls:
-            if call not in told:
-                self._emit(Challenged(call.friend.name, call.color, call.time_control))
-        self.table.beckon(bool(self._told_calls))
+    def _on_table(self, event: Event) -> None:
+        if isinstance(event, BoardStatus) and event.connected and self.table.problem == self._board_problem:
+            self.table.report("")

@@ -20,7 +20,7 @@ from pawnbridge.game import Game, Ply, forced_outcome
 from pawnbridge.notation import parse_fen, parse_move
 from pawnbridge.pawnshake.movecode import legal_moves, make_ply
 from pawnbridge.store.files import read_limited
-from pawnbridge.store.games import KIND_TITLES, Games, StoredGame
+from pawnbridge.store.games import Games, StoredGame
 from pawnbridge.support.text import printable
 
 MAX_BYTES = 64 << 20
@@ -133,12 +133,10 @@ def pgn_text(game: Game, started: float | None = None, more_tags: dict[str, str]
     return _written(game, ((ply.san, ply.clock_ms) for ply in game.plies), started, more_tags or {})
 
 
-def stored_pgn(games: Games, entry: StoredGame) -> str:
+def stored_pgn(games: Games, entry: StoredGame, event: str) -> str:
     """Skips working out each move's code, which is most of what loading a game costs."""
     moves = ((before.san(move), clock_ms) for before, move, clock_ms in games.moves(entry))
-    return _written(
-        entry.heading, moves, entry.started, {"Event": KIND_TITLES[entry.kind], "GameId": entry.id}
-    )
+    return _written(entry.heading, moves, entry.started, {"Event": event, "GameId": entry.id})
 
 
 def _written(game: Game, moves: _Moves, started: float | None, more_tags: dict[str, str]) -> str:

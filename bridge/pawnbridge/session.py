@@ -1,10 +1,10 @@
-"""One game of a Bridge, on a table or not: its opponent, its latest snapshot, and the player's pending move."""
+"""One game of a Bridge, on a table or not: its opponent, its snapshot, and the player's pending move."""
 
 import asyncio
 import secrets
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Protocol
 
@@ -29,6 +29,8 @@ from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
 from pawnbridge.support.tasks import race
 
+LOAD_S = 5
+
 Subscriber = Callable[[Event], None]
 
 
@@ -41,6 +43,10 @@ def lock_game(home: Home, game_id: str) -> ProcessLock:
     if not lock.take():
         raise GameHeld("Another pawnbridge is playing this game. Play it there, or stop that one.")
     return lock
+
+
+def is_game_held(home: Home, game_id: str) -> bool:
+    return ProcessLock(home, f"game-{game_id}").held_elsewhere()
 
 
 class SessionTable(Protocol):
@@ -78,6 +84,10 @@ class GameSession:
         self.tables: list[SessionTable] = []
         self.invitation = secrets.token_hex(16)
         self.is_running = True
+        self.done = asyncio.Event()  # it has stopped, and let go of the game
+        self.error: BaseException | None = None  # what stopped it
+        self.successor: GameSession | None = None  # the game that began by itself after this one
+        self._is_loaded = asyncio.Event()
         self._home, self._lock = transports.home, lock
         self._inbox: deque[OpponentEvent] = deque()
         self._reported: dict[Subscriber, Game | None] = {}
@@ -115,6 +125,20 @@ class GameSession:
     def release(self) -> None:
         if self._lock:
             self._lock.release()
+
+    def close(self, error: BaseException | None) -> None:
+        self.is_running, self.error = False, error
+        self.release()
+        self.done.set()
+        self._is_loaded.set()
+        self._tell(Changed())
+
+    async def loaded(self) -> None:
+        """Waits, but not for long, until a resumed game shows its position. Raises if it cannot."""
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._is_loaded.wait(), LOAD_S)
+        if self.error:
+            raise self.error
 
     # Subscribers and tables
 
@@ -211,6 +235,7 @@ class GameSession:
 
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         self.set_up = SetUp(fen, color, asyncio.Event())
+        self._is_loaded.set()
         self._wake_tables()
         await self.set_up.stands.wait()
 
@@ -248,6 +273,7 @@ class GameSession:
         if self.game is None:
             self.hold(game.id)
             self.invite = Invite("")
+            self._is_loaded.set()
             if move := self._home.resume_states.pending_move(game):
                 self.pending = PendingMove(move, game.plies, released=True, delayed=True)
         elif shared_length(self.game.plies, game.plies) < len(self.game.plies):
@@ -290,7 +316,9 @@ class GameSession:
     def _may_start(self) -> bool:
         """A slow game need not wait for the opponent to be there."""
         is_slow = self.opponent.stays_connected and self.game is not None and not self.game.time_control
-        return (self.presence.here or is_slow) and all(table.is_read for table in self.tables)
+        return (self.presence.here or is_slow) and (
+            not self.tables or any(table.is_read for table in self.tables)
+        )
 
     def _report(self, *, may_start: bool) -> None:
         """A subscriber hears nothing of the game until it may start, or is over."""

@@ -6,7 +6,8 @@ import chess
 
 from pawnbridge.events import BoardStatus, View
 from pawnbridge.game import Action, Game, Outcome, TimeControl
-from pawnbridge.store.games import KIND_TITLES, StoredGame
+from pawnbridge.opponents.kinds import kind_title
+from pawnbridge.store.games import StoredGame
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 _ACTION_LABELS = {
@@ -22,6 +23,7 @@ _ACTION_LABELS = {
     Action.ABORT: "Abort",
     Action.CANCEL: "Cancel game",
 }
+_TURNS = {"yours": "unfinished, your move", "theirs": "unfinished, their move", None: "unfinished"}
 
 
 def action_labels(game: Game) -> dict[Action, str]:
@@ -41,9 +43,9 @@ def summary(entry: StoredGame) -> str:
     game, moves = entry.heading, (entry.ply_count + 1) // 2
     parts = [
         time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
-        KIND_TITLES[entry.kind] + (f" {game.time_control}" if game.time_control else ""),
+        kind_title(entry.kind) + (f" {game.time_control}" if game.time_control else ""),
         f"{moves} move{'s' * (moves != 1)}",
-        printable(game.outcome.reason) if game.outcome else "unfinished",
+        printable(game.outcome.reason) if game.outcome else _TURNS[entry.turn],
     ]
     return ", ".join(parts)
 
@@ -80,6 +82,8 @@ def headline(view: View) -> str:
         return verdict(game.outcome)
     if view.aside:
         return "Put aside"
+    if view.setting_up:
+        return "Set up the position"
     if game is None:
         return sentence(view.presence.text) or "Getting ready"
     if game.color is None:
@@ -115,6 +119,5 @@ def board_state(board: BoardStatus | None) -> str:
         return ""
     if not board.connected:
         return f"Waiting for the board. {printable(board.trouble)}".strip()
-    battery = board.battery
-    charge = f", battery {battery.percent}%{' and charging' * battery.charging}" if battery else ""
+    charge = "" if board.battery is None else f", battery {board.battery}%{' and charging' * board.charging}"
     return f"Board: {printable(board.name)}{charge}"

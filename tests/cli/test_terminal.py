@@ -8,7 +8,7 @@ import aiohttp
 import pytest
 
 from pawnbridge.boards.base import Battery
-from pawnbridge.cli.terminal.lines import as_text
+from pawnbridge.console.lines import as_text
 from pawnbridge.events import BoardStatus
 from pawnbridge.game import Outcome
 from tests.rig.games import FOOLS_MATE, game_of

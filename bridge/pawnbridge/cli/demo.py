@@ -10,10 +10,11 @@ from rich.live import Live
 from rich.text import Text
 
 from pawnbridge import wording
-from pawnbridge.cli.terminal import lines
 from pawnbridge.cli.terminal.drawing import draw_board, side_by_side
-from pawnbridge.events import Ended, Listening, Moved, Started, TableEvent
+from pawnbridge.console import lines
+from pawnbridge.events import Ended, Event, Listening, Moved, Started
 from pawnbridge.game import Game
+from pawnbridge.shapes import event_shape
 from pawnbridge.simulation.demo import Demo, Script
 
 FRAME_S = 0.05
@@ -25,9 +26,9 @@ async def show_demo(script: Script, fast: bool, web: bool, as_json: bool) -> Non
     console = Console(highlight=False)
     is_live = console.is_terminal and not as_json
 
-    def emit(color: chess.Color, event: TableEvent) -> None:
+    def emit(color: chess.Color, event: Event) -> None:
         if color == chess.WHITE and not is_live and isinstance(event, Started | Moved | Ended):
-            lines.print_json(lines.as_json(event)) if as_json else print(_line(event), flush=True)
+            lines.print_json(event_shape(event)) if as_json else print(_line(event), flush=True)
 
     async with Demo(script, fast, emit).set_up() as demo, AsyncExitStack() as stack:
         if web:
@@ -35,7 +36,7 @@ async def show_demo(script: Script, fast: bool, web: bool, as_json: bool) -> Non
 
             url, visited = await stack.enter_async_context(demo_site(demo))
             if as_json:
-                lines.print_json(lines.as_json(Listening(url)))
+                lines.print_json(event_shape(Listening(url)))
             else:
                 print(f"Open {url} to start the game.", flush=True)
             await visited.wait()
@@ -59,7 +60,7 @@ async def _stop(task: asyncio.Task[Game]) -> None:
     await asyncio.wait([task])
 
 
-def _line(event: TableEvent) -> str | None:
+def _line(event: Event) -> str | None:
     return _signed_byte(event.game, event.number) if isinstance(event, Moved) else lines.as_text(event)
 
 

@@ -12,9 +12,10 @@ from rich.prompt import Confirm, IntPrompt
 from pawnbridge.cli.streams import is_terminal
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.lichess.login import MAX_TOKEN_CHARS
 from pawnbridge.store.home import Home
+
+Choice = tuple[str, str]  # "attach" and a game's id, or "accept" and a challenge's
 
 
 def ask_token() -> str:
@@ -36,18 +37,18 @@ def open_browser(url: str) -> None:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
-def named(home: Home, text: str) -> Opponent:
+def named(home: Home, text: str) -> Choice:
     wanted = lichess.parse_id(text)
-    for listed, take_up in [
-        (lichess.running_games, lichess.attach),
-        (lichess.incoming_challenges, lichess.accept),
+    for listed, mode in [
+        (lichess.running_games, "attach"),
+        (lichess.incoming_challenges, "accept"),
     ]:
         if any(each.id == wanted for each in asyncio.run(listed(home))):
-            return take_up(home, wanted)
-    return lichess.attach(home, wanted)  # the list of games is cut short, and leaves out finished ones
+            return mode, wanted
+    return "attach", wanted  # the list of games is cut short, and leaves out finished ones
 
 
-def choose(home: Home) -> Opponent:
+def choose(home: Home) -> Choice:
     """Nothing is picked unasked, not even the only game."""
     games = asyncio.run(lichess.running_games(home))
     challenges = asyncio.run(lichess.incoming_challenges(home))
@@ -68,11 +69,11 @@ def choose(home: Home) -> Opponent:
             question, choices=numbers, show_choices=False, console=Console(stderr=True)
         ):
             chosen = playable[number - 1]
-            return (lichess.attach if chosen in games else lichess.accept)(home, chosen.id)
+            return "attach" if chosen in games else "accept", chosen.id
     return _await_challenge(home, {each.id for each in challenges})
 
 
-def _await_challenge(home: Home, seen: set[str]) -> Opponent:
+def _await_challenge(home: Home, seen: set[str]) -> Choice:
     while True:
         _tell("Waiting for a challenge. Set up your pieces meanwhile; Ctrl-C leaves.")
         offered = asyncio.run(lichess.next_challenge(home, seen))
@@ -81,7 +82,7 @@ def _await_challenge(home: Home, seen: set[str]) -> Opponent:
         if offered.obstacle:
             continue
         if Confirm.ask("Accept it", console=Console(stderr=True)):
-            return lichess.accept(home, offered.id)
+            return "accept", offered.id
         asyncio.run(lichess.decline(home, offered.id))
 
 

@@ -1,85 +1,87 @@
-"""What every playing command does: open the board, seat the opponent, show the game, and leave cleanly."""
+"""What every playing command does: play through the daemon if one runs, else on a Bridge of its own."""
 
 import asyncio
 import signal
 import sys
-from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import aclosing, asynccontextmanager
+import time
+from collections.abc import Coroutine, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import typer
 
-from pawnbridge.boards.discovery import open_board
 from pawnbridge.cli.streams import is_terminal
-from pawnbridge.cli.terminal.screens import PlainScreen, choose_screen
-from pawnbridge.cli.terminal.typed import obey
+from pawnbridge.cli.terminal.screens import Screen, choose_screen
+from pawnbridge.console.request import Request
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.events import Changed, TableEvent
-from pawnbridge.opponents.base import Opponent
 from pawnbridge.store.home import Home
-from pawnbridge.store.serving import refuse_if_held
+from pawnbridge.store.serving import announcement, is_daemon_running
 from pawnbridge.support.text import printable
-from pawnbridge.table.opening import open_table
 
 INTERRUPTED = 130
+DAEMON_WAIT_S = 30  # for one that is starting or stopping
+RETRY_S = 0.1
 
 
-def play(
-    home: Home,
-    opponent: Opponent,
-    board: str | None,
-    trace: Path | None,
-    as_json: bool,
-    *,
-    then: Callable[[], Opponent] | None = None,
-) -> None:
-    """Plays one game, or with `then` one after another."""
+def play(home: Home, request: Request, board: str | None, trace: Path | None, as_json: bool) -> None:
+    async def run() -> None:
+        async with choose_screen(as_json) as screen:
+            where = str(trace.absolute()) if trace else None
+            await _play(home, replace(request, board=board, trace=where, style=screen.style), screen)
 
-    async def session() -> None:
-        screen, stirred = choose_screen(as_json), asyncio.Event()
-
-        def emit(event: TableEvent) -> None:
-            screen.show(event)
-            if isinstance(event, Changed):
-                stirred.set()
-
-        refuse_if_held(home, board)
-        chosen = await open_board(board, home, ask_which if is_terminal(sys.stdin) else None)
-        async with open_table(home, chosen, emit, trace) as table:
-            screen.view = table.view
-
-            async def take(line: str) -> None:
-                # A script's lines wait for their game. A person is told that there is none.
-                while not is_terminal(sys.stdin) and (table.game is None or table.game.outcome):
-                    stirred.clear()
-                    await stirred.wait()
-                obey(table, line)
-
-            async with typing_at(screen, take):
-                await table.play(opponent)
-                while then:
-                    await table.play(then())
-                await table.result_seen()
-
-    run_until_stopped(session(), "Stopped. `pawnbridge resume` carries on an unfinished game.")
+    run_until_stopped(run(), "Stopped. `pawnbridge resume` carries on an unfinished game.")
 
 
-@asynccontextmanager
-async def typing_at(
-    screen: PlainScreen, take: Callable[[str], Coroutine[None, None, None]]
-) -> AsyncIterator[None]:
-    async def listen() -> None:
-        async with aclosing(screen.typed_lines()) as typed:
-            async for line in typed:
-                try:
-                    await take(line)
-                except PawnbridgeError as refusal:
-                    screen.complain(printable(str(refusal)))
+async def _play(home: Home, request: Request, screen: Screen) -> None:
+    """The game outlives a daemon that stops: it is then carried on here, or by the next one."""
+    is_taken_over, deadline = False, time.monotonic() + DAEMON_WAIT_S
+    while True:
+        if not is_daemon_running(home):
+            if await _play_here(home, request, screen, is_taken_over):
+                return None
+        elif daemon := announcement(home):
+            from pawnbridge.cli.daemon_client import DaemonGone, play_through
 
-    async with asyncio.TaskGroup() as tasks:
-        listener = tasks.create_task(listen())
-        yield
-        listener.cancel()
+            try:
+                return await play_through(daemon, request, screen)
+            except DaemonGone as gone:
+                if screen.has_ended:
+                    return None
+                if gone.had_answered:
+                    is_taken_over, deadline = True, time.monotonic() + DAEMON_WAIT_S
+                    request = replace(request, board=request.board or daemon.board)
+                    request = screen.request_to_go_on(request)
+        if time.monotonic() > deadline:
+            raise PawnbridgeError(
+                "`pawnbridge serve` is running, but does not answer. Stop it, and try again."
+            )
+        await asyncio.sleep(RETRY_S)
+
+
+async def _play_here(home: Home, request: Request, screen: Screen, is_taken_over: bool) -> bool:
+    """Returns False if a daemon has started meanwhile, and has the game or the board."""
+    from pawnbridge.boards.discovery import AwaitedBoard, open_board
+    from pawnbridge.boards.links.base import LinkError
+    from pawnbridge.bridge import Bridge
+    from pawnbridge.console.command import PlayingCommand, check
+    from pawnbridge.session import GameHeld
+
+    wanted = check(home, request)
+    try:
+        try:
+            board = await open_board(request.board, home, ask_which if is_terminal(sys.stdin) else None)
+        except LinkError as error:
+            if not is_taken_over:
+                raise
+            board = AwaitedBoard(lambda: open_board(request.board, home, wait=False), str(error))
+        async with Bridge(home) as bridge:
+            command = PlayingCommand(bridge, await bridge.add_table(board), request, screen.show)
+            await command.run(wanted, screen.typed_lines())
+    except (GameHeld, LinkError):
+        if screen.game_id or not is_daemon_running(home):
+            raise
+        return False
+    return True
 
 
 def run_until_stopped(work: Coroutine[None, None, None], farewell: str) -> None:

@@ -1,63 +1,70 @@
 """`serve`: the daemon, its page, and a line in the terminal or the journal for each event."""
 
-import asyncio
 import signal
 import sys
 from pathlib import Path
 
 from rich.console import Console
 
-from pawnbridge.cli.playing import typing_at
+from pawnbridge import wording
+from pawnbridge.bridge import Bridge
 from pawnbridge.cli.qr import print_qr
 from pawnbridge.cli.streams import is_terminal
-from pawnbridge.cli.terminal.screens import JsonScreen, PlainScreen
-from pawnbridge.cli.terminal.typed import WORDS, obey
-from pawnbridge.events import Listening, TableEvent
+from pawnbridge.cli.terminal.screens import Screen
+from pawnbridge.console import lines
+from pawnbridge.console.command import tracing
+from pawnbridge.console.typed import obey_daemon
+from pawnbridge.daemon import Daemon
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Attached, Event, Listening, Moved, Presence, Started
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import sole_daemon
 from pawnbridge.support.addresses import Address
 from pawnbridge.support.tasks import race
-from pawnbridge.table.daemon import Daemon
 from pawnbridge.web.site import DaemonSite
 
 
 async def serve(home: Home, address: Address, board: str | None, trace: Path | None, as_json: bool) -> None:
-    screen = JsonScreen() if as_json else PlainScreen()
-
-    def emit(event: TableEvent) -> None:
-        screen.show(event)
-        site.take(event)
-
-    async def take(line: str) -> None:
-        _obey(daemon, line)
-
-    async def show_page() -> None:
-        await daemon.opened.wait()
-        screen.view = lambda: daemon.table.view()
-        async with site.listening(address) as url, typing_at(screen, take):
-            daemon.announce(url)
-            screen.show(Listening(url))
-            if site.token and not as_json and is_terminal(sys.stdout):
-                print_qr(url, Console())
-            await asyncio.Event().wait()
-
     if sys.platform != "win32":
         # Or `serve &` would be suspended as it looks for typed lines.
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     with sole_daemon(home):
-        daemon = Daemon(home, board, trace, emit)
-        site = DaemonSite(daemon)
-        await race(daemon.run(), show_page())
+        async with Bridge(home) as bridge, Screen("json" if as_json else "text") as screen:
+            daemon = Daemon(bridge, board)
+            site = DaemonSite(daemon)
+
+            def show(event: Event) -> None:
+                screen.show(
+                    {"line": lines.render(event, "json") if as_json else _journal_line(bridge, event)}
+                )
+
+            bridge.subscribe(show)
+            await daemon.open()
+            with tracing(daemon.table, str(trace) if trace else None):
+                async with site.listening(address) as url:
+                    show(Listening(url))
+                    if site.token and not as_json and is_terminal(sys.stdout):
+                        print_qr(url, Console())
+                    await race(daemon.run(), _obey(daemon, screen))
 
 
-def _obey(daemon: Daemon, line: str) -> None:
-    """The words that only a daemon knows. An offer in the game is answered before a challenge."""
-    word, game, calls = line.strip().lower(), daemon.table.game, daemon.lobby.calls
-    if word in ("accept", "decline") and calls and not (game and game.actions.intersection(WORDS[word])):
-        (daemon.accept if word == "accept" else daemon.decline)(calls[0])
-    elif word == "rematch":
-        daemon.start_rematch()
-    elif word == "cancel" and daemon.busy and not game:
-        daemon.stop_waiting()
-    else:
-        obey(daemon.table, line)
+async def _obey(daemon: Daemon, screen: Screen) -> None:
+    async for line in screen.typed_lines(wait_for_game=False):
+        try:
+            await obey_daemon(daemon.bridge, daemon.table, line)
+        except PawnbridgeError as refusal:
+            screen.show({"refused": str(refusal)})
+
+
+def _journal_line(bridge: Bridge, event: Event) -> str | None:
+    """A game that is not on the board is named, and only its news is told."""
+    table = bridge.tables[0] if bridge.tables else None
+    if isinstance(event, Attached) and table and event.table == table.name and table.game:
+        return f"On the board now: game {table.game.id[:8]}, {wording.players(table.game)}."
+    text = lines.as_text(event)
+    if not (text and event.game_id) or isinstance(event, Started):
+        return text
+    if table and table.session and table.session.id == event.game_id:
+        return text
+    is_news = not (isinstance(event, Presence) or (isinstance(event, Moved) and event.earlier))
+    return f"Game {event.game_id[:8]}: {text}" if is_news else None

@@ -100,6 +100,34 @@ def kind_title(name: str) -> str:
         return f"{printable(name, 40).capitalize()} game"
 
 
+def new_opponent(home: Home, kind: str, options: Mapping[str, object]) -> Opponent:
+    known = kind_named(kind)
+    if unknown := options.keys() - known.options.keys():
+        takes = f"It takes {', '.join(known.options)}." if known.options else "It takes none."
+        raise Refused(f"The opponent {kind} has no option {printable(min(unknown), 40)!r}. {takes}")
+    return known.new(home, Options(options))
+
+
+def resumable_game(home: Home, id_start: str | None) -> StoredGame:
+    """The named game, or else the latest that is still being played, or else one that awaits its END."""
+
+    def is_open(game: StoredGame) -> bool:
+        connected = game.closed and kind_named(game.kind).connected_games
+        return not game.closed or bool(connected and game.id in connected(home))
+
+    if id_start is not None:
+        game = home.games.find(id_start)
+        if not is_open(game):
+            raise Refused(f"That game is over. See it with `pawnbridge games export {game.id[:8]}`.")
+        return game
+    games = list(home.games.entries(open_only=True))
+    for kind in [] if games else map(kind_named, home.games.kinds() & set(kind_names())):
+        games += filter(None, map(home.games.get, kind.connected_games(home) if kind.connected_games else ()))
+    if not games:
+        raise Refused("There is no unfinished game. Start one with `pawnbridge host`.")
+    return min(games, key=lambda game: game.heading.outcome is not None)
+
+
 @cache
 def _installed() -> dict[str, str]:
     from importlib.metadata import entry_points

@@ -7,18 +7,19 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import NoReturn, Self
 
 import chess
 
+from pawnbridge.bridge import Bridge
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.events import Ended, Moved, TableEvent
+from pawnbridge.events import Ended, Event, Moved
 from pawnbridge.game import Action, Game, Outcome, forced_outcome
-from pawnbridge.opponents import friend
 from pawnbridge.pgn import PgnGame, parse_pgn, read_pgn
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
+from pawnbridge.table.states import TableState
 from pawnbridge.table.table import Table
 
 THINK_MS = 300
@@ -53,9 +54,9 @@ class Script:
 
 
 @dataclass
-class Side:
+class DemoSide:
     color: chess.Color
-    home: Home
+    bridge: Bridge
     board: VirtualBoard
     table: Table
 
@@ -63,9 +64,9 @@ class Side:
 class Demo:
     """`emit` gets each side's colour with its table's events."""
 
-    def __init__(self, script: Script, fast: bool, emit: Callable[[chess.Color, TableEvent], None]) -> None:
+    def __init__(self, script: Script, fast: bool, emit: Callable[[chess.Color, Event], None]) -> None:
         self.game: Game | None = None  # as White last reported it
-        self.sides: list[Side] = []  # White first
+        self.sides: list[DemoSide] = []  # White first
         self._script, self._fast, self._emit = script, fast, emit
         self._stirred = asyncio.Event()
 
@@ -77,30 +78,37 @@ class Demo:
                 name = chess.COLOR_NAMES[color].title()
                 home, board = stack.enter_context(Home(folder / name)), VirtualBoard(self._fast)
                 home.change_settings(name=name, turned=False)
-                table = Table(board, home.settings, partial(self._on_event, color), hands=True)
-                self.sides.append(Side(color, home, board, await stack.enter_async_context(table)))
+                bridge = await stack.enter_async_context(Bridge(home))
+                bridge.subscribe(partial(self._on_event, color))
+                self.sides.append(DemoSide(color, bridge, board, await bridge.add_table(board)))
             yield self
 
     async def play(self) -> Game:
-        game = await race(self._play_both_sides(), self._direct())
+        failures = (self._watch(side) for side in self.sides)
+        game = await race(self._play_both_sides(), self._direct(), *failures)
         await asyncio.gather(*(side.board.wait(THINK_MS) for side in self.sides))  # for the result's lights
         return game
 
     async def _play_both_sides(self) -> Game:
         white, black = self.sides
-        try:
-            async with asyncio.TaskGroup() as tasks:
-                host = friend.host(white.home, chess.WHITE, listen="127.0.0.1:0")
-                hosted = tasks.create_task(white.table.play(host))
-                await self._until(lambda: white.table.view().invite)
-                await black.table.play(friend.join(black.home, white.table.view().invite))
-        except ExceptionGroup as group:
-            raise group.exceptions[0] from None  # a closed pipe is known as one only outside a group
-        game = hosted.result()
-        assert game
-        return game
+        hosted = await white.bridge.start(white.table, "friend", color="white", listen="127.0.0.1:0")
+        await self._until(lambda: hosted.invite.invite or hosted.error)
+        if hosted.error:
+            raise hosted.error
+        joined = await black.bridge.start(black.table, "friend", mode="join", invite=hosted.invite.invite)
+        await self._until(
+            lambda: hosted.error or joined.error or (hosted.done.is_set() and joined.done.is_set())
+        )
+        if error := hosted.error or joined.error:
+            raise error
+        await self._until(lambda: all(side.table.state is TableState.ENDED for side in self.sides))
+        assert hosted.game
+        return hosted.game
 
-    def _on_event(self, color: chess.Color, event: TableEvent) -> None:
+    async def _watch(self, side: DemoSide) -> NoReturn:
+        raise await side.table.failed()
+
+    def _on_event(self, color: chess.Color, event: Event) -> None:
         self._stirred.set()
         if color == chess.WHITE and isinstance(event, Moved | Ended):
             self.game = event.game
@@ -144,7 +152,7 @@ class Demo:
         return game
 
 
-def _may(side: Side, action: Action) -> bool:
+def _may(side: DemoSide, action: Action) -> bool:
     game = side.table.game
     return game is not None and action in game.actions
 

@@ -6,7 +6,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import chess
 
@@ -15,13 +15,7 @@ from pawnbridge.game import Game, Outcome, TimeControl
 from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.store.database import Database, StoreError
 
-KIND_TITLES = {
-    "friend": "Friend game",
-    "lichess": "Lichess game",
-    "engine": "Engine game",
-    "chessserver": "ChessServer game",
-    "record": "Recorded game",
-}
+_SELECT = "SELECT games.*, id IN (SELECT game FROM pending_moves) AS has_pending_move FROM games"
 
 
 @dataclass(frozen=True)
@@ -29,16 +23,26 @@ class StoredGame:
     """A stored game without its moves."""
 
     heading: Game
-    kind: str  # the opponent: a key of KIND_TITLES
+    kind: str  # the opponent: an OpponentKind's name
     started: float  # Unix time
     updated: float
     ply_count: int
     closed: bool  # nothing is left to play or to exchange
     detail: dict[str, Any]  # whatever that kind needs to resume
+    has_pending_move: bool = False  # the player has moved, and the move waits to be sent
 
     @property
     def id(self) -> str:
         return self.heading.id
+
+    @property
+    def turn(self) -> Literal["yours", "theirs"] | None:
+        """None for a finished game, and for one with both players at the board."""
+        if self.heading.outcome or self.heading.color is None:
+            return None
+        return (
+            "yours" if self.heading.is_local(self.ply_count + 1) and not self.has_pending_move else "theirs"
+        )
 
 
 def new_game_id() -> str:
@@ -92,10 +96,23 @@ class Games:
     def entries(self, *, open_only: bool = False, limit: int = -1, offset: int = 0) -> Iterator[StoredGame]:
         """The most recently played first."""
         rows = self._database.query(
-            "SELECT * FROM games WHERE NOT (? AND closed) ORDER BY updated DESC LIMIT ? OFFSET ?",
-            (open_only, limit, offset),
+            f"{_SELECT} {'WHERE NOT closed' * open_only} ORDER BY updated DESC LIMIT ? OFFSET ?",
+            (limit, offset),
         )
         return map(_entry, rows)
+
+    def last_on_a_table(self, *, unfinished: bool = False, limit: int = -1) -> Iterator[StoredGame]:
+        """The latest first. A friend's move in another game does not change this order."""
+        rows = self._database.query(
+            f"{_SELECT} LEFT JOIN resume_states ON game = id"
+            f" {'WHERE NOT closed AND result IS NULL' * unfinished}"
+            " ORDER BY coalesce(on_table_at, updated) DESC LIMIT ?",
+            (limit,),
+        )
+        return map(_entry, rows)
+
+    def kinds(self) -> set[str]:
+        return {row[0] for row in self._database.query("SELECT DISTINCT kind FROM games")}
 
     def open_ids(self, kind: str) -> list[str]:
         """The games of this kind that have something left to play or to exchange."""
@@ -105,7 +122,7 @@ class Games:
         ]
 
     def get(self, game_id: str) -> StoredGame | None:
-        rows = self._database.query("SELECT * FROM games WHERE id = ?", (game_id,))
+        rows = self._database.query(f"{_SELECT} WHERE id = ?", (game_id,))
         return _entry(rows[0]) if rows else None
 
     def find(self, id_start: str | None) -> StoredGame:
@@ -117,7 +134,7 @@ class Games:
             return latest
         start = id_start.strip().lower()
         rows = self._database.query(
-            "SELECT * FROM games WHERE lower(substr(id, 1, ?)) = ? LIMIT 2", (len(start), start)
+            f"{_SELECT} WHERE lower(substr(id, 1, ?)) = ? LIMIT 2", (len(start), start)
         )
         if len(rows) != 1:
             problem = "Several games have ids that start" if rows else "No game has an id that starts"
@@ -161,4 +178,5 @@ def _entry(row: sqlite3.Row) -> StoredGame:
         row["ply_count"],
         bool(row["closed"]),
         json.loads(row["detail"]),
+        bool(row["has_pending_move"]),
     )

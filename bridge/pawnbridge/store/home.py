@@ -25,10 +25,20 @@ class Home:
         self.folder = Path(chosen or platform.user_data_dir).expanduser()
         self.settings_path = Path(chosen or platform.user_config_dir).expanduser() / "settings.toml"
         self.vault = Vault(self.folder / "keys")
+        self._settings_stamp: int | None = None
 
     @cached_property
     def settings(self) -> Settings:
         return load_settings(self.settings_path)
+
+    def reload_settings(self) -> bool:
+        """Returns whether they changed. A file that is now wrong raises once; the old ones stand."""
+        stamp = self.settings_path.stat().st_mtime_ns if self.settings_path.exists() else 0
+        if stamp == self._settings_stamp:
+            return False
+        before, self._settings_stamp = self.settings, stamp
+        self.settings = load_settings(self.settings_path)
+        return self.settings != before
 
     def change_settings(self, **changes: object) -> None:
         self.settings = change_settings(self.settings_path, **changes)

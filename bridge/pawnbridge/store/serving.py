@@ -1,7 +1,8 @@
-"""How other commands learn that the daemon runs, which board it holds, and where its page is."""
+"""How other commands learn that the daemon runs, which board it holds, and how to reach it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from pawnbridge.errors import PawnbridgeError
@@ -11,40 +12,64 @@ from pawnbridge.store.locks import ProcessLock
 _NAME = "serve"
 
 
+@dataclass(frozen=True)
+class Announcement:
+    """Only the home's owner can read it, so its `secret` proves that a client is theirs."""
+
+    url: str  # of the page, for people
+    board: str
+    local_url: str = ""  # for clients on this computer
+    secret: str = field(default="", repr=False)
+
+
 @contextmanager
 def sole_daemon(home: Home) -> Iterator[None]:
-    claim = ProcessLock(home, _NAME)
-    if not claim.take():
-        raise PawnbridgeError(f"`pawnbridge serve` is running already. {_where(home)}")
+    lock = ProcessLock(home, _NAME)
+    if not lock.take():
+        daemon = announcement(home)
+        where = f"Its page is at {daemon.url}" if daemon else "It is just starting."
+        raise PawnbridgeError(f"`pawnbridge serve` is running already. {where}")
     try:
+        home.vault.remove(_NAME)  # left by a crash
         yield
     finally:
         home.vault.remove(_NAME)
-        claim.release()
+        lock.release()
 
 
-def announce(home: Home, url: str, board: str) -> None:
-    home.vault.put(_NAME, {"url": url, "board": board})
+def is_daemon_running(home: Home) -> bool:
+    return ProcessLock(home, _NAME).held_elsewhere()
+
+
+def announce(home: Home, daemon: Announcement) -> None:
+    home.vault.put(_NAME, asdict(daemon))
+
+
+def announcement(home: Home) -> Announcement | None:
+    """None unless a daemon runs, and is past its start."""
+    stored = is_daemon_running(home) and home.vault.get(_NAME)
+    return Announcement(**stored) if stored else None
 
 
 def refuse_if_held(home: Home, board: str | None) -> None:
-    """`board` is what --board takes."""
-    daemon = ProcessLock(home, _NAME).held_elsewhere() and home.vault.get(_NAME)
-    if not daemon:
-        return
-    both = {_plain(daemon["board"]), _plain(board or home.settings.board)}
-    if not both & {"screen", "virtual"} and (len(both) == 1 or "auto" in both):
+    """For the commands that need a board to themselves. `board` is what --board takes."""
+    daemon = announcement(home)
+    if daemon and may_be_same_board(daemon.board, board or home.settings.board):
         raise PawnbridgeError(
-            f"The daemon (`pawnbridge serve`) holds the board. Stop it, or use its page: {daemon['url']}"
+            f"The daemon (`pawnbridge serve`) holds the board. Stop it, or use its page: {daemon.url}"
         )
+
+
+def is_simulated(board: str) -> bool:
+    return board.strip().casefold() in ("screen", "virtual")
+
+
+def may_be_same_board(one: str, other: str) -> bool:
+    both = {_plain(one), _plain(other)}
+    return not (is_simulated(one) or is_simulated(other)) and (len(both) == 1 or "auto" in both)
 
 
 def _plain(board: str) -> str:
     """The port or name, without the kind before it."""
     name = board.strip().rpartition(":")[2]
     return (str(Path(name).resolve()) if name.startswith("/") else name).casefold()
-
-
-def _where(home: Home) -> str:
-    daemon = home.vault.get(_NAME)
-    return f"Its page is at {daemon['url']}" if daemon else "It is just starting."

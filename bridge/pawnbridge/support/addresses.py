@@ -1,5 +1,6 @@
 """HOST:PORT as people type it, this machine's address on the local network, and its sockets."""
 
+import ipaddress
 import os
 import socket
 from dataclasses import dataclass
@@ -36,6 +37,13 @@ class Address:
 
 LOOPBACK = "127.0.0.1"
 _BEYOND_THE_ROUTER = ("192.0.2.1", 9)  # reserved for documentation (RFC 5737)
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
 
 
 def lan_address() -> str:

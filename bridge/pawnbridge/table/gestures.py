@@ -13,8 +13,8 @@ import chess
 
 from pawnbridge.game import Action
 from pawnbridge.opponents.base import IncomingChallenge
-from pawnbridge.table.states import GestureCommand, Trigger
 from pawnbridge.sensing.reading import EMPTY, Reading, Senses
+from pawnbridge.table.states import GestureCommand, Trigger
 
 HOLD_MS = 2000
 

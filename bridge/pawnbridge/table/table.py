@@ -226,10 +226,11 @@ class Table:
         self._challenge = challenge
         self.wake()
 
-    def report(self, problem: str) -> None:
+    def report(self, problem: str, about: GameSession | None = None) -> None:
         if problem != self.problem:
             self.problem = problem
-            self._tell(Notice(problem) if problem else Changed())
+            event = Notice(problem) if problem else Changed()
+            self._tell(about.labelled(event) if about else event, of_game=False)
 
     # The player's commands
 
@@ -513,8 +514,8 @@ class Table:
         for log in self._traces:
             log(line)
 
-    def _tell(self, event: Event) -> None:
-        if self._tracker and isinstance(event, Attached | Guidance | Notice):
+    def _tell(self, event: Event, *, of_game: bool = True) -> None:
+        if self._tracker and of_game and isinstance(event, Attached | Guidance | Notice):
             event = self._tracker.session.labelled(event)
         event = replace(event, table=self.name)
         for subscriber in list(self._subscribers):

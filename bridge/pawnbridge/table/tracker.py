@@ -1,4 +1,4 @@
-"""Keeps a move reader and a game in step: what is read goes into the game, and the game's news to the reader."""
+"""Keeps a move reader and a game in step: moves that are read go in, and the news comes out."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -31,7 +31,7 @@ class MoveTracker:
         # withdrawn. Only then is a move found standing on the board sent. Otherwise it is asked about.
         self.trusted = False
         self._board = board
-        self._guides_only = False
+        self._guides_only = self._awaits_game = False
         self._set_up_ms = SET_UP_MS
         self._stands_at: int | None = None  # on the board's clock: when the set-up counts as done
         self._carried_out: int | None = None  # the ply count at which board and reader last agreed
@@ -92,6 +92,7 @@ class MoveTracker:
             log=None if guides_only else log,
         )
         self._guides_only, self._set_up_ms = guides_only, round(SET_UP_MS * options.patience)
+        self._awaits_game = game is None
         self._carried_out, self._aligned = None, game.plies if game else ()
         self.see(replace(board.reading, after_gap=False))
 
@@ -142,6 +143,8 @@ class MoveTracker:
 
     def _realign_reader(self) -> list[Finding]:
         session = self.session
+        if session.game and self._awaits_game:
+            self.stop()  # that reader knows only the position to set up
         if self.reader is None or session.game is None:
             return []
         plies = session.game.plies

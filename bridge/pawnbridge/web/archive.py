@@ -4,18 +4,19 @@ from urllib.parse import quote
 
 from aiohttp import web
 
+from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.pgn import stored_pgn
+from pawnbridge.shapes import entry_shape, stored_shape
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import export_signed
-from pawnbridge.web.form import Form
-from pawnbridge.web.shapes import entry_shape, stored_shape
+from pawnbridge.support.fields import Fields
 
 PAGE_SIZE = 50
 
 
 def archive_routes(home: Home) -> list[web.RouteDef]:
     async def listing(request: web.Request) -> web.Response:
-        offset = Form(dict(request.query)).number("offset") or 0
+        offset = Fields(dict(request.query)).number("offset") or 0
         entries = list(home.games.entries(limit=PAGE_SIZE + 1, offset=offset))
         games = list(map(entry_shape, entries[:PAGE_SIZE]))
         return web.json_response({"games": games, "more": len(entries) > PAGE_SIZE})
@@ -26,7 +27,11 @@ def archive_routes(home: Home) -> list[web.RouteDef]:
 
     async def download(request: web.Request) -> web.Response:
         entry, form = home.games.find(request.match_info["id"]), request.match_info["form"]
-        text = export_signed(home, entry) if form == "signed" else stored_pgn(home.games, entry)
+        text = (
+            export_signed(home, entry)
+            if form == "signed"
+            else stored_pgn(home.games, entry, kind_title(entry.kind))
+        )
         name = f"game-{quote(entry.id[:8], safe='')}.{form}"
         return web.Response(text=text, headers={"Content-Disposition": f'attachment; filename="{name}"'})
 

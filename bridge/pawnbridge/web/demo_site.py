@@ -5,10 +5,10 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from pawnbridge import wording
+from pawnbridge.shapes import Json, board_shape
 from pawnbridge.simulation.demo import Demo
 from pawnbridge.support.addresses import LOOPBACK, Address
 from pawnbridge.web.server import FRAME_S, Feed, serving
-from pawnbridge.web.shapes import Json, board_shape
 
 
 @asynccontextmanager

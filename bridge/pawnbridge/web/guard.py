@@ -26,7 +26,8 @@ _HEADERS = {
 }
 
 
-def guard(listen_host: str, token: str | None) -> Middleware:
+def guard(listen_host: str, token: str | None, secret: str) -> Middleware:
+    """The `secret` is that of the owner's own commands, and does for the token."""
     names = {"localhost", "127.0.0.1", "::1", listen_host}
     if token:
         machine = socket.gethostname().lower()
@@ -36,7 +37,7 @@ def guard(listen_host: str, token: str | None) -> Middleware:
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not _is_ours(request, names):
             raise web.HTTPForbidden(text="This page answers only under its own address.")
-        if token:
+        if token and not has_secret(request, secret):
             _require_token(request, token)
         if request.method == "POST" and request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="Commands are sent as JSON.")
@@ -46,6 +47,11 @@ def guard(listen_host: str, token: str | None) -> Middleware:
             raise web.HTTPConflict(text=printable(str(error))) from error
 
     return guarded
+
+
+def has_secret(request: web.Request, secret: str) -> bool:
+    offered = request.headers.get("Authorization", "").encode(errors="replace")
+    return bool(secret) and hmac.compare_digest(offered, f"Bearer {secret}".encode())
 
 
 async def add_headers(_: web.Request, response: web.StreamResponse) -> None:

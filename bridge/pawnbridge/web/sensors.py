@@ -3,25 +3,25 @@
 from pawnbridge import wording
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.sensing.reading import EMPTY
+from pawnbridge.shapes import Json, by_name
 from pawnbridge.table.table import Table
-from pawnbridge.web.shapes import Json, by_name
 from pawnbridge.workshop.doctor.checks import check_running_board
 from pawnbridge.workshop.findings import CheckResult
 
 
 async def sensors_shape(table: Table) -> Json:
-    station, state = (
-        table.station,
-        wording.board_state(table.station.status) or "You are playing without a board.",
+    board, state = (
+        table.board_state,
+        wording.board_state(table.board_state.status) or "You are playing without a board.",
     )
     shape: Json = {"state": state, "seen": {}, "levels": {}, "findings": []}
-    if not station.is_sensing:
+    if not board.is_sensing:
         return shape
     try:
-        look = await check_running_board(station.board.present, station.reading)
+        look = await check_running_board(board.board.present, board.reading)
     except LinkError:
         return shape
-    squares = station.reading.squares if station.reading else ""
+    squares = board.reading.squares if board.reading else ""
     return shape | {
         "seen": by_name({square: symbol for square, symbol in enumerate(squares) if symbol != EMPTY}),
         "levels": look.levels,

@@ -12,6 +12,7 @@ from aiohttp import web
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.support.addresses import Address
+from pawnbridge.support.fields import Fields
 from pawnbridge.support.tasks import race
 from pawnbridge.web.guard import add_headers, guard
 
@@ -61,6 +62,16 @@ class Feed:
             await stirred.wait()
 
 
+async def fields_of(request: web.Request) -> Fields:
+    try:
+        values = await request.json()
+    except (ValueError, LookupError, RecursionError):
+        values = None
+    if not isinstance(values, dict):
+        raise web.HTTPBadRequest(text="A command is one JSON object.")
+    return Fields(values)
+
+
 def svg_response(svg: str) -> web.Response:
     headers = {"Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'"}
     return web.Response(text=svg, content_type="image/svg+xml", headers=headers)
@@ -74,14 +85,19 @@ async def _piece(request: web.Request) -> web.Response:
 
 @asynccontextmanager
 async def serving(
-    page: str, feed: Feed, routes: Iterable[web.RouteDef], address: Address, token: str | None
+    page: str,
+    feed: Feed,
+    routes: Iterable[web.RouteDef],
+    address: Address,
+    token: str | None,
+    secret: str = "",
 ) -> AsyncIterator[Address]:
     """Yields the address with its real port."""
 
     async def front(_: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / page)
 
-    app = web.Application(middlewares=[guard(address.host, token)], client_max_size=MAX_REQUEST_BYTES)
+    app = web.Application(middlewares=[guard(address.host, token, secret)], client_max_size=MAX_REQUEST_BYTES)
     app.add_routes(
         [web.get("/", front), web.get("/live", feed.watch), web.static("/static", STATIC), *routes]
     )

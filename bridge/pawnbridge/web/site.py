@@ -1,100 +1,135 @@
 """The daemon's page: its live state, and the commands of the Play view."""
 
 import io
+import secrets
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 
 import segno
 from aiohttp import web
 
 from pawnbridge import wording
-from pawnbridge.errors import Refused
-from pawnbridge.events import Chat, Ended, Notice, Seated, TableEvent
+from pawnbridge.daemon import Daemon
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Attached, Chat, Ended, Event, Notice
 from pawnbridge.game import Action
 from pawnbridge.notation import parse_move
-from pawnbridge.opponents.friend.challenges import FriendChallenge as Call
-from pawnbridge.opponents.friend.endpoints import is_loopback
-from pawnbridge.support.addresses import Address, lan_address
+from pawnbridge.shapes import Json, view_shape
+from pawnbridge.store.serving import Announcement, announce, is_simulated
+from pawnbridge.support.addresses import LOOPBACK, Address, is_loopback, lan_address
+from pawnbridge.support.fields import Fields
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
-from pawnbridge.table.daemon import Daemon
+from pawnbridge.table.table import Table
 from pawnbridge.web.archive import archive_routes
-from pawnbridge.web.form import Form
+from pawnbridge.web.clients import Clients
 from pawnbridge.web.new_game import NewGame
 from pawnbridge.web.sensors import sensors_shape
-from pawnbridge.web.server import Feed, serving, svg_response
-from pawnbridge.web.shapes import Json, view_shape
+from pawnbridge.web.server import Feed, fields_of, serving, svg_response
 from pawnbridge.workshop.page_address import lasting_token
 
 LOG_LINES = 50
+_EVERYWHERE = {"0.0.0.0": LOOPBACK, "::": "::1"}  # with the address at which this computer then reaches it
 
 
 class DaemonSite:
     def __init__(self, daemon: Daemon) -> None:
         self.token: str | None = None
-        self._daemon = daemon
+        self._daemon, self._bridge = daemon, daemon.bridge
         self._feed = Feed(self._state)
-        self._log: deque[Json] = deque(maxlen=LOG_LINES)
+        self._log: deque[tuple[str, Json]] = deque(maxlen=LOG_LINES)  # each line with its game
         self._url = ""
-        self._last_recorded: list[Json] = []
+        self._announced: Announcement | None = None
+        self._last_recorded: Json | None = None
+        self._bridge.subscribe(self._take)
 
-    def take(self, event: TableEvent) -> None:
+    def _take(self, event: Event) -> None:
+        game = event.game_id or event.invitation
         match event:
-            case Seated():
-                self._log.clear()
-                self._log.extend(self._last_recorded)
-                self._last_recorded = []
-            case Ended(game, outcome) if game.color is None:
+            case Attached() if self._last_recorded:
+                self._log.append((game, self._last_recorded))
+                self._last_recorded = None
+            case Ended(ended, outcome) if ended.color is None:
                 # The next recording begins at once, and would take the result off the page.
-                self._last_recorded = [{"who": "Last game", "text": f"{wording.verdict(outcome)}."}]
-            case Notice(text) if text != self._daemon.problem:
-                self._log.append({"who": "", "text": printable(text)})
+                self._last_recorded = {"who": "Last game", "text": f"{wording.verdict(outcome)}."}
+            case Notice(text) if not any(text == table.problem for table in self._bridge.tables):
+                session = self._bridge.tables[0].session if self._bridge.tables else None
+                self._log.append(
+                    (game or (session.invitation if session else ""), {"who": "", "text": printable(text)})
+                )
             case Chat(who, text):
-                self._log.append({"who": printable(who, MAX_NAME_CHARS), "text": printable(text)})
+                self._log.append((game, {"who": printable(who, MAX_NAME_CHARS), "text": printable(text)}))
+        if self._announced and self._announced.board != self._daemon.board:
+            self._announce(self._announced.local_url, self._announced.secret)
         self._feed.changed()
 
     @asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[str]:
         """Yields the page's URL, with its token if it needs one."""
-        home = self._daemon.home
+        home, secret = self._daemon.home, secrets.token_urlsafe(32)
         self.token = None if is_loopback(address.host) else lasting_token(home)
-        routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home)]
-        async with serving("index.html", self._feed, routes, address, self.token) as bound:
-            shown = Address(lan_address(), bound.port) if bound.host in ("0.0.0.0", "::") else bound
+        clients = Clients(self._daemon, secret)
+        routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home), *clients.routes()]
+        async with serving("index.html", self._feed, routes, address, self.token, secret) as bound:
+            shown = Address(lan_address(), bound.port) if bound.host in _EVERYWHERE else bound
             self._url = f"http://{shown}/" + (f"?token={self.token}" if self.token else "")
-            yield self._url
+            self._announce(f"http://{Address(_EVERYWHERE.get(bound.host, bound.host), bound.port)}/", secret)
+            try:
+                yield self._url
+            finally:
+                await clients.close()
+
+    def _announce(self, local_url: str, secret: str) -> None:
+        self._announced = Announcement(self._url, self._daemon.board, local_url, secret)
+        announce(self._daemon.home, self._announced)
 
     def _state(self) -> Json:
-        daemon = self._daemon
+        daemon, bridge, table = self._daemon, self._bridge, self._daemon.table
+        session, game = table.session, table.game
+        try:
+            offers = {"rematch": bool(bridge.game_to_repeat(table)), "next": bool(bridge.next_game(table))}
+        except PawnbridgeError as error:
+            offers = {"rematch": False, "next": False}
+            table.report(str(error))
+        about = (session.id, session.invitation) if session else ("",)
         return {
-            "table": view_shape(daemon.table.view()),
-            "busy": daemon.busy,
-            "rematch": daemon.offers_rematch,
-            "problem": printable(daemon.problem),
+            "table": view_shape(table.view()),
+            "busy": session is not None and not (game and game.outcome),
+            **offers,
+            "problem": printable(table.problem),
             "boards": list(map(printable, daemon.boards_found)),
-            "tappable": daemon.is_simulated,
+            "tappable": is_simulated(daemon.board),
             "on_screen": daemon.on_screen,
-            "can_switch": daemon.on_screen or not daemon.is_simulated,
-            "challenges": [{"id": _call_id(call), "text": _call_text(call)} for call in daemon.lobby.calls],
-            "log": list(self._log),
+            "can_switch": daemon.on_screen or not is_simulated(daemon.board),
+            "challenges": [
+                {"id": each.id, "text": wording.challenge(each.name, each.color, each.time_control)}
+                for each in bridge.challenges
+            ],
+            "log": [line for game_id, line in self._log if game_id in about and (game_id or not session)],
         }
 
     def _routes(self) -> list[web.RouteDef]:
-        daemon = self._daemon
-        commands: dict[str, Callable[[Form], None]] = {
+        daemon, bridge = self._daemon, self._bridge
+        commands: dict[str, Callable[[Fields], Awaitable[object] | None]] = {
             "move": self._move,
             "act": self._act,
-            "say": lambda form: daemon.table.say(form.text("text")),
-            "put-aside": lambda _: daemon.table.put_aside(),
-            "take-up": lambda _: daemon.table.take_up(),
-            "leave": lambda _: daemon.stop_waiting(),
+            "say": lambda form: self._table(form).say(form.text("text")),
+            "put-aside": lambda form: self._table(form).put_aside(),
+            "take-up": lambda form: self._table(form).take_up(),
+            "play": lambda form: bridge.play(
+                daemon.table, form.text("id") or None, anyway=form.flag("anyway")
+            ),
+            "next": lambda form: bridge.next(self._table(form), anyway=form.flag("anyway")),
+            "rematch": lambda form: bridge.rematch(self._table(form)),
+            "leave": lambda _: bridge.stop_waiting(daemon.table),
             "challenge": self._answer_challenge,
             "board": lambda form: daemon.use_screen(form.flag("screen")),
             "choose-board": self._choose_board,
         }
 
         async def command(request: web.Request) -> web.Response:
-            commands[request.match_info["name"]](await Form.of(request))
+            if work := commands[request.match_info["name"]](await fields_of(request)):
+                await work
             self._feed.changed()
             return web.json_response({})
 
@@ -104,26 +139,37 @@ class DaemonSite:
             web.get("/qr/{what:invite|page}.svg", self._qr_code),
         ]
 
-    def _move(self, form: Form) -> None:
-        view = self._daemon.table.view()
+    def _table(self, form: Fields) -> Table:
+        """A command that names its game does nothing to another."""
+        table, wanted = self._daemon.table, form.text("game")
+        if wanted and not (table.game and table.game.id == wanted):
+            raise Refused("Another game is on the board now. Look again.")
+        return table
+
+    def _move(self, form: Fields) -> None:
+        table = self._table(form)
+        view = table.view()
         if not view.game or not view.can_move:
             raise Refused("It is not your move.")
         if form.number("ply") != len(view.game.plies) + 1:
             raise Refused("The position has changed. Look again, and then move.")
-        self._daemon.table.enter(parse_move(view.position, form.text("move")))
+        table.enter(parse_move(view.position, form.text("move")))
 
-    def _act(self, form: Form) -> None:
+    def _act(self, form: Fields) -> None:
         if form.text("action") not in list(Action):
             raise Refused("There is no such action.")
-        self._daemon.table.act(Action(form.text("action")))
+        self._table(form).act(Action(form.text("action")))
 
-    def _answer_challenge(self, form: Form) -> None:
-        call = next((each for each in self._daemon.lobby.calls if _call_id(each) == form.text("id")), None)
-        if call is None:
+    async def _answer_challenge(self, form: Fields) -> None:
+        challenge = next((each for each in self._bridge.challenges if each.id == form.text("id")), None)
+        if challenge is None:
             raise Refused("That challenge has been withdrawn.")
-        (self._daemon.accept if form.flag("accept") else self._daemon.decline)(call)
+        if form.flag("accept"):
+            await self._bridge.accept(self._daemon.table, challenge)
+        else:
+            challenge.decline()
 
-    def _choose_board(self, form: Form) -> None:
+    def _choose_board(self, form: Fields) -> None:
         found = {printable(each): each for each in self._daemon.boards_found}
         self._daemon.choose_board(found.get(form.text("board"), ""))
 
@@ -135,12 +181,3 @@ class DaemonSite:
         svg = io.BytesIO()
         segno.make_qr(text).save(svg, kind="svg", light="#fff", omitsize=True)
         return svg_response(svg.getvalue().decode())
-
-
-def _call_id(call: Call) -> str:
-    """It covers the terms, so that a click cannot accept other ones than were shown."""
-    return f"{call.friend.fingerprint} {call.color} {call.time_control}"
-
-
-def _call_text(call: Call) -> str:
-    return wording.challenge(call.friend.name, call.color, call.time_control)

@@ -15,6 +15,7 @@ from pawnbridge.cli.options import (
     TraceOption,
 )
 from pawnbridge.cli.streams import is_terminal
+from pawnbridge.console.request import Request
 
 if TYPE_CHECKING:
     from pawnbridge.store.home import Home
@@ -85,13 +86,14 @@ def host(
             print(f"Remembered as public_relays in {home.settings_path}.", file=sys.stderr)
         hosting = partial(friendly.host, home, color.color, clock, listen, relays, friend)
         try:
-            opponent = hosting(share_password)
+            hosting(share_password)
         except friendly.LoginNotShared:
             question = "Your friend needs the relay's password. Put it in the invitation?"
             if not (may_ask and typer.confirm(question, err=True)):
                 raise
-            opponent = hosting(True)
-        play(home, opponent, board, trace, as_json)
+            share_password = True
+        where = {"listen": listen, "relays": relays, "friend": friend, "share_password": share_password}
+        play(home, Request("friend", {"color": color, "time": time, **where}), board, trace, as_json)
 
 
 @commands.command(rich_help_panel=PLAY)
@@ -114,9 +116,9 @@ def join(
     from pawnbridge.store.home import Home
 
     with Home() as home:
-        opponent = friend.join(home, " ".join(invite))
+        friend.join(home, " ".join(invite))  # a mistake is named before any question is asked
         _settle_name(home, name, _at_a_terminal(as_json))
-        play(home, opponent, board, trace, as_json)
+        play(home, Request("friend", {"mode": "join", "invite": " ".join(invite)}), board, trace, as_json)
 
 
 @friends.command("list")

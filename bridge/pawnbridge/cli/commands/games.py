@@ -21,7 +21,7 @@ def list_games(as_json: JsonOption = False) -> None:
     import sys
 
     from pawnbridge import wording
-    from pawnbridge.cli.terminal.lines import print_json
+    from pawnbridge.console.lines import print_json
     from pawnbridge.store.home import Home
 
     with Home() as home:
@@ -31,7 +31,12 @@ def list_games(as_json: JsonOption = False) -> None:
             result = game.outcome.result if game.outcome else "*"
             if as_json:
                 names = {"white": game.white, "black": game.black, "opponent": entry.kind}
-                state = {"plies": entry.ply_count, "result": result, "finished": entry.closed}
+                state = {
+                    "plies": entry.ply_count,
+                    "result": result,
+                    "finished": entry.closed,
+                    "turn": entry.turn,
+                }
                 print_json({"game": entry.id, "started": entry.started, **names, **state})
             else:
                 print(f"{entry.id[:8]}  {result:7}  {wording.players(game):32}  {wording.summary(entry)}")
@@ -55,6 +60,7 @@ def export(
     import sys
     from contextlib import nullcontext
 
+    from pawnbridge.opponents.kinds import kind_title
     from pawnbridge.pgn import stored_pgn
     from pawnbridge.store.home import Home
     from pawnbridge.store.signed import export_signed
@@ -64,7 +70,11 @@ def export(
     with Home() as home:
         entry = home.games.find(game)
         # Made before the file is opened, so that a failure does not empty it.
-        one = export_signed(home, entry) if signed else stored_pgn(home.games, entry)
-        texts = (stored_pgn(home.games, each) + "\n" for each in home.games.entries()) if every else [one]
+        one = export_signed(home, entry) if signed else stored_pgn(home.games, entry, kind_title(entry.kind))
+        texts = (
+            (stored_pgn(home.games, each, kind_title(each.kind)) + "\n" for each in home.games.entries())
+            if every
+            else [one]
+        )
         with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file:
             file.writelines(texts)

@@ -1,9 +1,12 @@
 import sys
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Any
 
 import typer
 
+from pawnbridge.cli.commands import play as playing
 from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
+from pawnbridge.console.request import Request
 
 DEFAULT_SEEK = "15+10"
 
@@ -81,15 +84,9 @@ def seek(
 
     Example: pawnbridge lichess seek --time 10+5 --rated
     """
-    from pawnbridge.cli import playing
-    from pawnbridge.cli.usage import time_control
-    from pawnbridge.opponents import lichess
-    from pawnbridge.store.home import Home
-
-    clock = time_control(DEFAULT_SEEK if time is None and days is None else time)
-    terms = lichess.Terms(clock, days, rated, color.color, variant=variant)
-    with Home() as home:
-        playing.play(home, lichess.seek(home, terms, rating), board, trace, as_json)
+    time = DEFAULT_SEEK if time is None and days is None else time
+    terms = {"time": time, "days": days, "rated": rated, "color": color, "variant": variant}
+    _play({"mode": "seek", "rating": rating, **terms}, board, trace, as_json)
 
 
 @group.command()
@@ -115,22 +112,11 @@ def challenge(
 
     Example: pawnbridge lichess challenge --open --time 15+10
     """
-    from pawnbridge.cli import playing
-    from pawnbridge.cli.usage import time_control
-    from pawnbridge.opponents import lichess
-    from pawnbridge.store.home import Home
-
     if [username is not None, ai is not None, open_link].count(True) != 1:
         raise typer.BadParameter("Give one of a username, --ai LEVEL and --open.")
-    terms = lichess.Terms(time_control(time), days, rated, color.color, fen, variant)
-    with Home() as home:
-        if username is not None:
-            opponent = lichess.challenge(home, username, terms)
-        elif ai is not None:
-            opponent = lichess.challenge_ai(home, ai, terms)
-        else:
-            opponent = lichess.open_challenge(home, terms)
-        playing.play(home, opponent, board, trace, as_json)
+    mode = "open" if open_link else "challenge" if ai is None else "ai"
+    terms = {"time": time, "days": days, "rated": rated, "color": color, "variant": variant, "fen": fen}
+    _play({"mode": mode, "username": username, "level": ai, **terms}, board, trace, as_json)
 
 
 @group.command()
@@ -149,7 +135,6 @@ def play(
     """
     import asyncio
 
-    from pawnbridge.cli import playing
     from pawnbridge.cli.lichess import choose, named
     from pawnbridge.opponents import lichess
     from pawnbridge.store.home import Home
@@ -161,4 +146,13 @@ def play(
             asyncio.run(lichess.decline(home, game))
             print("Declined.", file=sys.stderr)
         else:
-            playing.play(home, choose(home) if game is None else named(home, game), board, trace, as_json)
+            mode, wanted = choose(home) if game is None else named(home, game)
+            _play({"mode": mode, "id": wanted}, board, trace, as_json)
+
+
+def _play(options: dict[str, Any], board: str | None, trace: Path | None, as_json: bool) -> None:
+    from pawnbridge.cli.usage import time_control
+    from pawnbridge.opponents.lichess import current_site
+
+    time_control(options.get("time"))
+    playing.play(Request("lichess", options | {"site": current_site()}), board, trace, as_json)

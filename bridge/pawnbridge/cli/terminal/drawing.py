@@ -1,17 +1,13 @@
 """Boards and games, drawn with Rich."""
 
-import time
-
 import chess
 from rich.console import Group, RenderableType
 from rich.table import Table as Grid
 from rich.text import Text
 
 from pawnbridge import wording
-from pawnbridge.events import View
-from pawnbridge.game import Game
 from pawnbridge.lights import Light, Picture
-from pawnbridge.support.text import printable
+from pawnbridge.shapes import Json
 
 RECENT_MOVES = 4
 _WOOD = ("#d7af87", "#ffd7af")
@@ -53,47 +49,46 @@ def side_by_side(*columns: RenderableType) -> Grid:
     return grid
 
 
-def draw_view(view: View, typeable: str) -> RenderableType:
-    game = view.game
-    seat = not game or game.color is not chess.BLACK
-    lights = view.lights if view.board else _last_move(game)
-    beside = Group(_player(game, not seat), Text(), *_recent_moves(game), Text(), _player(game, seat))
-    below = [Text(wording.headline(view), "bold")]
-    if view.words:
-        below.append(Text(wording.sentence(view.words), "cyan"))
-    if view.choices:
-        below.append(Text(f"Or type one of: {'  '.join(map(view.position.san, view.choices))}", "cyan"))
-    if link := wording.link_state(view):
-        below.append(Text(link, "dim" if view.presence.here else "yellow"))
-    if view.board:
-        below.append(Text(wording.board_state(view.board), "dim" if view.board.connected else "yellow"))
-    if typeable:
-        below.append(Text(printable(typeable), "dim"))
-    grid = side_by_side(draw_board(view.position, lights, seat), beside)
+def draw_view(view: Json, age_ms: int) -> RenderableType:
+    """`view` is as the page gets it, and was made so long ago."""
+    game, near = view["game"], view["seat"]
+    far = "black" if near == "white" else "white"
+    pieces = chess.BaseBoard(None)
+    pieces.set_piece_map(
+        {at: chess.Piece.from_symbol(it) for at, it in enumerate(view["pieces"]) if it != "."}
+    )
+    lights = {chess.parse_square(name): Light[light.upper()] for name, light in view["lights"].items()}
+    if game and game["last"] and not view["board"]:
+        move = chess.Move.from_uci(game["last"])
+        lights = {move.from_square: Light.FROM, move.to_square: Light.TO}
+    beside = Group(
+        _player(game, far, age_ms), Text(), *_recent_moves(game), Text(), _player(game, near, age_ms)
+    )
+    choices = "  ".join(choice["san"] for choice in view["choices"])
+    below = [Text(view["headline"], "bold"), Text(view["words"], "cyan")]
+    below.append(Text(choices and f"Or type one of: {choices}", "cyan"))
+    below += [Text(it["text"], "dim" if it["up"] else "yellow") for it in (view["link"], view["board"]) if it]
+    below.append(Text(view["typeable"], "dim"))
+    grid = side_by_side(draw_board(pieces, lights, near == "white"), beside)
     grid.columns[0].min_width = 26
-    return Group(grid, *below)
+    return Group(grid, *filter(None, below))
 
 
-def _last_move(game: Game | None) -> Picture:
-    move = game.plies[-1].move if game and game.plies else None
-    return {move.from_square: Light.FROM, move.to_square: Light.TO} if move else {}
-
-
-def _player(game: Game | None, color: chess.Color) -> Text:
-    text = Text(wording.name_of(game, color) if game else "", "bold", no_wrap=True)
-    if game and game.clocks:
-        left = wording.clock_text(game.clocks.left_ms(color, time.monotonic()))
-        text.append("  ").append(f" {left} ", "reverse" if game.clocks.running == color else "not bold")
+def _player(game: Json | None, color: str, age_ms: int) -> Text:
+    text = Text(game[color] if game else "", "bold", no_wrap=True)
+    if clocks := game and game["clocks"]:
+        is_running = clocks["running"] == color
+        left_ms = max(0, clocks[color] - is_running * max(0, age_ms - clocks["grace_ms"]))
+        text.append("  ").append(f" {wording.clock_text(left_ms)} ", "reverse" if is_running else "not bold")
     return text
 
 
-def _recent_moves(game: Game | None) -> list[Text]:
+def _recent_moves(game: Json | None) -> list[Text]:
     rows: list[str] = []
-    for number in range(max(1, len(game.plies) - 2 * RECENT_MOVES), len(game.plies) + 1) if game else ():
-        assert game
-        if game.mover(number) == chess.WHITE or not rows:
-            rows.append(f"{wording.numbered(game, number):<12}")
+    for half, san in enumerate(game["moves"], game["first_half"]) if game else ():
+        if half % 2 and rows:
+            rows[-1] += san
         else:
-            rows[-1] += game.plies[number - 1].san
+            rows.append(f"{half // 2 + 1}{'...' if half % 2 else '.'} {san}".ljust(12))
     rows = rows[-RECENT_MOVES:]
     return [Text(row) for row in rows + [""] * (RECENT_MOVES - len(rows))]

@@ -2,19 +2,19 @@
 
 import asyncio
 import signal
+import time
 from collections.abc import AsyncGenerator
 from contextlib import suppress
+from typing import Any
 
 from prompt_toolkit import ANSI, PromptSession
 from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from pawnbridge.cli.terminal import lines
 from pawnbridge.cli.terminal.drawing import draw_view
-from pawnbridge.cli.terminal.screens import PlainScreen
-from pawnbridge.cli.terminal.typed import typeable
-from pawnbridge.events import Changed, Ended, TableEvent, View
+from pawnbridge.cli.terminal.screens import Screen
+from pawnbridge.console.request import Output
 from pawnbridge.support.text import printable
 
 CLOCK_REFRESH_S = 0.5
@@ -24,12 +24,13 @@ class _Interrupted(Exception):
     """Ctrl-C, which arrives as a key while the prompt has the terminal."""
 
 
-class LiveScreen(PlainScreen):
+class LiveScreen(Screen):
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__("live")
         self._console = Console(force_terminal=True)
         self._complaint = ""
-        self._last_view: View | None = None
+        self._view: dict[str, Any] | None = None
+        self._view_at = 0.0
         self._next_refresh: asyncio.TimerHandle | None = None
         self._prompt: PromptSession[str] = PromptSession(
             self._above_the_cursor,
@@ -38,45 +39,48 @@ class LiveScreen(PlainScreen):
             interrupt_exception=_Interrupted,
         )
 
-    def show(self, event: TableEvent) -> None:
-        if isinstance(event, Changed):
-            if self.view and (view := self.view()) != self._last_view:
-                self._last_view = view
-                self._refresh()
-            return
-        self._complaint = ""
-        if isinstance(event, Ended) and self.view:
-            print(self._drawn(self.view()))
-        elif text := lines.as_lasting_text(event):
-            print(text, flush=True)
+    def show(self, output: Output) -> None:
+        if "refused" in output:
+            self._complaint = self._rendered(Text(printable(output["refused"]), "red"))
+        elif view := output.get("view"):
+            if (
+                self._view
+                and self._view["game"]
+                and view["game"]
+                and self._view["game"]["moves"] != view["game"]["moves"]
+            ):
+                self._complaint = ""
+            self._view, self._view_at = view, time.monotonic()
+            if view["final"]:
+                print(self._drawn(view))
+        else:
+            super().show(output)
+        self._refresh()
 
     def _refresh(self) -> None:
         """Drawing is dear, so it is repeated only while a clock runs."""
         self._prompt.app.invalidate()
         if self._next_refresh:
             self._next_refresh.cancel()
-        game = self._last_view and self._last_view.game
-        if game and game.clocks and game.clocks.running is not None:
+        game = self._view and self._view["game"]
+        if game and game["clocks"] and game["clocks"]["running"]:
             self._next_refresh = asyncio.get_running_loop().call_later(CLOCK_REFRESH_S, self._refresh)
 
-    def complain(self, text: str) -> None:
-        self._complaint = self._rendered(Text(printable(text), "red"))
-
     def _above_the_cursor(self) -> ANSI:
-        view = self.view() if self.view else None
+        view = self._view
         # A finished game has been printed to stay.
-        drawn = self._drawn(view) if view and not (view.game and view.game.outcome) else ""
+        drawn = self._drawn(view) if view and not (view["game"] and view["game"]["result"]) else ""
         return ANSI(f"{drawn}{self._complaint}> ")
 
-    def _drawn(self, view: View) -> str:
-        return f"\n{self._rendered(draw_view(view, typeable(view)))}"
+    def _drawn(self, view: dict[str, Any]) -> str:
+        return f"\n{self._rendered(draw_view(view, round((time.monotonic() - self._view_at) * 1000)))}"
 
     def _rendered(self, drawing: RenderableType) -> str:
         with self._console.capture() as capture:
             self._console.print(drawing)
         return capture.get()
 
-    async def typed_lines(self) -> AsyncGenerator[str, None]:
+    async def _read_lines(self) -> AsyncGenerator[str, None]:
         with patch_stdout(raw=True):
             while True:
                 try:

@@ -1,45 +1,71 @@
-"""The three ways to sit at a terminal. Each shows the table's events, and yields the lines typed."""
+"""The player's terminal: it shows what a playing command sends, and collects the lines typed."""
 
 import asyncio
 import os
 import sys
 import threading
-from collections.abc import AsyncGenerator, Callable
-from contextlib import suppress
-from typing import TextIO
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import aclosing, suppress
+from dataclasses import replace
+from typing import Self, TextIO
 
 from pawnbridge.cli.streams import is_terminal
-from pawnbridge.cli.terminal import lines
-from pawnbridge.events import Changed, TableEvent, View
+from pawnbridge.console.request import Output, Request, Style
+from pawnbridge.support.text import printable
 
 MAX_LINE_BYTES = 4096
 
 
-class PlainScreen:
-    """A line per event, for logs and pipes."""
+class Screen:
+    """A line per event, for logs and pipes. Use it with `async with`."""
 
-    def __init__(self) -> None:
-        self.view: Callable[[], View] | None = None
-        self._words = ""
+    def __init__(self, style: Style) -> None:
+        self.style = style
+        self.game_id, self.has_ended = "", False
+        self._shown = ("", 0)
+        self._in_play = asyncio.Event()
+        self._typed: asyncio.Queue[str] = asyncio.Queue(1)
+        self._reading: asyncio.Task[None] | None = None
+        self._line: str | None = None  # typed, but not passed on yet
 
-    def show(self, event: TableEvent) -> None:
-        if not isinstance(event, Changed):
-            self.tell(event)
-        elif self.view and (view := self.view()).words != self._words:
-            self._words = view.words
-            if view.words:
-                self.guide(view)
+    async def __aenter__(self) -> Self:
+        return self
 
-    def tell(self, event: TableEvent) -> None:
-        _write(lines.as_text(event), sys.stdout)
+    async def __aexit__(self, *_: object) -> None:
+        if self._reading:
+            self._reading.cancel()
+            await asyncio.wait([self._reading])
 
-    def guide(self, view: View) -> None:
-        _write(view.words, sys.stdout)
+    def show(self, output: Output) -> None:
+        if "line" in output:
+            write(output["line"], sys.stdout)
+        elif "refused" in output:
+            write(printable(output["refused"]), sys.stderr)
+        elif progress := output.get("progress"):
+            self.game_id, self._shown, self.has_ended = progress["game"], progress["shown"], progress["ended"]
+            self._in_play.set() if progress["in_play"] else self._in_play.clear()
 
-    def complain(self, text: str) -> None:
-        _write(text, sys.stderr)
+    def request_to_go_on(self, request: Request) -> Request:
+        """After the daemon has stopped. A game that had not begun is asked for again."""
+        self._in_play.clear()
+        return replace(request, kind="", game=self.game_id, shown=self._shown) if self.game_id else request
 
-    async def typed_lines(self) -> AsyncGenerator[str, None]:
+    async def typed_lines(self, *, wait_for_game: bool = True) -> AsyncIterator[str]:
+        """Never ends. A script's lines wait for their game; a person is told that there is none."""
+        self._reading = self._reading or asyncio.create_task(self._collect())
+        while True:
+            self._line = await self._typed.get() if self._line is None else self._line
+            if wait_for_game and not is_terminal(sys.stdin):
+                await self._in_play.wait()
+            line, self._line = self._line, None
+            yield line
+
+    async def _collect(self) -> None:
+        async with aclosing(self._read_lines()) as lines:
+            async for line in lines:
+                await self._typed.put(line)
+
+    async def _read_lines(self) -> AsyncGenerator[str, None]:
         """Ends when standard input does."""
         loop = asyncio.get_running_loop()
         queue: asyncio.Queue[bytes] = asyncio.Queue()
@@ -60,16 +86,7 @@ class PlainScreen:
             wanted.release()
 
 
-class JsonScreen(PlainScreen):
-    def tell(self, event: TableEvent) -> None:
-        _write(lines.json_line(lines.as_json(event)), sys.stdout)
-
-    def guide(self, view: View) -> None:
-        fields = {"event": "guidance", "text": view.words, "choices": [move.uci() for move in view.choices]}
-        _write(lines.json_line(fields), sys.stdout)
-
-
-def _write(line: str | None, stream: TextIO | None) -> None:
+def write(line: str | None, stream: TextIO | None) -> None:
     """The game goes on when nobody reads along any more."""
     if line and stream:
         try:
@@ -78,11 +95,9 @@ def _write(line: str | None, stream: TextIO | None) -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def choose_screen(as_json: bool) -> PlainScreen:
-    if as_json:
-        return JsonScreen()
-    if is_terminal(sys.stdin) and is_terminal(sys.stdout):
+def choose_screen(as_json: bool) -> Screen:
+    if not as_json and is_terminal(sys.stdin) and is_terminal(sys.stdout):
         from pawnbridge.cli.terminal.live import LiveScreen
 
         return LiveScreen()
-    return PlainScreen()
+    return Screen("json" if as_json else "text")

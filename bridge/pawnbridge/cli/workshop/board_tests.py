@@ -16,8 +16,8 @@ from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.vendors import certabo_chips as chips
 from pawnbridge.cli.playing import ask_which
 from pawnbridge.cli.streams import is_terminal
-from pawnbridge.cli.terminal.lines import print_json
 from pawnbridge.cli.workshop.person import ShownPerson, TerminalPerson, draw_finding
+from pawnbridge.console.lines import print_json
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.faults import Fault, practice_board

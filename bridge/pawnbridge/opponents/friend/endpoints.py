@@ -1,6 +1,5 @@
 """Where two friends meet: at a port on one's computer, at relays, or both."""
 
-import ipaddress
 from dataclasses import dataclass, field
 from typing import Any, Self
 from urllib.parse import unquote, urlsplit
@@ -21,13 +20,6 @@ PUBLIC_RELAYS = (
     "wss://test.mosquitto.org:8081",
     "mqtts://async-mqtt.redboltz.net",
 )
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
 from pawnbridge.opponents.friend.challenges import ChallengeListener, FriendChallenge, challenge_message
 from pawnbridge.opponents.friend.channel import derive
-from pawnbridge.opponents.friend.endpoints import Endpoints, is_loopback
+from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.opponents.friend.handshake import Handshake
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
 from pawnbridge.opponents.friend.opponent import FriendOpponent
@@ -27,6 +27,7 @@ from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import ConnectionDetails, SignedGames
+from pawnbridge.support.addresses import is_loopback
 from pawnbridge.support.tasks import race
 
 JOIN_WAIT_S = 12

@@ -8,7 +8,7 @@ let game = null;
 let ply = 0;
 
 async function resume(id) {
-  if (await call("start", { kind: "resume", id })) location.hash = "play";
+  if (await call("play", { id })) location.hash = "play";
 }
 
 const title = ({ white, black }) => `${white} – ${black}`;

@@ -26,17 +26,17 @@ export async function openNewGame() {
 async function listLichess() {
   const found = await call("lichess");
   if (!found) return;
-  const row = ({ id, opponent, summary, obstacle }, kind, label, ...more) => make(
+  const row = ({ id, opponent, summary, obstacle }, mode, label, ...more) => make(
     "li",
     {},
     make("span", {}, make("b", {}, opponent), make("small", {}, obstacle ?? summary)),
-    !obstacle && button(label, () => start(kind, { id })),
+    !obstacle && button(label, () => start("lichess", { mode, id })),
     ...more,
   );
   const decline = (id) => button("Decline", async () => { await call("lichess/decline", { id }); await listLichess(); });
   const rows = [
-    ...found.games.map((game) => row(game, "lichess-attach", "Play here")),
-    ...found.challenges.map((each) => row(each, "lichess-accept", "Accept", decline(each.id))),
+    ...found.games.map((game) => row(game, "attach", "Play here")),
+    ...found.challenges.map((each) => row(each, "accept", "Accept", decline(each.id))),
   ];
   byId("lichess-list").replaceChildren(...(rows.length ? rows : [make("li", {}, "No running game and no challenge.")]));
 }
@@ -44,7 +44,8 @@ async function listLichess() {
 for (const form of document.querySelectorAll("form[data-kind]")) {
   form.onsubmit = (event) => {
     event.preventDefault();
-    start(form.dataset.kind, valuesOf(form));
+    const consent = form.id === "invite-form" && { public_relays: form.elements.public_relays.checked };
+    start(form.dataset.kind, { ...valuesOf(form), ...consent, mode: form.dataset.mode });
   };
 }
 byId("terms").onsubmit = (event) => event.preventDefault();

@@ -15,21 +15,25 @@ function promotionLabel(uci) {
 async function playOneOf(moves) {
   const options = () => [..."qrbn"].map((piece) => moves[0].slice(0, 4) + piece).map((uci) => ({ value: uci, label: promotionLabel(uci) }));
   const ply = table.game.moves.length + 1;
+  const game = table.game.id;
   const move = moves.length > 1 ? await ask("Promote to", options()) : moves[0];
-  if (move) await call("move", { move, ply });
+  if (move) await call("move", { move, ply, game });
 }
 
 async function act({ action, label, ends }) {
+  const game = table.game.id;
   if (ends && !await ask("This ends the game.", [{ value: "yes", label, className: "danger" }])) return;
-  await call("act", { action });
+  await call("act", { action, game });
 }
 
-function actionButtons({ busy, rematch }) {
+function actionButtons({ busy, rematch, next }) {
   const { game, aside, board: hardware } = table;
+  const nextGame = next && button("Next game", () => call("next", { game: game?.id }));
   if (!busy || game?.result) {
     return [
       make("a", { href: "#new", className: "button primary" }, "New game"),
-      rematch && button("Rematch", () => call("start", { kind: "rematch" })),
+      rematch && button("Rematch", () => call("rematch", { game: game?.id })),
+      nextGame,
     ];
   }
   if (!game) return [button("Stop waiting", () => call("leave", {}))];
@@ -38,6 +42,7 @@ function actionButtons({ busy, rematch }) {
     aside && button("Take up again", () => call("take-up", {}), "primary"),
     ...game.actions.map((each) => button(each.label, () => act(each), look(each))),
     hardware && !aside && button("Put aside", () => call("put-aside", {})),
+    !game.clocks && nextGame,
   ];
 }
 
@@ -90,7 +95,7 @@ export function showPlay(state) {
   redraw(byId("choices"), [table.choices, game?.moves.length], () => table.choices.map(({ uci, san }) => (
     make("button", { onclick: () => playOneOf([uci]) }, ...(uci[4] ? promotionLabel(uci) : [`Play ${san}`]))
   )));
-  const offered = [state.busy, state.rematch, game?.actions, game?.result, table.aside, !table.board];
+  const offered = [state.busy, state.rematch, state.next, game?.id, game?.actions, game?.result, table.aside, !table.board];
   redraw(byId("actions"), offered, () => actionButtons(state));
   showStates(state);
   byId("play-view").classList.toggle("gameless", !game);
@@ -110,8 +115,8 @@ function sendForm(form, path, more = () => ({})) {
   };
 }
 
-sendForm(byId("move-form"), "move", () => ({ ply: table.game.moves.length + 1 }));
-sendForm(byId("chat-form"), "say");
+sendForm(byId("move-form"), "move", () => ({ ply: table.game.moves.length + 1, game: table.game.id }));
+sendForm(byId("chat-form"), "say", () => ({ game: table.game?.id }));
 byId("copy-invite").onclick = () => {
   // The newer clipboard API is missing on a page served over plain HTTP on the LAN.
   byId("invite-text").select();

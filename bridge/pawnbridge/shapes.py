@@ -1,4 +1,4 @@
-"""Views and games as the page's scripts take them."""
+"""Events, views and games as JSON: for `--json`, the page and the terminal's live view."""
 
 import time
 from collections.abc import Mapping
@@ -7,7 +7,24 @@ from typing import Any
 import chess
 
 from pawnbridge import wording
-from pawnbridge.events import View
+from pawnbridge.events import (
+    Attached,
+    BoardStatus,
+    Challenged,
+    Chat,
+    Ended,
+    Event,
+    Guidance,
+    Invite,
+    Listening,
+    Moved,
+    Notice,
+    Offered,
+    Presence,
+    Started,
+    TookBack,
+    View,
+)
 from pawnbridge.game import Action, Clocks, Game
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
@@ -18,6 +35,61 @@ Json = dict[str, Any]
 
 def by_name(squares: Mapping[chess.Square, object]) -> Json:
     return {chess.square_name(square): value for square, value in squares.items()}
+
+
+def event_shape(event: Event) -> Json | None:
+    """As `--json` and the API write it. None for an event that they leave out."""
+    labels = {"game": event.game_id, "invitation": event.invitation, "table": event.table}
+    fields = _event_fields(event)
+    return fields and fields | {name: label for name, label in labels.items() if label}
+
+
+def _event_fields(event: Event) -> Json | None:
+    match event:
+        case Started(game):
+            color = "both" if game.color is None else chess.COLOR_NAMES[game.color]
+            return {
+                "event": "start",
+                "color": color,
+                "white": game.white,
+                "black": game.black,
+            }
+        case Moved(number=number):
+            ply, by = event.ply, "local" if event.local else "remote"
+            return {
+                "event": "move",
+                "ply": number,
+                "uci": ply.move.uci(),
+                "code": ply.code,
+                "by": by,
+                "san": ply.san,
+                "fen": ply.fen_after,
+            }
+        case TookBack(ply_count):
+            return {"event": "takeback", "plies": ply_count}
+        case Offered(what, local):
+            return {"event": "offer", "what": what, "by": "local" if local else "remote"}
+        case Ended(_, outcome):
+            return {"event": "end", "result": outcome.result, "reason": outcome.reason}
+        case Invite(invite, note):
+            return {"event": "invite", "invite": invite, "note": note}
+        case Listening(url):
+            return {"event": "listening", "url": url}
+        case Presence(here, text):
+            return {"event": "link", "up": here, "text": text}
+        case BoardStatus(name, connected, trouble, battery):
+            return {"event": "board", "name": name, "up": connected, "text": trouble, "battery": battery}
+        case Guidance(words, choices):
+            return {"event": "guidance", "text": words, "choices": [move.uci() for move in choices]}
+        case Attached():
+            return {"event": "table"}
+        case Challenged(name, color, time_control):
+            return {"event": "challenge", "who": name, "text": wording.challenge(name, color, time_control)}
+        case Notice(text):
+            return {"event": "notice", "text": text}
+        case Chat(who, text):
+            return {"event": "chat", "who": who, "text": text}
+    return None
 
 
 def board_shape(pieces: chess.BaseBoard, lights: Picture, color: chess.Color | None) -> Json:
@@ -74,7 +146,7 @@ def _clocks_shape(clocks: Clocks) -> Json:
 
 
 def entry_shape(entry: StoredGame) -> Json:
-    return {**_heading_shape(entry.heading), "summary": wording.summary(entry)}
+    return {**_heading_shape(entry.heading), "summary": wording.summary(entry), "turn": entry.turn}
 
 
 def stored_shape(entry: StoredGame, game: Game) -> Json:

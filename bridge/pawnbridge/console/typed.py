@@ -1,9 +1,11 @@
 """What a player can type: a move, or a word for anything else that the page offers."""
 
+from pawnbridge.bridge import Bridge, TimedGameUnderWay
 from pawnbridge.errors import Refused
 from pawnbridge.events import View
 from pawnbridge.game import Action
 from pawnbridge.notation import parse_move
+from pawnbridge.session import GameSession
 from pawnbridge.table.table import Table
 
 # A word does the first of its actions that is possible.
@@ -27,7 +29,46 @@ def typeable(view: View) -> str:
     words += [word for word, actions in WORDS.items() if game.actions.intersection(actions)]
     words += ["say TEXT"] * view.chats
     words += ["continue" if view.aside else "aside"] * bool(view.board)
-    return f"Type {', '.join(words)}. Ctrl-C keeps the game for later." if words else ""
+    words += ["next"] * (not game.time_control)
+    return f"Type {', '.join(words)}. Ctrl-C keeps the game for later."
+
+
+async def switch_game(bridge: Bridge, table: Table, line: str) -> GameSession | None:
+    """Obeys `next` and `play GAME`, and returns once that game is ready for the next line."""
+    words = line.lower().split()
+    anyway = words[1:][-1:] == ["anyway"]
+    try:
+        match words[: len(words) - anyway]:
+            case ["next"]:
+                session = await bridge.next(table, anyway=anyway)
+            case ["play", game]:
+                session = await bridge.play(table, game, anyway=anyway)
+            case ["play", *_]:
+                raise Refused("Type `play` and the start of a game's id. `pawnbridge games list` shows them.")
+            case _:
+                return None
+    except TimedGameUnderWay as refusal:
+        raise Refused(
+            f"{refusal} To leave it with its clock running, type `{' '.join(words)} anyway`."
+        ) from None
+    await session.loaded()
+    return session
+
+
+async def obey_daemon(bridge: Bridge, table: Table, line: str) -> None:
+    """With the words that only a daemon knows. An offer in the game is answered before a challenge."""
+    word, game, challenges = line.strip().lower(), table.game, bridge.challenges
+    answers_challenge = challenges and not (game and game.actions.intersection(WORDS.get(word, ())))
+    if word == "accept" and answers_challenge:
+        await bridge.accept(table, challenges[0])
+    elif word == "decline" and answers_challenge:
+        challenges[0].decline()
+    elif word == "rematch":
+        await bridge.rematch(table)
+    elif word == "cancel" and table.session and not game:
+        await bridge.stop_waiting(table)
+    elif not await switch_game(bridge, table, line):
+        obey(table, line)
 
 
 def obey(table: Table, line: str) -> None:

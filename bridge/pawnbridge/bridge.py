@@ -1,0 +1,317 @@
+"""The Bridge: one per process. It holds the games and the tables, and decides which game is on which."""
+
+import asyncio
+import gc
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import count
+from pathlib import Path
+from typing import Any, Self
+
+from pawnbridge.boards.base import Board
+from pawnbridge.errors import PawnbridgeError, Refused, explain
+from pawnbridge.events import Challenged, Changed, Event, Notice
+from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
+from pawnbridge.opponents.kinds import OpponentKind, kind_named, new_opponent, resumable_game
+from pawnbridge.session import GameSession, Subscriber, is_game_held, lock_game
+from pawnbridge.store.games import StoredGame
+from pawnbridge.store.home import Home
+from pawnbridge.table.gestures import GestureMeaning
+from pawnbridge.table.table import Table
+
+
+class TimedGameUnderWay(Refused):
+    """The table's game has a clock, and is left only on purpose."""
+
+
+class Bridge:
+    """Use it with `async with`. Until `serve` runs, it holds only the games that are on its tables."""
+
+    def __init__(self, home: Home | Path | str | None = None) -> None:
+        """By default, the home is the one that the `pawnbridge` command uses."""
+        self.home = home if isinstance(home, Home) else Home(Path(home) if home else None)
+        self.tables: list[Table] = []
+        self.transports = Transports(self.home)
+        self.keeps_all_games = False
+        self._owns_home = self.home is not home
+        self._sessions: dict[GameSession, asyncio.Task[None]] = {}
+        self._previous: dict[Table, GameSession] = {}  # it comes back if the game after it never begins
+        self._challenges: dict[str, Sequence[IncomingChallenge]] = {}
+        self._subscribers: list[Subscriber] = []
+        self._jobs: set[asyncio.Task[None]] = set()
+        self._table_numbers = count(1)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        """Unfinished games stay resumable."""
+        self.keeps_all_games = False
+        tasks = [*self._jobs, *self._sessions.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, *(table.close() for table in self.tables), return_exceptions=True)
+        if self._owns_home:
+            self.home.close()
+
+    # What it holds
+
+    @property
+    def games(self) -> dict[str, GameSession]:
+        """The games that are connected, by id."""
+        running = (session for session, task in self._sessions.items() if not task.cancelling())
+        return {session.id: session for session in running if session.id}
+
+    @property
+    def challenges(self) -> list[IncomingChallenge]:
+        return [challenge for challenges in self._challenges.values() for challenge in challenges]
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        """To the events of every game and table. It is called on the event loop, and sends no command."""
+        self._subscribers.append(subscriber)
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers.remove(subscriber)
+
+    def events(self) -> AsyncIterator[Event]:
+        """Every event from this call on, but `Changed`. Unlike a subscriber, its reader may send commands."""
+        queue: asyncio.Queue[Event] = asyncio.Queue()
+
+        def keep(event: Event) -> None:
+            if not isinstance(event, Changed):
+                queue.put_nowait(event)
+
+        async def read() -> AsyncIterator[Event]:
+            try:
+                while True:
+                    yield await queue.get()
+            finally:
+                self.unsubscribe(keep)
+
+        self.subscribe(keep)
+        return read()
+
+    def tell(self, event: Event) -> None:
+        for subscriber in list(self._subscribers):
+            subscriber(event)
+
+    # Tables
+
+    async def add_table(self, board: Board | str | None = None, *, hands: bool = True) -> Table:
+        """`board` may be what --board takes. With `hands`, a virtual board has a simulated player."""
+        if not isinstance(board, Board):
+            from pawnbridge.boards.discovery import open_board
+
+            board = await open_board(board, self.home)
+        table = Table(self.home, str(next(self._table_numbers)), self._on_gesture, hands=hands)
+        await table.use(board)
+        table.subscribe(self.tell)
+        self.tables.append(table)
+        return table
+
+    async def remove_table(self, table: Table) -> None:
+        self.tables.remove(table)
+        self._previous.pop(table, None)
+        stopping = self._clear(table)
+        await asyncio.wait([asyncio.create_task(table.close()), *stopping])
+
+    # Putting a game on a table. Each refuses to push a timed game off, unless told to do it `anyway`.
+
+    async def start(
+        self, table: Table, opponent: Opponent | str, *, anyway: bool = False, **options: object
+    ) -> GameSession:
+        """Begins a game against this opponent, or against a new one of this kind with these options."""
+        if isinstance(opponent, str):
+            opponent = new_opponent(self.home, opponent, options)
+        self._require_free(table, opponent.game_id, anyway)
+        if opponent.game_id and (older := self.games.get(opponent.game_id)):
+            self._sessions[older].cancel()
+        await self._until_stopped(opponent.game_id)
+        gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
+        lock = lock_game(self.home, opponent.game_id) if opponent.game_id else None
+        return self._attach(table, GameSession(opponent, self.transports, lock))
+
+    async def play(
+        self, table: Table, game: str | None = None, *, aside: bool = False, anyway: bool = False
+    ) -> GameSession:
+        """Takes up the stored game whose id starts so, or else the latest unfinished one."""
+        game_id = resumable_game(self.home, game).id
+        self._require_free(table, game_id, anyway)
+        await self._until_stopped(game_id)
+        session = self.games.get(game_id) or self._load(game_id)
+        if session is not table.session:
+            return self._attach(table, session, aside=aside)
+        if table.view().aside and not aside:
+            table.take_up()
+        return session
+
+    async def next(self, table: Table, *, anyway: bool = False) -> GameSession:
+        """Goes round the games in which it is the player's move, in the order in which they began."""
+        game = self.next_game(table)
+        if game is None:
+            raise Refused("No other game waits for your move.")
+        return await self.play(table, game.id, anyway=anyway)
+
+    def next_game(self, table: Table) -> StoredGame | None:
+        taken = {
+            each.session.id
+            for each in self.tables
+            if each.session and (each is table or each.board.has_pieces)
+        }
+        present = self.home.games.get(table.session.id) if table.session else None
+        after, ours = present.started if present else 0, self.games
+        games = self.home.games.entries(open_only=True)
+        waiting = [game for game in games if game.turn == "yours" and game.id not in taken]
+        waiting.sort(key=lambda game: (game.started <= after, game.started))
+        return next(
+            (game for game in waiting if game.id in ours or not is_game_held(self.home, game.id)), None
+        )
+
+    async def rematch(self, table: Table) -> GameSession:
+        if (game := self.game_to_repeat(table)) is None:
+            raise Refused("There is no finished game to play again.")
+        rematch = kind_named(game.kind).rematch
+        assert rematch
+        return await self.start(table, rematch(self.home, game))
+
+    def game_to_repeat(self, table: Table) -> StoredGame | None:
+        """The finished game on this table, or on an empty one the last that was on any."""
+        games = self.home.games
+        game = games.get(table.session.id) if table.session else next(games.last_on_a_table(limit=1), None)
+        return game if game and game.heading.outcome and kind_named(game.kind).rematch else None
+
+    async def accept(self, table: Table, challenge: IncomingChallenge) -> GameSession:
+        self._require_free(table, None, anyway=False)
+        return await self.start(table, challenge.accept())
+
+    async def stop_waiting(self, table: Table) -> None:
+        """Withdraws an invitation, a challenge or a seek."""
+        if not table.session or table.game:
+            raise Refused("Nothing is being waited for.")
+        await self.go_back(table)
+
+    async def go_back(self, table: Table) -> None:
+        """Takes the table's game off, and puts back the one that was there before it."""
+        previous = self._previous.pop(table, None)
+        if stopping := self._clear(table):
+            await asyncio.wait(stopping)
+        if table.session or not (previous and previous.game):
+            return
+        if previous.game.outcome:
+            table.attach(previous)
+        elif not any(each.board.has_pieces for each in self.tables if each.session is previous):
+            with suppress(PawnbridgeError):
+                await self.play(table, previous.id, aside=self.home.resume_states.get(previous.id).aside)
+
+    def _require_free(self, table: Table, game_id: str | None, anyway: bool) -> None:
+        game = table.game
+        if game and game.time_control and not game.outcome and game.id != game_id and not anyway:
+            raise TimedGameUnderWay("A timed game is under way. Finish it first.")
+
+    def _attach(self, table: Table, session: GameSession, *, aside: bool = False) -> GameSession:
+        if table.session and table.game:
+            self._previous[table] = table.session
+        for other in self.tables:
+            if other.session is session and other.board.has_pieces and table.board.has_pieces:
+                other.detach()
+        stopping = self._clear(table)
+        table.attach(session, aside=aside)
+        if session not in self._sessions:
+            self._run(session, after=stopping)
+        return session
+
+    def _clear(self, table: Table) -> list[asyncio.Task[None]]:
+        """Takes the game off. Returns its task if that stops for lack of a table."""
+        session = table.session
+        table.detach()
+        if session is None or session.tables or session not in self._sessions:
+            return []
+        if self.keeps_all_games and session.opponent.stays_connected and session.id:
+            return []
+        self._sessions[session].cancel()
+        return [self._sessions[session]]
+
+    def _on_gesture(self, table: Table, meaning: GestureMeaning) -> None:
+        """Gestures that begin another game are for a daemon. A command leaves when its game ends."""
+        if not self.keeps_all_games:
+            return
+        if meaning.challenge is None and self.game_to_repeat(table) is None:
+            raise Refused("There is no finished game to play again.")
+        self._spawn(
+            table, self.accept(table, meaning.challenge) if meaning.challenge else self.rematch(table)
+        )
+
+    # Running games
+
+    def connect(self, game_id: str) -> GameSession:
+        """Runs a stored game with no table."""
+        session = self._load(game_id)
+        self._run(session, after=[])
+        return session
+
+    def disconnect(self, session: GameSession) -> None:
+        self._sessions[session].cancel()
+
+    def show_challenges(self, kind: OpponentKind, challenges: Sequence[IncomingChallenge]) -> None:
+        known, self._challenges[kind.name] = self.challenges, list(challenges)
+        for challenge in challenges:
+            if challenge not in known:
+                self.tell(Challenged(challenge.name, challenge.color, challenge.time_control))
+        if self.tables:
+            self.tables[0].show_challenge(next(iter(self.challenges), None))
+
+    def _load(self, game_id: str) -> GameSession:
+        """Locks first, so that no other process changes the game once it has been read."""
+        lock = lock_game(self.home, game_id)
+        try:
+            stored = self.home.games.find(game_id)
+            opponent = kind_named(stored.kind).resume(self.home, stored)
+        except BaseException:
+            lock.release()
+            raise
+        opponent.game_id = game_id
+        return GameSession(opponent, self.transports, lock)
+
+    async def _until_stopped(self, game_id: str | None) -> None:
+        """A session that is on its way out still holds its lock."""
+        for session, task in list(self._sessions.items()):
+            if session.id == game_id and (task.cancelling() or not session.is_running):
+                await session.done.wait()
+
+    def _run(self, session: GameSession, after: list[asyncio.Task[None]]) -> None:
+        async def run() -> None:
+            if after:
+                await asyncio.wait(after)  # an engine, say, may not start until a Lichess game has left
+            await session.run()
+
+        session.subscribe(self.tell)
+        self._sessions[session] = task = asyncio.create_task(run())
+        task.add_done_callback(partial(self._on_stopped, session))
+
+    def _on_stopped(self, session: GameSession, task: asyncio.Task[None]) -> None:
+        del self._sessions[session]
+        session.close(None if task.cancelled() else task.exception())
+        for table in [each for each in self.tables if each.session is session and not task.cancelled()]:
+            if session.error:
+                self._spawn(table, self._recover(table, session, session.error))
+            elif following := session.opponent.following():
+                session.successor = self._attach(table, GameSession(following, self.transports))
+        self.tell(Changed())
+
+    async def _recover(self, table: Table, session: GameSession, error: BaseException) -> None:
+        if table.session is session and session.game is None:
+            await self.go_back(table)
+        elif table.session is session and session.game and not session.game.outcome:
+            table.detach()
+        table.report(explain(error), about=session)
+
+    def _spawn(self, table: Table, work: Coroutine[Any, Any, object]) -> None:
+        def finish(task: asyncio.Task[Any]) -> None:
+            self._jobs.discard(task)
+            if error := not task.cancelled() and task.exception():
+                self.tell(Notice(explain(error), table=table.name))
+
+        task: asyncio.Task[Any] = asyncio.create_task(work)
+        self._jobs.add(task)
+        task.add_done_callback(finish)

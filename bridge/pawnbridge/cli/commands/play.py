@@ -1,0 +1,190 @@
+"""The playing commands, other than those for friends and Lichess."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
+from pawnbridge.console.request import Request
+
+commands = typer.Typer()
+
+
+def play(request: Request, board: str | None, trace: Path | None, as_json: bool) -> None:
+    from pawnbridge.cli import playing
+    from pawnbridge.store.home import Home
+
+    with Home() as home:
+        playing.play(home, request, board, trace, as_json)
+
+
+@commands.command(rich_help_panel=PLAY)
+def resume(
+    game: Annotated[
+        str | None, typer.Argument(help="The start of a game's id. By default the latest.")
+    ] = None,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Carry on an unfinished game, whoever its opponent.
+
+    Example: pawnbridge resume
+    """
+    play(Request(game=game), board, trace, as_json)
+
+
+@commands.command(rich_help_panel=PLAY)
+def engine(
+    program: Annotated[
+        str | None, typer.Argument(help="A UCI engine's name or path. By default Stockfish.")
+    ] = None,
+    color: ColorOption = Side.WHITE,
+    elo: Annotated[
+        int | None, typer.Option(metavar="N", help="The engine's rating. By default its full strength.")
+    ] = None,
+    time: TimeOption = None,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Play a UCI engine. Put the pieces back to take a move back.
+
+    Example: pawnbridge engine --elo 1500 --time 15+10
+    """
+    from pawnbridge.cli.usage import time_control
+    from pawnbridge.opponents.engine import find_program
+
+    time_control(time)
+    if program and os.path.dirname(program):
+        program = find_program(program)  # a daemon runs in another folder
+    play(
+        Request("engine", {"program": program, "color": color, "elo": elo, "time": time}),
+        board,
+        trace,
+        as_json,
+    )
+
+
+@commands.command(rich_help_panel=PLAY)
+def record(
+    white: Annotated[str, typer.Option(metavar="NAME", help="Who plays White.")] = "",
+    black: Annotated[str, typer.Option(metavar="NAME", help="Who plays Black.")] = "",
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Record two people at one board, game after game.
+
+    Put the pieces back to take a move back. Both kings in the centre give the result.
+
+    Example: pawnbridge record --white Ann --black Ben
+    """
+    play(Request("record", {"white": white, "black": black}), board, trace, as_json)
+
+
+@commands.command(rich_help_panel=PLAY)
+def chessserver(
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Wait for a client. A bare port means this computer only."),
+    ] = None,
+    connect: Annotated[str | None, typer.Option(metavar="HOST:PORT", help="Dial a listener.")] = None,
+    color: ColorOption = Side.WHITE,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Play over the two-byte ChessServer protocol, which is neither signed nor encrypted.
+
+    Example: pawnbridge chessserver --listen 5000
+    """
+    from pawnbridge.cli.usage import wrong_usage
+    from pawnbridge.support.addresses import Address
+
+    if (listen is None) == (connect is None):
+        raise typer.BadParameter("Give either --listen or --connect.")
+    if color.color is None:
+        raise typer.BadParameter("Agree on white or black with the other side.", param_hint="--color")
+    with wrong_usage("--connect" if listen is None else "--listen"):
+        Address.parse(listen or connect or "")
+    play(
+        Request("chessserver", {"listen": listen, "connect": connect, "color": color}), board, trace, as_json
+    )
+
+
+@commands.command(rich_help_panel=PLAY)
+def opponent(
+    kind: Annotated[str | None, typer.Argument(help="Its name. Without it, they are listed.")] = None,
+    options: Annotated[
+        list[str] | None, typer.Argument(metavar="[OPTION=VALUE]...", help="Its options.")
+    ] = None,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Play an opponent that another package brings.
+
+    Example: pawnbridge opponent engine elo=1500
+    """
+    from pawnbridge.opponents.kinds import kind_named, kind_names
+
+    if kind is None:
+        for each in map(kind_named, kind_names()):
+            print(
+                f"{each.name}: {each.title}",
+                *(f"  {it:16}{text}" for it, text in each.options.items()),
+                sep="\n",
+            )
+        return
+    pairs = [option.partition("=") for option in options or ()]
+    if not all(equals for _, equals, _ in pairs):
+        raise typer.BadParameter("Write each option as NAME=VALUE, such as color=white.")
+    play(Request(kind, {name: value for name, _, value in pairs}), board, trace, as_json)
+
+
+@commands.command(rich_help_panel=PLAY)
+def serve(
+    listen: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Where the page is. By default 127.0.0.1:8464."),
+    ] = None,
+    board: BoardOption = None,
+    trace: TraceOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Hold the board and play one game after another, from a web page or from the board alone.
+
+    Example: pawnbridge serve --listen 0.0.0.0:8464
+    """
+    from pawnbridge.cli.playing import run_until_stopped
+    from pawnbridge.cli.serving import serve
+    from pawnbridge.cli.usage import wrong_usage
+    from pawnbridge.store.home import Home
+    from pawnbridge.support.addresses import Address
+    from pawnbridge.workshop.page_address import DEFAULT_PORT
+
+    with wrong_usage("--listen"):
+        address = Address.parse(listen or str(DEFAULT_PORT))
+    with Home() as home:
+        run_until_stopped(serve(home, address, board, trace, as_json), "Stopped. Unfinished games are kept.")
+
+
+@commands.command(rich_help_panel=PLAY)
+def demo(
+    pgn: Annotated[Path | None, typer.Option(metavar="FILE", help="Play this file's first game.")] = None,
+    fast: Annotated[bool, typer.Option("--fast", help="Do not wait for the simulated hands.")] = False,
+    web: Annotated[bool, typer.Option("--web", help="Show both boards in a web page too.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Watch two virtual boards play a signed game. It needs no hardware and stores nothing.
+
+    Example: pawnbridge demo --pgn game.pgn
+    """
+    from pawnbridge.cli.demo import show_demo
+    from pawnbridge.cli.playing import run_until_stopped
+    from pawnbridge.simulation.demo import Script
+
+    run_until_stopped(show_demo(Script.load(pgn), fast, web, as_json), "Stopped.")

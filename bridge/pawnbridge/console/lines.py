@@ -1,0 +1,84 @@
+"""Events as lines: JSON for programs, sentences for people."""
+
+import json
+from typing import Any
+
+import chess
+
+from pawnbridge import wording
+from pawnbridge.console.request import Style
+from pawnbridge.events import (
+    BoardStatus,
+    Challenged,
+    Chat,
+    Ended,
+    Event,
+    Guidance,
+    Invite,
+    Listening,
+    Moved,
+    Notice,
+    Offered,
+    Presence,
+    Started,
+    TookBack,
+)
+from pawnbridge.shapes import event_shape
+from pawnbridge.support.text import printable
+
+MAX_INVITE_CHARS = 8192
+
+
+def json_line(fields: dict[str, Any] | None) -> str | None:
+    return json.dumps(fields, separators=(",", ":")) if fields else None
+
+
+def print_json(fields: dict[str, Any] | None) -> None:
+    if line := json_line(fields):
+        print(line, flush=True)
+
+
+def render(event: Event, style: Style) -> str | None:
+    if style == "json":
+        return json_line(event_shape(event))
+    return as_lasting_text(event) if style == "live" else as_text(event)
+
+
+def as_lasting_text(event: Event) -> str | None:
+    """What should stay on the screen even beside a live view."""
+    match event:
+        case Invite(invite, note):
+            text = f"Send this invitation to your friend:\n\n{printable(invite, MAX_INVITE_CHARS)}\n"
+            return f"{text}\n{printable(note)}" if note else text
+        case Listening(url):
+            return f"Listening on {url}"
+        case Notice(text):
+            return printable(text)
+        case Chat(who, text):
+            return f"{printable(who, 40)}: {printable(text)}"
+        case Started(game):
+            side = "" if game.color is None else f" You play {chess.COLOR_NAMES[game.color].title()}."
+            players = " against ".join(wording.name_of(game, color) for color in (chess.WHITE, chess.BLACK))
+            return f"Game {game.id[:8]}: {players}.{side}"
+        case TookBack(ply_count):
+            return f"Taken back to ply {ply_count}."
+    return None
+
+
+def as_text(event: Event) -> str | None:
+    match event:
+        case Moved(game, number):
+            return wording.numbered(game, number)
+        case Offered(what, local):
+            return f"You offer a {what}." if local else f"A {what} is offered. Type accept or decline."
+        case Challenged(name, color, time_control):
+            return f"{wording.challenge(name, color, time_control)} Type accept or decline."
+        case Presence(text=text):
+            return wording.sentence(text) or None
+        case Ended(_, outcome):
+            return f"{outcome.result}  {wording.verdict(outcome)}."
+        case Guidance(words):
+            return words
+        case BoardStatus():
+            return wording.board_state(event)
+    return as_lasting_text(event)

@@ -1,0 +1,21 @@
+"""What a playing command asks for, and what it is sent. Both are plain JSON, to pass to and from a daemon."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Style = Literal["json", "text", "live"]
+
+# One of: "line" to print; "refused", why a typed line did nothing; "view" to draw; "progress" of the game;
+# and last, from a daemon, "exit" with the failure or an empty text.
+Output = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    kind: str = ""  # of a new opponent. Without it, `game` is resumed.
+    options: dict[str, Any] = field(default_factory=dict)
+    game: str | None = None
+    board: str | None = None
+    trace: str | None = None
+    style: Style = "text"
+    shown: tuple[str, int] = ("", 0)  # a game and its plies that were reported before the daemon stopped
