@@ -16,15 +16,16 @@ from typing import BinaryIO
 import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.game import Game, Ply, forced_outcome
+from pawnbridge.game import Game, forced_outcome
 from pawnbridge.notation import parse_fen, parse_move
-from pawnbridge.pawnshake.movecode import legal_moves, make_ply
+from pawnbridge.pawnshake.movecode import legal_moves
 from pawnbridge.store.files import read_limited
 from pawnbridge.store.games import Games, StoredGame
 from pawnbridge.support.text import printable
 
 MAX_BYTES = 64 << 20
 MAX_PLIES = 20_000
+MAX_LINE_CHARS = 3 * MAX_PLIES  # of hex
 
 _TOKEN = re.compile(
     r"""
@@ -39,8 +40,6 @@ _TOKEN = re.compile(
 )
 _Moves = Iterable[tuple[str, int | None]]  # SAN, and the mover's time left
 _STANDARD_VARIANTS = ("", "standard", "chess", "normal", "classical", "from position")
-
-MAX_LINE_CHARS = 3 * MAX_PLIES
 
 
 @dataclass
@@ -178,7 +177,7 @@ def _move_words(moves: _Moves, first_half: int) -> Iterator[str]:
             yield f"{{[%clk\xa0{minutes // 60}:{minutes % 60:02}:{seconds:02}]}}"
 
 
-def encode_pgn(path: Path) -> Iterator[str]:
+def pgn_to_hex(path: Path) -> Iterator[str]:
     for number, game in enumerate(read_pgn(path), 1):
         board = game.board.root()
         if board != chess.Board():
@@ -193,7 +192,7 @@ def encode_pgn(path: Path) -> Iterator[str]:
         yield codes.hex()
 
 
-def decode_lines(source: BinaryIO) -> Iterator[str]:
+def hex_to_pgn(source: BinaryIO) -> Iterator[str]:
     """A PGN for each line that is not blank."""
     text = io.TextIOWrapper(source, encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), 1):
@@ -206,20 +205,19 @@ def decode_lines(source: BinaryIO) -> Iterator[str]:
                 f"Line {number} is not pairs of hex digits in UTF-8 text. Give what `encode` prints."
             ) from error
         if codes:
-            yield pgn_text(_game(codes, number))
+            yield _decoded(codes, number)
 
 
-def _game(codes: bytes, line: int) -> Game:
+def _decoded(codes: bytes, line: int) -> str:
     board = chess.Board()
-    plies: list[Ply] = []
+    sans: list[str] = []
     for code in codes:
         moves = legal_moves(board)
         if code >= len(moves):
             raise PawnbridgeError(
-                f"Line {line}, byte {len(plies) + 1}: {code:02x} is no move, as the position has "
+                f"Line {line}, byte {len(sans) + 1}: {code:02x} is no move, as the position has "
                 f"{len(moves)} legal moves. Check that the line is whole."
             )
-        plies.append(make_ply(board, moves[code]))
-        board.push(moves[code])
+        sans.append(board.san_and_push(moves[code]))
     outcome = None if any(board.legal_moves) else forced_outcome(board)
-    return Game("", None, "?", "?", plies=tuple(plies), outcome=outcome)
+    return _written(Game("", None, "?", "?", outcome=outcome), ((san, None) for san in sans), None, {})

@@ -4,6 +4,7 @@ import struct
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import accumulate
 
 import serial
 
@@ -31,8 +32,11 @@ class ScriptedUi:
         assert self.choice in choices
         return self.choice
 
-    def progress(self, task, done, total):
-        self.steps.append((done, total))
+    @contextmanager
+    def progress(self, task, total):
+        counts = []
+        yield counts.append
+        self.steps += [(done, total) for done in accumulate(counts)]
 
 
 def small_release(folder, name, extra=""):

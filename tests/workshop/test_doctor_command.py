@@ -21,7 +21,7 @@ from pawnbridge.cli.main import build_app
 from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession, run_calibration
 from pawnbridge.cli.workshop.person import TerminalPerson, draw_request, typed_squares
 from pawnbridge.store.serving import announce, sole_daemon
-from pawnbridge.workshop.doctor import checks
+from pawnbridge.workshop.doctor import checks, host
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import CheckResult, name_squares
 from pawnbridge.workshop.person import PlacingResult, pawns_on
@@ -33,7 +33,7 @@ from tests.rig.wires import OverSerial
 
 @pytest.fixture(autouse=True)
 def _no_real_ports(monkeypatch):
-    for module in checks, board_probing:
+    for module in host, board_probing:
         monkeypatch.setattr(module, "wired_devices", lambda home: [])
 
 

@@ -12,6 +12,7 @@ from pawnboard.wiring import UNUSED
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.workshop.doctor.diagnosis import diagnose, symmetry
 from pawnbridge.workshop.findings import CheckResult, Finding, Joint, name_joints, name_squares
+from pawnbridge.workshop.parts import joints_of
 from pawnbridge.workshop.person import (
     AFTER_E4,
     DARK_SQUARES,
@@ -19,12 +20,12 @@ from pawnbridge.workshop.person import (
     Person,
     SquarePattern,
     leds_follow,
+    measure_empty_board,
     patterns_for,
-    pawns_on,
     start_position,
 )
 from pawnbridge.workshop.probe import BoardProbe
-from pawnbridge.workshop.sensors import Measurements, ScanSeries, SensorLayout
+from pawnbridge.workshop.sensors import ScanSeries, SensorLayout
 
 # Shares of the typical piece's signal. The field around a magnet reverses, by up to 3% of its peak.
 SEEN_SHARE = 0.2
@@ -68,7 +69,7 @@ def solve_sensors(rest: ScanSeries, placements: Sequence[Placement]) -> dict[str
     if not rest.layout.analog:
         return {"squares": squares}
     for placement in placements:
-        if railed := placement.series.at_ground | placement.series.at_supply:
+        if railed := placement.series.at_rail:
             sensor = min(railed)
             why = f"A piece on {chess.square_name(squares[sensor])} drives its sensor to the supply's rail."
             advice = "The magnet should be 6 to 8 mm above the sensor."
@@ -136,10 +137,8 @@ def _squares(
     # The stored order can name a part only if the board mostly keeps to it.
     keeps_order = sum(layout.squares[sensor] == square for sensor, square in clear.items()) > len(found) // 2
     named = missing if keeps_order and len(missing) <= MOST_SUSPECTS else []
-    raise UnclearOrder(
-        f"{why} Were the pieces centred?",
-        [joint for square in named for joint in layout.parts.sensor(layout.sensor_at[square])],
-    )
+    suspects = joints_of(layout.parts.sensor, (layout.sensor_at[square] for square in named))
+    raise UnclearOrder(f"{why} Were the pieces centred?", suspects)
 
 
 def _white_signals(
@@ -209,10 +208,9 @@ class Calibrator:
 
     async def _rest(self) -> tuple[ScanSeries, list[Finding]]:
         """The empty board, and what looks odd about it without being a fault."""
-        await self._person.arrange("Take every piece off the board, and sit on White's side.", pawns_on(()))
-        scans = (await self._probe.scan_series()).scans
-        rest = ScanSeries(replace(self._layout, is_known=False), scans)
-        findings = diagnose(Measurements(rest, await self._probe.idle(), is_empty=True))
+        measured = await measure_empty_board(self._probe, self._person)
+        rest = ScanSeries(replace(self._layout, is_known=False), measured.rest.scans)
+        findings = diagnose(replace(measured, rest=rest))
         for finding in findings:
             if finding.verdict is CheckResult.FAULT:
                 raise CalibrationRefused(finding.summary, finding.suspects)
@@ -233,9 +231,10 @@ class Calibrator:
             pieces.remove_piece_at(chess.E2)
             pieces.set_piece_at(chess.E4, chess.Piece(chess.PAWN, chess.WHITE))
             return "Play the pawn from e2 to e4.", pieces
-        for place, square in enumerate(sorted(pattern.squares)):
-            pieces.set_piece_at(square, chess.Piece(chess.PAWN, place < PIECES_A_SIDE))
-        pieces.set_piece_map({at: pieces.piece_map()[at] for at in pattern.squares & squares.keys()})
+        pawns = {
+            at: chess.Piece(chess.PAWN, n < PIECES_A_SIDE) for n, at in enumerate(sorted(pattern.squares))
+        }
+        pieces.set_piece_map({at: pawn for at, pawn in pawns.items() if at in squares})
         which = "pieces of any kind"
         if self._layout.analog:
             has_black = pieces.occupied_co[chess.BLACK]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 
 import chess
 
@@ -33,15 +34,22 @@ class Finding:
     suspects: tuple[Joint, ...] = ()  # the likeliest first
 
 
-def fault(
+def _finding(
+    verdict: CheckResult,
     check: str,
     summary: str,
-    remedy: str,
+    remedy: str = "",
     squares: Iterable[chess.Square] = (),
     suspects: Iterable[Joint] = (),
 ) -> Finding:
     names = tuple(chess.square_name(square) for square in sorted(squares))
-    return Finding(check, CheckResult.FAULT, summary, remedy, names, tuple(dict.fromkeys(suspects)))
+    return Finding(check, verdict, summary, remedy, names, tuple(dict.fromkeys(suspects)))
+
+
+ok = partial(_finding, CheckResult.OK)
+warning = partial(_finding, CheckResult.WARNING)
+fault = partial(_finding, CheckResult.FAULT)
+untested = partial(_finding, CheckResult.UNTESTED)
 
 
 def name_squares(squares: Iterable[chess.Square]) -> str:

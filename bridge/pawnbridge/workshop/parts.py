@@ -1,5 +1,7 @@
 """Which solder joints carry which signal, under the names that the builder sees."""
 
+from collections.abc import Callable, Iterable
+
 import chess
 
 from pawnboard.wiring import MATRIX, TILES, Wiring
@@ -20,8 +22,16 @@ def _pins(where: str, part: str, *pins: object) -> list[Joint]:
     return [Joint(where, part, str(pin)) for pin in pins] or [Joint(where, part)]
 
 
+def _tile_pins(tile: int, part: str, *pins: object) -> list[Joint]:
+    return _pins(f"tile {tile + 1}", part, *pins)
+
+
+def joints_of(joints: Callable[[int], list[Joint]], numbers: Iterable[int]) -> list[Joint]:
+    return [joint for number in numbers for joint in joints(number)]
+
+
 class Parts:
-    """A bought board, which has none that its owner should solder.
+    """A commercial board, which has none that its owner should solder.
 
     A bank is the sensors that are read together: a tile, or a line of a grid. Each is one channel of it.
     """
@@ -60,14 +70,16 @@ class HomeMadeParts(Parts):
         before = _pins("board", f"LED {index}", 2) if index else self.gpio(self.wiring.led_pin)
         return _pins("board", f"LED {index + 1}", 4, 1, 3) + before
 
+    def _under(self, part: str, sensor: int) -> list[Joint]:
+        return _pins("board", f"{part} {chess.square_name(self.wiring.squares[sensor])}")
+
 
 class GridParts(HomeMadeParts):
     def sensor(self, sensor: int) -> list[Joint]:
-        switch = _pins("board", f"switch {chess.square_name(self.wiring.squares[sensor])}")
-        return switch + (self.diode(sensor) if self.wiring.scan == MATRIX else [])
+        return self._under("switch", sensor) + (self.diode(sensor) if self.wiring.scan == MATRIX else [])
 
     def diode(self, sensor: int) -> list[Joint]:
-        return _pins("board", f"diode {chess.square_name(self.wiring.squares[sensor])}")
+        return self._under("diode", sensor)
 
     def enable(self, bank: int) -> list[Joint]:
         if self.wiring.scan == MATRIX:
@@ -89,30 +101,29 @@ class MuxParts(HomeMadeParts):
     """Analog sensors wired by hand, where the only labels are those on the multiplexer modules."""
 
     def sensor(self, sensor: int) -> list[Joint]:
-        return _pins("board", f"sensor {chess.square_name(self.wiring.squares[sensor])}") + self.mux_input(
-            sensor
-        )
+        return self._under("sensor", sensor) + self.mux_input(sensor)
 
     def mux_input(self, sensor: int) -> list[Joint]:
         tile, channel = divmod(sensor, 1 << len(self.wiring.select))
-        return _pins(f"tile {tile + 1}", "multiplexer", f"C{channel}")
+        return _tile_pins(tile, "multiplexer", f"C{channel}")
 
     def mux_output(self, tile: int) -> list[Joint]:
-        return _pins(f"tile {tile + 1}", "multiplexer", "SIG")
+        return _tile_pins(tile, "multiplexer", "SIG")
 
     def select(self, tile: int, bit: int) -> list[Joint]:
-        return _pins(f"tile {tile + 1}", "multiplexer", f"S{bit}")
+        return _tile_pins(tile, "multiplexer", f"S{bit}")
 
     def select_source(self, bit: int) -> list[Joint]:
         return self.gpio(self.wiring.select[bit])
 
     def enable(self, bank: int) -> list[Joint]:
-        return _pins(f"tile {bank + 1}", "multiplexer", "EN") + self.gpio(self.wiring.enables[bank])
+        return _tile_pins(bank, "multiplexer", "EN") + self.gpio(self.wiring.enables[bank])
 
     def bank(self, bank: int) -> list[Joint]:
-        where = f"tile {bank + 1}"
         return (
-            _pins(where, "transistor") + _pins(where, "multiplexer", "VCC", "GND", "SIG") + self.enable(bank)
+            _tile_pins(bank, "transistor")
+            + _tile_pins(bank, "multiplexer", "VCC", "GND", "SIG")
+            + self.enable(bank)
         )
 
     def pull_down(self) -> list[Joint]:
@@ -133,27 +144,27 @@ class TileParts(MuxParts):
         return _pins("carrier", "A1", PICO_PINS[gpio]) if self._has_carrier else super().gpio(gpio)
 
     def sensor(self, sensor: int) -> list[Joint]:
-        return _pins(f"tile {sensor // 16 + 1}", f"U{sensor % 16 + 1}", 1, 2, 3) + self.mux_input(sensor)
+        return _tile_pins(sensor // 16, f"U{sensor % 16 + 1}", 1, 2, 3) + self.mux_input(sensor)
 
     def mux_input(self, sensor: int) -> list[Joint]:
-        return _pins(f"tile {sensor // 16 + 1}", "U17", mux_input_pin(sensor % 16))
+        return _tile_pins(sensor // 16, "U17", mux_input_pin(sensor % 16))
 
     def mux_output(self, tile: int) -> list[Joint]:
-        return _pins(f"tile {tile + 1}", "U17", 1)
+        return _tile_pins(tile, "U17", 1)
 
     def select(self, tile: int, bit: int) -> list[Joint]:
-        return _pins(f"tile {tile + 1}", "U17", MUX_SELECT_PINS[bit]) + self._ribbon(tile, FIRST_SELECT + bit)
+        return _tile_pins(tile, "U17", MUX_SELECT_PINS[bit]) + self._ribbon(tile, FIRST_SELECT + bit)
 
     def enable(self, bank: int) -> list[Joint]:
-        return (
-            _pins(f"tile {bank + 1}", "U17", 15)
-            + self._ribbon(bank, ENABLE)
-            + self.gpio(self.wiring.enables[bank])
-        )
+        return _tile_pins(bank, "U17", 15) + self._ribbon(bank, ENABLE) + self.gpio(self.wiring.enables[bank])
 
     def bank(self, bank: int) -> list[Joint]:
-        where = f"tile {bank + 1}"
-        parts = _pins(where, "Q1") + _pins(where, "R1") + _pins(where, "R3") + _pins(where, "U17", 1, 12, 24)
+        parts = (
+            _tile_pins(bank, "Q1")
+            + _tile_pins(bank, "R1")
+            + _tile_pins(bank, "R3")
+            + _tile_pins(bank, "U17", 1, 12, 24)
+        )
         return self._ribbon(bank, SUPPLY, SENSE) + parts + self.enable(bank)
 
     def pull_down(self) -> list[Joint]:
@@ -165,18 +176,22 @@ class TileParts(MuxParts):
 
     def led(self, index: int) -> list[Joint]:
         tile, place = divmod(index, 16)
-        own = _pins(f"tile {tile + 1}", f"D{place + 1}", 4, 1, 3)
+        own = _tile_pins(tile, f"D{place + 1}", 4, 1, 3)
         if place:
-            return own + _pins(f"tile {tile + 1}", f"D{place}", 2)
+            return own + _tile_pins(tile, f"D{place}", 2)
         own += self._ribbon(tile, LED_IN, FIVE_VOLTS)
         if tile:
-            before = f"tile {tile}"
-            return own + _pins(before, "D16", 2) + _pins(before, "R2") + self._ribbon(tile - 1, LED_OUT)
+            return (
+                own
+                + _tile_pins(tile - 1, "D16", 2)
+                + _tile_pins(tile - 1, "R2")
+                + self._ribbon(tile - 1, LED_OUT)
+            )
         driver = [joint for part in ("U1", "R5", "F1") for joint in self._on_carrier(part)]
         return own + driver + self.gpio(self.wiring.led_pin) + self._on_carrier("A1", 40)
 
     def _ribbon(self, tile: int, *pins: int) -> list[Joint]:
-        return _pins(f"tile {tile + 1}", "J1", *pins) + self._on_carrier(f"J{tile + 1}", *pins)
+        return _tile_pins(tile, "J1", *pins) + self._on_carrier(f"J{tile + 1}", *pins)
 
     def _on_carrier(self, part: str, *pins: int) -> list[Joint]:
         return _pins("carrier", part, *pins) if self._has_carrier else []

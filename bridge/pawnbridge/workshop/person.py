@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from typing import Protocol
 
 import chess
@@ -10,6 +11,7 @@ import chess
 from pawnboard.wiring import UNUSED
 from pawnbridge.workshop.findings import name_squares
 from pawnbridge.workshop.probe import BoardProbe
+from pawnbridge.workshop.sensors import Measurements
 
 ScanCheck = Callable[[], Awaitable[bool]]  # takes one scan, and tells whether the sensors have seen enough
 
@@ -45,6 +47,11 @@ def pawns_on(squares: Collection[chess.Square]) -> chess.BaseBoard:
     return board
 
 
+async def measure_empty_board(probe: BoardProbe, person: Person) -> Measurements:
+    await person.arrange("Take every piece off the board, and sit on White's side.", pawns_on(()))
+    return Measurements(await probe.scan_series(), await probe.idle(), is_empty=True)
+
+
 def start_position(within: Collection[chess.Square]) -> chess.BaseBoard:
     board = chess.BaseBoard()
     board.set_piece_map({square: piece for square, piece in board.piece_map().items() if square in within})
@@ -69,16 +76,12 @@ class SquarePattern:
         return self.words if len(present) > len(self.squares) // 2 else name_squares(present)
 
 
-def _files(letters: str) -> SquarePattern:
-    squares = (square for square in chess.SQUARES if chess.square_name(square)[0] in letters)
-    return SquarePattern(f"files {', '.join(letters)}", frozenset(squares))
+def _lines(kind: str, names: str) -> SquarePattern:
+    squares = (square for square in chess.SQUARES if set(chess.square_name(square)) & set(names))
+    return SquarePattern(f"{kind} {', '.join(names)}", frozenset(squares))
 
 
-def _ranks(digits: str) -> SquarePattern:
-    squares = (square for square in chess.SQUARES if chess.square_name(square)[1] in digits)
-    return SquarePattern(f"ranks {', '.join(digits)}", frozenset(squares))
-
-
+_files, _ranks = partial(_lines, "files"), partial(_lines, "ranks")
 START = _ranks("1278")
 AFTER_E4 = SquarePattern("ranks 1, 2, 7, 8, with e4 in place of e2", START.squares ^ {chess.E2, chess.E4})
 PATTERNS = (_files("abcd"), _files("abgh"), _files("bcfg"), _ranks("5678"), _ranks("2367"), START, AFTER_E4)

@@ -66,10 +66,6 @@ class FirmwareProbe(BoardProbe):
         super().__init__(client.identity.name, layout, PAUSE_S)
         self.client = client
 
-    @classmethod
-    async def over(cls, client: BoardClient) -> "FirmwareProbe":
-        return cls(client, SensorLayout.of_wiring(await client.layout()))
-
     async def idle(self) -> Scan:
         return await self.client.idle_levels()
 
@@ -83,80 +79,71 @@ class FirmwareProbe(BoardProbe):
         return await self.client.levels()
 
 
-class _LatestReading:
-    def __init__(self) -> None:
-        self.connected: Connected | None = None
-        self.reading: Reading | None = None
-        self.trouble = ""
+class VendorProbe(BoardProbe):
+    """A commercial board tells only which squares are taken, so each is treated as a switch."""
+
+    def __init__(self, board: VendorBoard) -> None:
+        super().__init__("", SensorLayout.of_vendor_board(has_leds=False), PAUSE_S)
+        self.board = board
+        self._reading: Reading | None = None
+        self._trouble = ""
         self._heard = asyncio.Event()
 
     def hear(self, event: BoardEvent) -> None:
         if isinstance(event, Connected):
-            self.connected, self.trouble = event, ""
+            self.title, self._trouble = event.name, ""
+            self.pause_s = max(PAUSE_S, event.scan_ms / 2000)
+            self.layout = SensorLayout.of_vendor_board(self.board.driver.leds is not LedType.NONE)
+            self.most_lit = 2 if isinstance(self.board.driver, Revelation) else 64
         elif isinstance(event, Disconnected):
-            self.reading, self.trouble = None, event.why
+            self._reading, self._trouble = None, event.why
         elif isinstance(event, Reading):
-            self.reading = event
+            self._reading = event
             self._heard.set()
 
     async def reading_from(self, t_ms: int = 0) -> Reading:
         try:
             async with asyncio.timeout(ANSWER_S):
-                while not (self.reading and self.reading.t_ms >= t_ms):
+                while not (self._reading and self._reading.t_ms >= t_ms):
                     self._heard.clear()
                     await self._heard.wait()
         except TimeoutError:
-            raise LinkError(self.trouble or "The board sends no position. Switch it off and on.") from None
-        return self.reading
-
-
-class VendorProbe(BoardProbe):
-    """A commercial board tells only which squares are taken, so each is treated as a switch."""
-
-    def __init__(self, board: VendorBoard, listener: _LatestReading, connected: Connected) -> None:
-        layout = SensorLayout.of_vendor_board(board.driver.leds is not LedType.NONE)
-        super().__init__(connected.name, layout, max(PAUSE_S, connected.scan_ms / 2000))
-        self.firmware = board.driver.firmware
-        self._board = board
-        self._listener = listener
-        if isinstance(board.driver, Revelation):
-            self.most_lit = 2
+            raise LinkError(self._trouble or "The board sends no position. Switch it off and on.") from None
+        return self._reading
 
     async def light_chain(self, indexes: Collection[int]) -> None:
-        self._board.show(dict.fromkeys(indexes, Light.HINT))
+        self.board.show(dict.fromkeys(indexes, Light.HINT))
 
     async def round_trip_ms(self) -> float:
-        wanted_ms = (await self._listener.reading_from()).t_ms + 1
+        wanted_ms = (await self.reading_from()).t_ms + 1
         started = time.perf_counter()
-        self._board.read_at(wanted_ms)
-        await self._listener.reading_from(wanted_ms)
+        self.board.read_at(wanted_ms)
+        await self.reading_from(wanted_ms)
         return (time.perf_counter() - started) * 1000
 
     async def _read(self) -> Scan:
-        return as_switches(await self._listener.reading_from())
-
-
-def as_switches(reading: Reading) -> Scan:
-    return [FULL_SCALE if symbol == EMPTY else 0 for symbol in reading.squares]
+        return [FULL_SCALE if symbol == EMPTY else 0 for symbol in (await self.reading_from()).squares]
 
 
 @asynccontextmanager
 async def open_probe(board: Board) -> AsyncIterator[BoardProbe]:
-    """Connects to a board that is not running. At the end its LEDs are off and its port is free."""
+    """Connects to a board, and at the end turns its LEDs off and frees its port.
+
+    Only a board with our firmware may be running already. It then stays connected.
+    """
     if isinstance(board, FirmwareBoard):
         async with board.workshop() as client:
-            yield await FirmwareProbe.over(client)
+            yield FirmwareProbe(client, SensorLayout.of_wiring(await client.layout()))
         return
     if not isinstance(board, VendorBoard):
         raise PawnbridgeError("The screen has no sensors. Plug in a board, or try --board virtual.")
-    listener = _LatestReading()
-    running = asyncio.create_task(board.run(listener.hear))
-    first = asyncio.create_task(listener.reading_from())
+    probe = VendorProbe(board)
+    running = asyncio.create_task(board.run(probe.hear))
+    first = asyncio.create_task(probe.reading_from())
     try:
         done, _ = await asyncio.wait([running, first], return_when=asyncio.FIRST_COMPLETED)
         done.pop().result()
-        assert listener.connected
-        yield VendorProbe(board, listener, listener.connected)
+        yield probe
     finally:
         running.cancel()
         first.cancel()

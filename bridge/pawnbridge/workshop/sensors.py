@@ -1,10 +1,10 @@
 """How a board's sensors and LEDs are arranged, and what the sensors read. No I/O."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import Self
 
 import chess
@@ -65,15 +65,14 @@ class SensorLayout:
 
     @cached_property
     def banks(self) -> dict[int, set[int]]:
-        numbers = sorted({sensor // self.width for sensor in self.sensors})
-        return {bank: {each for each in self.sensors if each // self.width == bank} for bank in numbers}
+        return self._grouped(lambda sensor: sensor // self.width)
 
     @cached_property
     def channels(self) -> dict[int, set[int]]:
-        numbers = sorted({sensor % self.width for sensor in self.sensors})
-        return {
-            channel: {each for each in self.sensors if each % self.width == channel} for channel in numbers
-        }
+        return self._grouped(lambda sensor: sensor % self.width)
+
+    def _grouped(self, key: Callable[[int], int]) -> dict[int, set[int]]:
+        return {number: set(group) for number, group in groupby(sorted(self.sensors, key=key), key)}
 
     @cached_property
     def led_at(self) -> dict[chess.Square, int]:
@@ -117,15 +116,17 @@ class ScanSeries:
         return {sensor for sensor in self.layout.sensors if self.jumps(sensor) >= FLICKER_JUMPS}
 
     @cached_property
-    def at_ground(self) -> set[int]:
-        return {
-            each for each in self.layout.sensors if self.layout.analog and self.levels[each] < RAIL_MARGIN
-        }
+    def at_rail(self) -> set[int]:
+        analog = self.layout.sensors if self.layout.analog else ()
+        return {sensor for sensor in analog if is_at_rail(self.levels[sensor])}
 
     @cached_property
-    def at_supply(self) -> set[int]:
-        top = FULL_SCALE - RAIL_MARGIN
-        return {each for each in self.layout.sensors if self.layout.analog and self.levels[each] > top}
+    def at_ground(self) -> set[int]:
+        return {sensor for sensor in self.at_rail if self.levels[sensor] < RAIL_MARGIN}
+
+
+def is_at_rail(level: int) -> bool:
+    return not RAIL_MARGIN <= level <= FULL_SCALE - RAIL_MARGIN
 
 
 @dataclass(frozen=True)

@@ -139,7 +139,6 @@ def doctor(
     from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession
     from pawnbridge.simulation.faults import parse_fault
     from pawnbridge.store.home import Home
-    from pawnbridge.workshop.findings import CheckResult
 
     try:
         faults = [parse_fault(text) for text in fault or ()]
@@ -149,9 +148,9 @@ def doctor(
         session = WorkshopSession(home, board, faults)
         if faults and not session.virtual:
             raise typer.BadParameter("It needs --board virtual.", param_hint="--fault")
-        examination = DoctorRun(session, as_json, yes)
-        run_until_stopped(examination.run(), "Stopped before every check was made.")
-    if examination.count(CheckResult.FAULT):
+        run = DoctorRun(session, as_json, yes)
+        run_until_stopped(run.run(), "Stopped before every check was made.")
+    if run.found_fault:
         raise typer.Exit(1)
 
 

@@ -56,9 +56,9 @@ def encode(pgn: Annotated[Path, typer.Argument(help="A PGN file.")]) -> None:
 
     Example: pawnbridge encode games.pgn
     """
-    from pawnbridge.pgn import encode_pgn
+    from pawnbridge.pgn import pgn_to_hex
 
-    for line in encode_pgn(pgn):
+    for line in pgn_to_hex(pgn):
         print(line)
 
 
@@ -70,10 +70,10 @@ def decode(
 
     Example: echo 0d08 | pawnbridge decode
     """
-    from pawnbridge.pgn import decode_lines
+    from pawnbridge.pgn import hex_to_pgn
 
     with file.open("rb") if file else sys.stdin.buffer as lines:
-        for pgn in decode_lines(lines):
+        for pgn in hex_to_pgn(lines):
             print(pgn)
 
 

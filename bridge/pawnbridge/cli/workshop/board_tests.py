@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import asdict
+from contextlib import AsyncExitStack, contextmanager
+from dataclasses import asdict, replace
+from functools import partial
 
 from prompt_toolkit import PromptSession
 from rich.console import Console
@@ -12,25 +13,20 @@ from rich.live import Live
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery import open_board
 from pawnbridge.boards.links.base import LinkError
-from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.vendors import certabo_chips as chips
 from pawnbridge.cli.playing import ask_which
 from pawnbridge.cli.streams import is_terminal
-from pawnbridge.cli.workshop.person import ShownPerson, TerminalPerson, draw_finding
+from pawnbridge.cli.workshop.person import TerminalPerson, draw_finding, show_simulated
 from pawnbridge.console.lines import print_json
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.faults import Fault, practice_board
 from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import refuse_if_held
 from pawnbridge.support.text import printable
 from pawnbridge.workshop.calibration import Calibrator
-from pawnbridge.workshop.computer import Computer
-from pawnbridge.workshop.doctor import checks as hands_free
-from pawnbridge.workshop.doctor import guided
-from pawnbridge.workshop.doctor.checks import check_and_connect, unreachable
-from pawnbridge.workshop.findings import CheckResult, Finding
+from pawnbridge.workshop.doctor import checks, guided, host
+from pawnbridge.workshop.findings import CheckResult, Finding, ok, untested
 from pawnbridge.workshop.person import Person
 from pawnbridge.workshop.probe import BoardProbe, FirmwareProbe, open_probe
 
@@ -43,9 +39,7 @@ class WorkshopSession:
         self.console = Console(markup=False, highlight=False)
         self.has_terminal = is_terminal(sys.stdout) and is_terminal(sys.stdin)
         self.spec = (spec or home.settings.board).strip()
-        self.virtual: VirtualBoard | None = None
-        if self.spec.casefold() == "virtual":
-            self.virtual = practice_board(faults, mirrored)
+        self.virtual = practice_board(faults, mirrored) if self.spec.casefold() == "virtual" else None
         self.home = home
 
     async def find_board(self) -> Board:
@@ -59,7 +53,7 @@ class WorkshopSession:
             yield TerminalPerson(probe, self.console)
         elif self.has_terminal:
             with Live(console=self.console, transient=True, auto_refresh=False) as live:
-                yield ShownPerson(SimulatedPerson(self.virtual), probe, live)
+                yield SimulatedPerson(self.virtual, partial(show_simulated, probe, live))
         else:
             probe.pause_s = 0
             yield SimulatedPerson(self.virtual)
@@ -76,29 +70,26 @@ async def run_calibration(session: WorkshopSession, yes: bool) -> None:
 
     if chips.is_certabo(board):
         say(await chips.learn_chips(board, session.home, ready))
-    elif isinstance(board, FirmwareBoard):
-        async with board.workshop() as client:
-            await _calibrate_own(session, await FirmwareProbe.over(client), yes)
-    else:
-        async with open_probe(board) as probe:
+        return
+    async with open_probe(board) as probe:
+        if isinstance(probe, FirmwareProbe):
+            await _calibrate_firmware_board(session, probe, yes)
+        else:
             say(f"{printable(probe.title)} needs no calibration. To test it, run pawnbridge doctor.")
 
 
-async def _calibrate_own(session: WorkshopSession, probe: FirmwareProbe, yes: bool) -> None:
+async def _calibrate_firmware_board(session: WorkshopSession, probe: FirmwareProbe, yes: bool) -> None:
     say = session.console.print
     if session.virtual:
         say("The virtual board is wired mirrored, so that there is something to learn.", style="dim")
     else:
         _require_terminal(session)
     say(f"Calibrating {probe.title}. Nothing changes until the end.")
-    with session.person(probe) as person:
-        calibration = await Calibrator(probe, person).learn()
+    with session.person(probe) as hands:
+        calibration = await Calibrator(probe, hands).learn()
     say(*calibration.summary, sep="\n")
-    if (
-        yes
-        or not session.has_terminal
-        or await TerminalPerson(probe, session.console).wants("Store this on the board?")
-    ):
+    person = TerminalPerson(probe, session.console)
+    if yes or not session.has_terminal or await person.wants("Store this on the board?"):
         await probe.client.set_calibration(calibration.values)
         say("Stored on the board.", style="bold green")
     else:
@@ -115,40 +106,46 @@ class DoctorRun:
         self._session, self._as_json, self._yes = session, as_json, yes
         self._findings: list[Finding] = []
 
-    def count(self, verdict: CheckResult) -> int:
-        return sum(finding.verdict is verdict for finding in self._findings)
+    @property
+    def found_fault(self) -> bool:
+        return any(finding.verdict is CheckResult.FAULT for finding in self._findings)
 
     async def run(self) -> None:
         session = self._session
-        async with check_and_connect(
-            Computer.this_one(), session.home, session.spec, session.find_board, self._report
-        ) as probe:
+        about_computer = await host.check_computer(session.home, session.spec)
+        async with AsyncExitStack() as stack:
             try:
-                if probe:
-                    await self._examine(probe)
-            except LinkError as error:
-                self._report(unreachable(error))
-        counts = {verdict.value: self.count(verdict) for verdict in CheckResult}
+                probe = await stack.enter_async_context(open_probe(await session.find_board()))
+            except PawnbridgeError as error:
+                no_board = untested("sensors", "Link delay, sensors and LEDs: no board.")
+                self._report(*about_computer, checks.unreachable(error), no_board)
+            else:
+                # With the board reached, whatever is wrong with a port concerns some other device.
+                self._report(*map(_at_most_a_warning, about_computer))
+                self._report(ok("board", f"Connected to {probe.title}."))
+                try:
+                    await self._test_board(probe)
+                except LinkError as error:
+                    self._report(checks.unreachable(error))
+        verdicts = [finding.verdict for finding in self._findings]
+        counts = {verdict.value: verdicts.count(verdict) for verdict in CheckResult}
         if self._as_json:
             print_json({"event": "summary", **counts})
         else:
-            session.console.print(f"\n{_summary(**counts)}", style="bold red" if counts["fault"] else "bold")
+            session.console.print(f"\n{_summary(counts)}", style="bold red" if counts["fault"] else "bold")
 
-    async def _examine(self, probe: BoardProbe) -> None:
-        for finding in (
-            *hands_free.firmware_findings(probe),
-            await hands_free.link_finding(probe),
-            *await hands_free.sensor_findings(probe),
-        ):
-            self._report(finding)
-        if self._as_json and (levels := hands_free.levels_by_name(probe)):
+    async def _test_board(self, probe: BoardProbe) -> None:
+        self._report(*checks.firmware_findings(probe))
+        self._report(await checks.link_finding(probe))
+        self._report(*await checks.sensor_findings(probe))
+        if self._as_json and (levels := checks.levels_by_name(probe)):
             print_json({"event": "levels", "levels": levels})
         if await self._has_hands(probe):
             with self._session.person(probe) as person:
                 await guided.GuidedTests(probe, person).run(self._report)
         else:
             for test in guided.tests_for(probe):
-                self._report(guided.untested(test, "it takes the guided tests, in a terminal"))
+                self._report(guided.not_run(test, "it takes the guided tests, in a terminal"))
 
     async def _has_hands(self, probe: BoardProbe) -> bool:
         session = self._session
@@ -157,18 +154,24 @@ class DoctorRun:
         question = "These are the sensors, live. Go on to the guided tests of the LEDs, squares and magnets?"
         return self._yes or await TerminalPerson(probe, session.console).wants(question)
 
-    def _report(self, finding: Finding) -> None:
-        if finding in self._findings:
-            return
-        self._findings.append(finding)
-        if self._as_json:
-            print_json({"event": "finding", **asdict(finding)})
-        else:
-            self._session.console.print(draw_finding(finding))
+    def _report(self, *findings: Finding) -> None:
+        for finding in findings:
+            if finding in self._findings:
+                continue
+            self._findings.append(finding)
+            if self._as_json:
+                print_json({"event": "finding", **asdict(finding)})
+            else:
+                self._session.console.print(draw_finding(finding))
 
 
-def _summary(ok: int, warning: int, fault: int, untested: int) -> str:
-    parts = [f"{fault or 'No'} fault{'s' * (fault > 1)} found", f"{ok} checks passed"]
-    parts += [f"{warning} warning{'s' * (warning > 1)}"] * bool(warning)
-    parts += [f"{untested} not tested"] * bool(untested)
+def _at_most_a_warning(finding: Finding) -> Finding:
+    return replace(finding, verdict=CheckResult.WARNING) if finding.verdict is CheckResult.FAULT else finding
+
+
+def _summary(counts: dict[str, int]) -> str:
+    faults, warnings, not_tested = counts["fault"], counts["warning"], counts["untested"]
+    parts = [f"{faults or 'No'} fault{'s' * (faults > 1)} found", f"{counts['ok']} checks passed"]
+    parts += [f"{warnings} warning{'s' * (warnings > 1)}"] * bool(warnings)
+    parts += [f"{not_tested} not tested"] * bool(not_tested)
     return f"{', '.join(parts)}."

@@ -2,7 +2,9 @@
 
 import shlex
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 
 import typer
 from rich.console import Console
@@ -34,10 +36,8 @@ class _TerminalFlashUi:
     def __init__(self, yes: bool) -> None:
         self._yes = yes
         self._console = Console(file=sys.stdout, markup=False, highlight=False, soft_wrap=True)
-        self._bar: Progress | None = None
 
     def tell(self, news: str) -> None:
-        self.end_bar()
         self._console.print(printable(news))
 
     def confirm(self, question: str) -> bool:
@@ -58,24 +58,13 @@ class _TerminalFlashUi:
             pass
         return answers[answer]
 
-    def progress(self, task: str, done: int, total: int | None) -> None:
-        if not self._bar:
-            self._bar = Progress(
-                TextColumn(task), BarColumn(), DownloadColumn(), console=self._console, redirect_stdout=False
-            )
-            self._bar.add_task(task, total=total)
-            self._bar.start()
-        self._bar.update(self._bar.task_ids[0], completed=done)
-        if done == total:
-            self.end_bar()
-
-    def end_bar(self) -> None:
-        if self._bar:
-            self._bar.stop()
-            self._bar = None
+    @contextmanager
+    def progress(self, task: str, total: int | None) -> Iterator[Callable[[int], object]]:
+        columns = TextColumn(task), BarColumn(), DownloadColumn()
+        with Progress(*columns, console=self._console, redirect_stdout=False) as bar:
+            yield partial(bar.advance, bar.add_task(task, total=total))
 
     def _ask(self, question: str, unanswered: str) -> str:
-        self.end_bar()
         self._console.print(question, end=" ")
         if sys.stdin and (line := sys.stdin.readline()):
             return line.strip()
@@ -90,11 +79,8 @@ def flash_board(board: str | None, wiring: str | None, micropython: str | None, 
     with wrong_usage("--wiring"):
         document = load_wiring(wiring) if wiring else None
     terminal = _TerminalFlashUi(yes)
-    try:
-        with Home() as home:
-            flashed = flash(home, terminal, None if spec == "auto" else board, document, micropython)
-    finally:
-        terminal.end_bar()
+    with Home() as home:
+        flashed = flash(home, terminal, None if spec == "auto" else board, document, micropython)
 
     identity = flashed.identity
     terminal.tell(f"{identity.name} runs firmware {identity.firmware}, with the wiring {identity.wiring}.")

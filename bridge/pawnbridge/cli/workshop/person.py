@@ -3,8 +3,7 @@
 import asyncio
 import re
 import time
-from collections.abc import Awaitable, Collection
-from typing import TypeVar
+from collections.abc import Collection
 
 import chess
 from prompt_toolkit import ANSI, PromptSession
@@ -14,19 +13,18 @@ from rich.live import Live
 from rich.table import Table as Grid
 from rich.text import Text
 
-from pawnboard.sensors import RAIL_MARGIN
-from pawnboard.wiring import FULL_SCALE
 from pawnbridge.cli.terminal.drawing import draw_board, side_by_side
-from pawnbridge.lights import Light, Picture
+from pawnbridge.lights import Light
 from pawnbridge.support.text import printable
 from pawnbridge.workshop.findings import CheckResult, Finding, block, name_joints
-from pawnbridge.workshop.person import Person, PlacingResult, ScanCheck, pawns_on
+from pawnbridge.workshop.person import PlacingResult, ScanCheck, pawns_on
 from pawnbridge.workshop.probe import BoardProbe
+from pawnbridge.workshop.sensors import is_at_rail
 
-T = TypeVar("T")
 REDRAW_S = 0.15
 READING_TIME_S = 0.6
 MAX_TYPED_CHARS = 400
+_WHEN_DONE = "Enter when it is done"
 _BLOCK = r"([a-h][1-8])(?:\s*-\s*([a-h][1-8]))?"
 _SQUARES = rf"all|none|no?|(?:{_BLOCK}[\s,;]*)*"
 
@@ -47,63 +45,48 @@ def typed_squares(typed: str) -> set[chess.Square]:
     return set().union(*(block(*map(chess.parse_square, (one, other or one))) for one, other in blocks))
 
 
-def _marked(pieces: chess.BaseBoard) -> Picture:
-    """A lone piece is easy to overlook."""
-    return dict.fromkeys(pieces.piece_map(), Light.TO) if pieces.occupied.bit_count() == 1 else {}
-
-
 class TerminalPerson:
     def __init__(self, probe: BoardProbe, console: Console) -> None:
         self._probe, self._console = probe, console
 
     async def wants(self, words: str) -> bool:
         """Shows the live sensors for as long as the person likes."""
-        return await self._ask(words, None, {}, "Enter for yes, n for no", "|y|yes|n|no|q") in (
-            "",
-            "y",
-            "yes",
-        )
+        return await self._ask(words, "Enter for yes, n for no", "|y|yes|n|no|q") in ("", "y", "yes")
 
     async def arrange(
         self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
     ) -> PlacingResult:
-        keys = (
-            "Enter if it does not go on by itself, or q to end this test"
-            if watch
-            else "Enter when it is done"
-        )
-        typed = await self._ask(words, pieces, _marked(pieces), keys, "q?" if watch else "", watch)
+        keys = "Enter if it does not go on by itself, or q to end this test" if watch else _WHEN_DONE
+        typed = await self._ask(words, keys, "q?" if watch else "", pieces, watch=watch)
         return PlacingResult.NOTICED if typed is None else PlacingResult.SKIP if typed else PlacingResult.DONE
 
     async def cover_lit(self, words: str) -> None:
-        await self._ask(words, None, {}, "Enter when it is done", "")
+        await self._ask(words, _WHEN_DONE, "")
 
     async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
-        await self._ask(words, None, {}, "Enter when it is done", "", watch)
+        await self._ask(words, _WHEN_DONE, "", watch=watch)
 
     async def sees_lit(self, words: str, squares: Collection[chess.Square]) -> bool:
-        lights = dict.fromkeys(squares, Light.TO)
-        return await self._ask(words, pawns_on(()), lights, "y or n", "y|yes|n|no") in ("y", "yes")
+        return await self._ask(words, "y or n", "y|yes|n|no", lit=squares) in ("y", "yes")
 
     async def dark_among(self, words: str, squares: Collection[chess.Square]) -> set[chess.Square]:
-        keys = "Enter if none, or such as e4, a5-h8 or all"
-        typed = await self._ask(words, pawns_on(()), dict.fromkeys(squares, Light.TO), keys, _SQUARES)
+        typed = await self._ask(words, "Enter if none, or such as e4, a5-h8 or all", _SQUARES, lit=squares)
         return typed_squares(typed or "") & set(squares)
 
     async def _ask(
         self,
         words: str,
-        pieces: chess.BaseBoard | None,
-        lights: Picture,
         keys: str,
         answers: str,
+        pieces: chess.BaseBoard | None = None,
+        lit: Collection[chess.Square] = (),
         watch: ScanCheck | None = None,
     ) -> str | None:
         """The typed line, which matches `answers`, or None if `watch` was satisfied first."""
 
         def picture() -> ANSI:
             with self._console.capture() as drawn:
-                self._console.print(draw_request(self._probe, words, pieces, lights))
+                self._console.print(draw_request(self._probe, words, pieces, lit))
                 self._console.print(f"{keys}: ", style="dim", end="")
             return ANSI(drawn.get())
 
@@ -136,49 +119,14 @@ class TerminalPerson:
             await asyncio.gather(typing, return_exceptions=True)
 
 
-class ShownPerson:
+async def show_simulated(
+    probe: BoardProbe, live: Live, words: str, pieces: chess.BaseBoard | None, lit: Collection[chess.Square]
+) -> None:
     """Shows what a simulated person is asked, slowly enough to follow."""
-
-    def __init__(self, person: Person, probe: BoardProbe, live: Live) -> None:
-        self._person, self._probe, self._live = person, probe, live
-
-    async def arrange(
-        self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
-    ) -> PlacingResult:
-        linger = pieces.occupied.bit_count() != 1
-        return await self._show(
-            self._person.arrange(words, pieces, watch), words, pieces, _marked(pieces), linger
-        )
-
-    async def cover_lit(self, words: str) -> None:
-        await self._show(self._person.cover_lit(words), words, None, {})
-
-    async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
-        await self._show(self._person.slide(words, square, watch), words, None, {})
-
-    async def sees_lit(self, words: str, squares: Collection[chess.Square]) -> bool:
-        lights = dict.fromkeys(squares, Light.TO)
-        return await self._show(self._person.sees_lit(words, squares), words, pawns_on(()), lights)
-
-    async def dark_among(self, words: str, squares: Collection[chess.Square]) -> set[chess.Square]:
-        lights = dict.fromkeys(squares, Light.TO)
-        return await self._show(self._person.dark_among(words, squares), words, pawns_on(()), lights)
-
-    async def _show(
-        self,
-        doing: Awaitable[T],
-        words: str,
-        pieces: chess.BaseBoard | None,
-        lights: Picture,
-        linger: bool = True,
-    ) -> T:
-        result = await doing
-        await self._probe.scan()
-        self._live.update(
-            draw_request(self._probe, f"Simulated hands: {words}", pieces, lights), refresh=True
-        )
-        await asyncio.sleep(READING_TIME_S * linger)
-        return result
+    await probe.scan()
+    live.update(draw_request(probe, f"Simulated hands: {words}", pieces, lit), refresh=True)
+    if pieces is None or pieces.occupied.bit_count() != 1:
+        await asyncio.sleep(READING_TIME_S)
 
 
 def draw_finding(finding: Finding) -> RenderableType:
@@ -194,12 +142,15 @@ def draw_finding(finding: Finding) -> RenderableType:
 
 
 def draw_request(
-    probe: BoardProbe, words: str, pieces: chess.BaseBoard | None, lights: Picture
+    probe: BoardProbe, words: str, pieces: chess.BaseBoard | None, lit: Collection[chess.Square]
 ) -> RenderableType:
     """What is asked for, beside what the sensors see."""
     legend = "Sensors, 0-4095: ○ white ● black ! at a rail" if probe.layout.analog else "Sensors: ● a piece"
     columns: list[RenderableType] = [Group(Text(legend, "dim"), _draw_sensors(probe))]
-    if pieces is not None:
+    if pieces is not None or lit:
+        pieces = pieces or pawns_on(())
+        lone = pieces.piece_map() if pieces.occupied.bit_count() == 1 else ()  # it is easy to overlook
+        lights = dict.fromkeys(lit or lone, Light.TO)
         columns.insert(0, Group(Text("Like this", "dim"), draw_board(pieces, lights, chess.WHITE)))
     return Group(Text(), side_by_side(*columns), Text(words, "bold"))
 
@@ -226,7 +177,7 @@ def _cell(probe: BoardProbe, square: chess.Square) -> tuple[str, str | None]:
     is_empty = abs(signal) < layout.on[sensor]
     if not layout.analog:
         return ("", None) if is_empty else ("●", _WHITE)
-    if not RAIL_MARGIN <= level <= FULL_SCALE - RAIL_MARGIN:
+    if is_at_rail(level):
         return f"!{level:>4}", _RAIL
     if is_empty:
         return f" {level:>4}", None

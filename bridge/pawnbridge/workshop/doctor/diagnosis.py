@@ -8,7 +8,7 @@ import chess
 
 from pawnbridge.workshop.doctor.grid import grid_findings
 from pawnbridge.workshop.doctor.tiles import TileDiagnosis
-from pawnbridge.workshop.findings import CheckResult, Finding, fault, name_squares
+from pawnbridge.workshop.findings import CheckResult, Finding, fault, name_squares, warning
 from pawnbridge.workshop.parts import HomeMadeParts, MuxParts
 from pawnbridge.workshop.sensors import Measurements, SensorLayout
 
@@ -26,8 +26,8 @@ MOST_SINGLE_LEDS = 6
 
 def diagnose(measured: Measurements) -> list[Finding]:
     if name := symmetry(read_as(measured)):
-        return [symmetry_finding(name), *_electrical(replace(measured, walk={}))]
-    misplaced = misplaced_finding(measured)
+        return [_symmetry_finding(name), *_electrical(replace(measured, walk={}))]
+    misplaced = _misplaced_finding(measured)
     if not misplaced or len(misplaced.squares) <= len(measured.walk) // 2:
         return _electrical(measured) + ([misplaced] if misplaced else [])
     # In an unknown order, nothing says which sensor lies under a square that did not answer.
@@ -79,16 +79,14 @@ def symmetry(taken_for: Mapping[chess.Square, chess.Square]) -> str | None:
     return next(fitting, None)
 
 
-def symmetry_finding(name: str) -> Finding:
+def _symmetry_finding(name: str) -> Finding:
     if name == HALF_TURN:
         summary = "The board lies the other way round, which is fine for play."
-        return Finding(
-            "turned-board", CheckResult.WARNING, summary, "To test its squares, turn it and start again."
-        )
+        return warning("turned-board", summary, "To test its squares, turn it and start again.")
     return fault("mirrored-wiring", f"The board reads as if {name}.", RECALIBRATE)
 
 
-def misplaced_finding(measured: Measurements) -> Finding | None:
+def _misplaced_finding(measured: Measurements) -> Finding | None:
     wrong = {square: other for square, other in read_as(measured).items() if other != square}
     if not wrong:
         return None

@@ -1,4 +1,4 @@
-"""Diagnoses switches in a grid, and the squares of a bought board."""
+"""Diagnoses switches in a grid, and the squares of a commercial board."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import product
@@ -6,11 +6,12 @@ from itertools import product
 import chess
 
 from pawnbridge.workshop.findings import Finding, Joint, fault, name_squares
-from pawnbridge.workshop.parts import GridParts
+from pawnbridge.workshop.parts import GridParts, joints_of
 from pawnbridge.workshop.sensors import Measurements, SensorLayout
 
 MOST_DIODES_NAMED = 6
 VENDOR_REMEDY = "Keep the board away from metal and other electronics. If that does not help, ask its maker."
+RESOLDER = "Resolder, and check which way each diode points."
 UNBRIDGE = "Part the wires, or remove the solder between the pins."
 
 DiodeReading = tuple[set[int], set[int]]  # the sensors that were covered, and those that reported a piece
@@ -31,13 +32,7 @@ def grid_findings(measured: Measurements) -> Iterator[Finding]:
     dead, flickering = measured.silent - stuck, measured.flickering
     for kind, what, remedy, sensors, excused in (
         ("stuck", "shows a piece when empty", f"Take any magnet away. {UNBRIDGE}", stuck, flickering),
-        (
-            "dead",
-            "does not answer a piece",
-            "Resolder, and check which way each diode points.",
-            dead,
-            stuck | flickering,
-        ),
+        ("dead", "does not answer a piece", RESOLDER, dead, stuck | flickering),
         ("flickering", "flickers", "Look for a cracked joint or a loose wire.", flickering, stuck | dead),
     ):
         for shape, name, group, suspects in _grouped(layout, sensors, excused):
@@ -75,7 +70,7 @@ def _name_line(squares: Collection[chess.Square]) -> tuple[str, str]:
 def _held_input(layout: SensorLayout, channel: int) -> Finding:
     squares = layout.under(layout.channels.get(channel, ()))
     shape, name = _name_line(squares)
-    lines = [joint for bank in layout.banks for joint in layout.parts.enable(bank)]
+    lines = joints_of(layout.parts.enable, layout.banks)
     summary = f"{name.capitalize()} shows a piece while no line is being read."
     return fault(f"stuck-{shape}", summary, UNBRIDGE, squares, layout.parts.channel(channel) + lines)
 
@@ -100,14 +95,8 @@ def _bridged_lines(measured: Measurements) -> Iterator[Finding]:
         for numbers in sorted(found for found in numbers_found if len(found) >= fewest):
             squares = [layout.under(groups[number]) for number in numbers]
             names = " and ".join(_name_line(each)[1] for each in squares).capitalize()
-            suspects = [joint for number in numbers for joint in joints(number)]
-            yield fault(
-                "bridged-lines",
-                f"{names} {what}.",
-                _remedy(layout, UNBRIDGE),
-                set().union(*squares),
-                suspects,
-            )
+            remedy, suspects = _remedy(layout, UNBRIDGE), joints_of(joints, numbers)
+            yield fault("bridged-lines", f"{names} {what}.", remedy, set().union(*squares), suspects)
 
 
 def _remedy(layout: SensorLayout, for_a_builder: str) -> str:
@@ -138,7 +127,7 @@ def diode_findings(
         f"Pieces raise ghosts on empty squares: diodes are missing or bridged {named}.",
         "Every switch needs a diode in series, with its band towards the line.",
         squares or layout.sensor_at,
-        [joint for sensor in suspects for joint in parts.diode(sensor)],
+        joints_of(parts.diode, suspects),
     )
 
 

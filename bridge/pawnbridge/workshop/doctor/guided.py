@@ -15,9 +15,16 @@ from pawnbridge.workshop.doctor.diagnosis import (
     symmetry,
 )
 from pawnbridge.workshop.doctor.grid import DiodeReading, diode_findings
-from pawnbridge.workshop.findings import CheckResult, Finding, fault, name_squares
+from pawnbridge.workshop.findings import Finding, fault, name_squares, ok, untested
 from pawnbridge.workshop.parts import GridParts, HomeMadeParts
-from pawnbridge.workshop.person import Person, PlacingResult, leds_follow, pawns_on, start_position
+from pawnbridge.workshop.person import (
+    Person,
+    PlacingResult,
+    leds_follow,
+    measure_empty_board,
+    pawns_on,
+    start_position,
+)
 from pawnbridge.workshop.probe import BoardProbe
 from pawnbridge.workshop.sensors import Measurements, Scan, ScanSeries
 
@@ -33,8 +40,8 @@ NEEDING_HANDS = {
 }
 
 
-def untested(test: str, why: str) -> Finding:
-    return Finding(test, CheckResult.UNTESTED, f"{NEEDING_HANDS[test]}: {why}.")
+def not_run(test: str, why: str) -> Finding:
+    return untested(test, f"{NEEDING_HANDS[test]}: {why}.")
 
 
 def tests_for(probe: BoardProbe) -> list[str]:
@@ -52,7 +59,7 @@ class GuidedTests:
         tests = tests_for(self._probe)
 
         def conclude(test: str, findings: list[Finding], all_well: str) -> None:
-            for finding in findings or [Finding(test, CheckResult.OK, all_well)]:
+            for finding in findings or [ok(test, all_well)]:
                 report(finding)
 
         if "leds" in tests:
@@ -64,25 +71,21 @@ class GuidedTests:
         bad = {chess.parse_square(name) for finding in findings for name in finding.squares}
         is_sound = len(bad) <= MOST_BAD_SQUARES and all(finding.squares for finding in findings)
         if left := len(self._layout.sensors) - len(measured.walk):
-            findings.append(untested("walk", f"the walk ended with {left} squares to go"))
+            findings.append(not_run("walk", f"the walk ended with {left} squares to go"))
         conclude("walk", findings, f"All {len(measured.walk)} squares answer a piece, each alone.")
         if "diodes" in tests:
-            diodes = (
-                await self._diodes()
-                if is_sound and not bad
-                else [untested("diodes", "mend the switches first")]
-            )
+            is_ready = is_sound and not bad
+            diodes = await self._diodes() if is_ready else [not_run("diodes", "mend the switches first")]
             conclude("diodes", diodes, "No diode is missing.")
         if is_sound:
             conclude("magnets", await self._magnets(measured.rest, bad), "Every piece is seen well.")
         else:
-            report(untested("magnets", "the squares must be right first"))
+            report(not_run("magnets", "the squares must be right first"))
 
     async def _walk(self) -> Measurements:
-        await self._person.arrange("Take every piece off the board, and sit on White's side.", pawns_on(()))
-        measured = Measurements(await self._probe.scan_series(), await self._probe.idle(), is_empty=True)
+        measured = await measure_empty_board(self._probe, self._person)
         layout, rest = self._layout, measured.rest
-        out_of_order = rest.at_ground | rest.at_supply | rest.flickering
+        out_of_order = rest.at_rail | rest.flickering
         walked: dict[chess.Square, ScanSeries] = {}
         for square in _snake(layout.sensor_at):
             if layout.sensor_at[square] in out_of_order and layout.is_known:
@@ -144,24 +147,16 @@ class GuidedTests:
         """Two edges are filled but for their corner, which appears when the walker's own diode is missing."""
         layout = self._layout
         assert isinstance(layout.parts, GridParts)
-        corner = min(layout.sensors)
-        edges = layout.under(
-            (layout.banks[corner // layout.width] | layout.channels[corner % layout.width]) - {corner}
-        )
+        first = min(layout.sensors)
+        corner = layout.squares[first]
+        bank, channel = divmod(first, layout.width)
+        edges = layout.under(layout.banks[bank] | layout.channels[channel]) - {corner}
         readings: list[DiodeReading] = []
-        walkers = [
-            *_snake(layout.sensor_at.keys() - edges - {layout.squares[corner]}),
-            layout.squares[corner],
-        ]
+        walkers = [*_snake(layout.sensor_at.keys() - edges - {corner}), corner]
+        opening = f"Diodes: fill {name_squares(edges)}, and put one piece on"
         for square in walkers:
-            lead = (
-                "Move the one piece to"
-                if readings
-                else f"Diodes: fill {name_squares(edges)}, and put one piece on"
-            )
-            series = await self._place(
-                f"{lead} {chess.square_name(square)}.", edges | {square}, layout.baseline
-            )
+            words = f"{'Move the one piece to' if readings else opening} {chess.square_name(square)}."
+            series = await self._place(words, edges | {square}, layout.baseline)
             if not series:
                 break
             covered = {layout.sensor_at[each] for each in edges | {square}}
@@ -169,7 +164,7 @@ class GuidedTests:
             if readings[-1][1] == layout.sensors:
                 break  # every diode is missing, as no single one raises so many ghosts
         findings = list(diode_findings(layout, layout.parts, readings))
-        return findings or ([untested("diodes", "skipped")] if len(readings) < len(walkers) else [])
+        return findings or ([not_run("diodes", "skipped")] if len(readings) < len(walkers) else [])
 
     async def _magnets(self, rest: ScanSeries, bad: set[chess.Square]) -> list[Finding]:
         layout, pieces = self._layout, start_position(self._layout.sensor_at)

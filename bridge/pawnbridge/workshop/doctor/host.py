@@ -1,14 +1,17 @@
 """Checks of the computer, each with its remedy. Nothing is changed, and no port is opened."""
 
+import asyncio
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pawnbridge.boards.discovery.devices import wired_devices
 from pawnbridge.boards.links import ble
+from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 from pawnbridge.workshop.computer import Computer, platform_advice, rule_is_current
-from pawnbridge.workshop.findings import CheckResult, Finding
+from pawnbridge.workshop.findings import Finding, fault, ok, untested, warning
 
 # USB vendors of the serial chips that brltty takes for braille displays.
 BRLTTY_VENDORS = {"10c4": "CP210x", "1a86": "CH340", "0403": "FTDI"}
@@ -25,27 +28,34 @@ _ALLOW = {
 }
 
 
+async def check_computer(home: Home, spec: str) -> list[Finding]:
+    """`spec` is what --board takes."""
+    computer = Computer.this_one()
+    findings = await asyncio.to_thread(lambda: list(host_findings(computer, _likely_ports(home, spec))))
+    return [*findings, await bluetooth_finding(computer)]
+
+
+def _likely_ports(home: Home, spec: str) -> list[str]:
+    named = next((port for port in (spec, spec.partition(":")[2]) if os.path.isabs(port)), None)
+    return [named] if named else [found.address.name for found in wired_devices(home) if found.kinds]
+
+
 def host_findings(computer: Computer, ports: Sequence[str]) -> Iterator[Finding]:
-    """`ports` are those where a board is likely."""
     if computer.platform != "linux":
         summary = "Access to ports, and who holds them: this system tells only when a port is opened."
-        yield Finding("permissions", CheckResult.UNTESTED, summary, platform_advice(computer)[0])
+        yield untested("permissions", summary, platform_advice(computer)[0])
         return
     running = {computer.read(comm).strip() for comm in computer.root.glob("proc/[0-9]*/comm")}
     has_rule = rule_is_current(computer)
     if has_rule:
-        yield Finding("udev-rule", CheckResult.OK, "The udev rule is installed.")
+        yield ok("udev-rule", "The udev rule is installed.")
     else:
-        yield Finding(
-            "udev-rule", CheckResult.WARNING, "The udev rule is missing or old.", "Run pawnbridge setup."
-        )
+        yield warning("udev-rule", "The udev rule is missing or old.", "Run pawnbridge setup.")
     if "ModemManager" in running and not has_rule:
         summary = "ModemManager probes each new serial port, which garbles a board's first seconds."
-        yield Finding(
-            "modem-manager", CheckResult.WARNING, summary, "Run pawnbridge setup: its rule keeps it off."
-        )
+        yield warning("modem-manager", summary, "Run pawnbridge setup: its rule keeps it off.")
     else:
-        yield Finding("modem-manager", CheckResult.OK, "ModemManager leaves boards alone.")
+        yield ok("modem-manager", "ModemManager leaves boards alone.")
     yield _brltty(computer, "brltty" in running)
     for port in ports:
         if os.path.exists(port):
@@ -61,10 +71,9 @@ def _brltty(computer: Computer, is_running: bool) -> Finding:
     ]
     portless = [chip for chip, device in adapters if not any(device.glob("*:*/tty*"))]
     if not (is_running and portless):
-        return Finding("brltty", CheckResult.OK, "brltty has taken no serial adapter.")
-    return Finding(
+        return ok("brltty", "brltty has taken no serial adapter.")
+    return fault(
         "brltty",
-        CheckResult.FAULT,
         f"A {portless[0]} adapter has no port: brltty takes such chips for braille displays.",
         "If nobody here uses a braille display, remove brltty (`sudo apt remove brltty`) and plug the "
         "board in again. Otherwise take this adapter's line out of brltty's udev rules.",
@@ -73,12 +82,12 @@ def _brltty(computer: Computer, is_running: bool) -> Finding:
 
 def _permission(port: str) -> Finding:
     if os.access(port, os.R_OK | os.W_OK):
-        return Finding("permissions", CheckResult.OK, f"You may open {port}.")
+        return ok("permissions", f"You may open {port}.")
     remedy = (
         "Run pawnbridge setup and plug the board in again. Over SSH you also need the port's group: "
         "`sudo usermod -aG dialout $USER` (uucp on some systems), then log in again."
     )
-    return Finding("permissions", CheckResult.FAULT, f"You have no permission to open {port}.", remedy)
+    return fault("permissions", f"You have no permission to open {port}.", remedy)
 
 
 def _holder(computer: Computer, port: str) -> Finding:
@@ -90,10 +99,8 @@ def _holder(computer: Computer, port: str) -> Finding:
             name = "The pawnbridge daemon" if is_daemon else printable(computer.read(process / "comm"))
             stop = "Run `systemctl --user stop pawnbridge`, or use the Sensors view of its page."
             summary = f"{name} (process {process.name}) holds {port}."
-            return Finding(
-                "busy-port", CheckResult.FAULT, summary, stop if is_daemon else "Close that program."
-            )
-    return Finding("busy-port", CheckResult.OK, f"None of your programs holds {port}.")
+            return fault("busy-port", summary, stop if is_daemon else "Close that program.")
+    return ok("busy-port", f"None of your programs holds {port}.")
 
 
 def _open_files(process: Path) -> Iterator[str]:
@@ -111,7 +118,7 @@ async def bluetooth_finding(computer: Computer) -> Finding:
     except ble.BluetoothUnavailable as error:
         reason = getattr(error.__cause__, "reason", None)
     else:
-        return Finding("bluetooth", CheckResult.OK, "Bluetooth is on.")
+        return ok("bluetooth", "Bluetooth is on.")
     if reason in (Reason.NO_BLUETOOTH, Reason.NO_BLE_CENTRAL_ROLE):
         summary, remedy = "This computer has no Bluetooth LE.", "Plug in a Bluetooth adapter, or use a cable."
     elif reason in (Reason.DENIED_BY_USER, Reason.DENIED_BY_SYSTEM, Reason.DENIED_BY_UNKNOWN):
@@ -121,4 +128,4 @@ async def bluetooth_finding(computer: Computer) -> Finding:
     else:
         summary = "The Bluetooth service is not running."
         remedy = "Install bluez, and run `sudo systemctl enable --now bluetooth`."
-    return Finding("bluetooth", CheckResult.WARNING, f"{summary} Boards on a cable do not need it.", remedy)
+    return warning("bluetooth", f"{summary} Boards on a cable do not need it.", remedy)

@@ -2,16 +2,23 @@
 
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from itertools import combinations, permutations
 
 from pawnboard.sensors import RAIL_MARGIN
-from pawnbridge.workshop.findings import CheckResult, Finding, Joint, fault, name_squares
-from pawnbridge.workshop.parts import MuxParts
+from pawnbridge.workshop.findings import (
+    Finding,
+    Joint,
+    fault,
+    name_squares,
+    untested,
+    warning,
+)
+from pawnbridge.workshop.parts import MuxParts, joints_of
 from pawnbridge.workshop.sensors import Measurements
 
-FAR_FROM_BASELINE = 300  # from the baseline; further than any sensor rests
+SHIFT = 300  # from the baseline; further than any sensor rests
 MANY = 4  # so many bad sensors on one tile more likely share a cause
 REFLOW = "Reflow the joints, and remove any solder between them and their neighbours."
 
@@ -51,7 +58,7 @@ class TileDiagnosis:
         unreached = self._layout.under(self._source.keys() - self._source.values())
         if hidden := unreached & self._squares_of(filter(self._measured.has_walked, self._live)):
             summary = f"{len(hidden)} sensors cannot be reached until the select lines work."
-            yield replace(fault("hidden-squares", summary, "", hidden), verdict=CheckResult.UNTESTED)
+            yield untested("hidden-squares", summary, squares=hidden)
 
     def _dead_tiles(self) -> Iterator[Finding]:
         parts, layout = self._parts, self._layout
@@ -73,51 +80,47 @@ class TileDiagnosis:
             for each in faults:
                 tiles_by_lines[each.lines].append(tile)
         for lines, tiles in tiles_by_lines.items():
-            suspects = []
-            if (
-                len(tiles) > 1 or tiles == self._live
-            ):  # the lines are shared, so a bridge anywhere reaches all
-                suspects = [joint for line in lines for joint in self._parts.select_source(line)]
-            places = self._layout.banks if suspects or len(lines) == 2 else tiles
-            suspects += [
-                joint for tile in places for line in lines for joint in self._parts.select(tile, line)
-            ]
+            # The lines are shared, so a bridge anywhere reaches all.
+            is_shared = len(tiles) > 1 or tiles == self._live
+            suspects = joints_of(self._parts.select_source, lines) if is_shared else []
+            suspects += self._select_pins(
+                self._layout.banks if is_shared or len(lines) == 2 else tiles, lines
+            )
             check, which, verb, what = (
                 ("bridged-select", f"Select lines S{lines[0]} and S{lines[-1]}", "are", "bridged")
                 if len(lines) == 2
                 else ("open-select", f"Select line S{lines[0]}", "is", "open or held at one level")
             )
-            where = _name_tiles(tiles)
-            summary = f"{which} {verb} {what} on {where}: some squares repeat others."
-            finding = fault(check, summary, REFLOW, self._squares_of(tiles), suspects)
-            if not any(map(self._measured.has_walked, tiles)):
+            where, squares = _name_tiles(tiles), self._squares_of(tiles)
+            if any(map(self._measured.has_walked, tiles)):
+                summary = f"{which} {verb} {what} on {where}: some squares repeat others."
+                yield fault(check, summary, REFLOW, squares, suspects)
+            else:
                 summary = f"{which} may be {what} on {where}: some squares rest at the same level as others."
-                finding = replace(finding, verdict=CheckResult.WARNING, summary=summary, remedy=_BY_CHANCE)
-            yield finding
+                yield warning(check, summary, _BY_CHANCE, squares, suspects)
 
     def _tiles_left_on(self) -> Iterator[Finding]:
         """A tile that stays connected shows its pieces on the others or, unpowered, drags them down."""
         measured, parts, width = self._measured, self._parts, self._layout.width
-        echoes = {
-            (sensor // width, other // width)
+        sources = {
+            sensor // width
             for sensor, answered in measured.answers.items()
-            if sensor in answered
-            for other in answered
-            if other // width != sensor // width
+            if sensor in answered and not answered <= self._layout.banks[sensor // width]
         }
         everywhere = self._squares_of(self._live)
-        if sources := sorted({source for source, _ in echoes}):
+        if sources:
             summary = f"Pieces on {_name_tiles(sources)} also show on other tiles: an enable line is bridged."
-            yield fault("tile-stays-on", summary, REFLOW, everywhere, self._enables(sources))
+            yield fault(
+                "tile-stays-on", summary, REFLOW, everywhere, joints_of(parts.enable, sorted(sources))
+            )
         elif self._live and any(level >= RAIL_MARGIN for level in measured.idle):
             summary = "There is a signal while every tile is switched off."
-            yield fault(
-                "tile-stays-on", summary, REFLOW, everywhere, self._enables(self._live) + parts.pull_down()
-            )
+            suspects = joints_of(parts.enable, self._live) + parts.pull_down()
+            yield fault("tile-stays-on", summary, REFLOW, everywhere, suspects)
         if self._shifted:
             others = [tile for tile in self._layout.banks if tile not in self._shifted]
-            suspects = [joint for tile in others or self._live for joint in parts.mux_output(tile)]
-            suspects = self._enables(others) + suspects + parts.pull_down()
+            suspects = joints_of(parts.mux_output, others or self._live)
+            suspects = joints_of(parts.enable, others) + suspects + parts.pull_down()
             where = _name_tiles(self._shifted)
             summary = f"Every sensor on {where} is far from rest: something loads their signal."
             yield fault("loaded-signal", summary, REFLOW, self._squares_of(self._shifted), suspects)
@@ -135,70 +138,54 @@ class TileDiagnosis:
                 suspects = self._parts.mux_input(sensor) + self._parts.mux_output(tile)
             else:
                 summary = f"{name_squares(squares)} answer together: their signals are bridged."
-                suspects = [joint for source in sorted(sources) for joint in self._parts.mux_input(source)]
+                suspects = joints_of(self._parts.mux_input, sorted(sources))
             yield fault("bridged-squares", summary, "Remove the solder between the pins.", squares, suspects)
 
     def _sensors(self, tile: int) -> Iterator[Finding]:
         measured, addresses = self._measured, self._layout.banks[tile]
-        at_supply = measured.rest.at_supply - measured.flickering
-        railed = self._grounded | at_supply
+        railed = measured.rest.at_rail - measured.flickering
         # A fault that reaches across tiles shifts levels that are not these sensors' own.
         trusted = set() if self._shifted or any(at >= RAIL_MARGIN for at in measured.idle) else addresses
+        silent = measured.silent - railed - self._misdirected
+        occupied = measured.occupied_when_empty & trusted - railed
         stray = "Take any magnet or steel away from it, or else run pawnbridge calibrate."
         for check, what, remedy, found in (
             ("flickering-square", "flickers", f"Look for a cracked joint. {REFLOW}", measured.flickering),
             ("dead-square", "is dead, at 0 V", REFLOW, self._grounded),
-            ("stuck-square", "is stuck at the supply voltage", REFLOW, at_supply),
-            (
-                "dead-square",
-                "does not answer a piece",
-                "Replace the sensor.",
-                measured.silent - railed - self._misdirected,
-            ),
-            (
-                "stuck-square",
-                "shows a piece when empty",
-                stray,
-                measured.occupied_when_empty & trusted - railed,
-            ),
+            ("stuck-square", "is stuck at the supply voltage", REFLOW, railed - self._grounded),
+            ("dead-square", "does not answer a piece", "Replace the sensor.", silent),
+            ("stuck-square", "shows a piece when empty", stray, occupied),
         ):
             sensors = sorted({self._source[address] for address in found & addresses} & addresses)
             for group in [sensors] if len(sensors) >= MANY else [[sensor] for sensor in sensors]:
                 yield self._about(tile, group, check, what, remedy)
 
     def _about(self, tile: int, sensors: list[int], check: str, what: str, remedy: str) -> Finding:
-        squares = self._layout.under(sensors)
+        squares, own = self._layout.under(sensors), joints_of(self._parts.sensor, sensors)
         if len(sensors) == 1:
-            return fault(
-                check, f"{name_squares(squares)} {what}.", remedy, squares, self._parts.sensor(sensors[0])
-            )
+            return fault(check, f"{name_squares(squares)} {what}.", remedy, squares, own)
         lines = range(self._layout.width.bit_length() - 1)
-        suspects = self._parts.bank(tile) + [
-            joint for line in lines for joint in self._parts.select(tile, line)
-        ]
-        if len(sensors) <= self._layout.width // 2:
-            suspects += [joint for sensor in sensors for joint in self._parts.sensor(sensor)]
-        else:
-            suspects += self._parts.common()
+        suspects = self._parts.bank(tile) + self._select_pins([tile], lines)
+        suspects += own if len(sensors) <= self._layout.width // 2 else self._parts.common()
         summary = f"On tile {tile + 1}, each of {name_squares(squares)} {what}."
         return fault(check, summary, f"So many most likely share a cause. {remedy}", squares, suspects)
 
     def _is_shifted(self, tile: int) -> bool:
         rest, layout = self._measured.rest, self._layout
-        live = layout.banks[tile] - rest.at_ground - rest.at_supply - self._measured.flickering
+        live = layout.banks[tile] - rest.at_rail - self._measured.flickering
         return len(live) >= MANY and all(
-            abs(rest.levels[each] - layout.baseline[each]) > FAR_FROM_BASELINE for each in live
+            abs(rest.levels[each] - layout.baseline[each]) > SHIFT for each in live
         )
 
-    def _enables(self, tiles: Iterable[int]) -> list[Joint]:
-        return [joint for tile in tiles for joint in self._parts.enable(tile)]
+    def _select_pins(self, tiles: Iterable[int], lines: Sequence[int]) -> list[Joint]:
+        return [joint for tile in tiles for line in lines for joint in self._parts.select(tile, line)]
 
     def _squares_of(self, tiles: Iterable[int]) -> set[int]:
         return self._layout.under(sensor for tile in tiles for sensor in self._layout.banks[tile])
 
 
-def _name_tiles(tiles: list[int]) -> str:
-    return f"tile{'s' * (len(tiles) > 1)} {', '.join(str(tile + 1) for tile in tiles)}"
+def _name_tiles(tiles: Collection[int]) -> str:
+    return f"tile{'s' * (len(tiles) > 1)} {', '.join(str(tile + 1) for tile in sorted(tiles))}"
 
 
 @dataclass(frozen=True)
@@ -254,7 +241,7 @@ def _from_resting_levels(
 ) -> tuple[SelectFault, ...]:
     """Addresses that rest at the same level may well reach the same sensor. Only a piece can prove it."""
     rest = measured.rest
-    live = sensors - rest.at_ground - rest.at_supply - rest.flickering
+    live = sensors - rest.at_rail - rest.flickering
     if len(live) < 2:
         return ()
     tolerance = 1 + TWIN_NOISES * statistics.mean(map(rest.noise, live))

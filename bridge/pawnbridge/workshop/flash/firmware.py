@@ -142,18 +142,12 @@ def _send_files(repl: Repl, release: Release, ui: FlashUi) -> None:
         if not any(f"{name}/".startswith(f"{path}/") for name in wanted):
             repl.remove(path)
 
-    done, total = 0, sum(map(len, wanted.values()))
-
-    def advance(byte_count: int) -> None:
-        nonlocal done
-        done += byte_count
-        ui.progress("Installing the firmware", done, total)
-
-    for path, content in wanted.items():
-        if repl.holds(path, content):
-            advance(len(content))
-        else:
-            repl.write(path, content, advance)
+    with ui.progress("Installing the firmware", sum(map(len, wanted.values()))) as advance:
+        for path, content in wanted.items():
+            if repl.holds(path, content):
+                advance(len(content))
+            else:
+                repl.write(path, content, advance)
 
 
 def _try_importing(repl: Repl, release: Release) -> None:

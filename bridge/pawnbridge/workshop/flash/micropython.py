@@ -9,7 +9,8 @@ import re
 import string
 import struct
 import urllib.request
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -48,8 +49,8 @@ class FlashUi(Protocol):
     def choose(self, question: str, choices: Mapping[str, str], option: str) -> str:
         """One key of `choices`, whose values explain them. `option` would have given it without asking."""
 
-    def progress(self, task: str, done: int, total: int | None) -> None:
-        """The total is None if it is not known."""
+    def progress(self, task: str, total: int | None) -> AbstractContextManager[Callable[[int], object]]:
+        """Gives a function that takes each further count of bytes. The total is None if it is not known."""
 
 
 @dataclass(frozen=True)
@@ -83,11 +84,8 @@ class MicroPythonImage:
 
 def model_named(name: str) -> str | None:
     """The key in MODELS, however its words are joined: "Pico 2 W" and "pico2_w" are both pico-2-w."""
-
-    def letters(text: str) -> list[str]:
-        return [char for char in text.lower() if char.isalnum()]
-
-    return next((key for key in MODELS if letters(key) == letters(name)), None)
+    letters = re.sub(r"[\W_]", "", name.lower())
+    return next((key for key in MODELS if key.replace("-", "") == letters), None)
 
 
 def get_image(wanted: str | None, processor: str, ui: FlashUi) -> MicroPythonImage:
@@ -113,11 +111,13 @@ def get_image(wanted: str | None, processor: str, ui: FlashUi) -> MicroPythonIma
 def _download(url: str, ui: FlashUi) -> MicroPythonImage:
     image = bytearray()
     try:
-        with urllib.request.urlopen(url, timeout=TIMEOUT_S) as response:
-            total = response.length
+        with (
+            urllib.request.urlopen(url, timeout=TIMEOUT_S) as response,
+            ui.progress("Downloading MicroPython", total := response.length) as advance,
+        ):
             while max(len(image), total or 0) <= MAX_IMAGE_BYTES and (chunk := response.read(1 << 16)):
                 image += chunk
-                ui.progress("Downloading MicroPython", len(image), total)
+                advance(len(chunk))
     except (OSError, ValueError, http.client.HTTPException) as error:
         raise MicroPythonImage(url, b"").refused(f"could not be downloaded ({error})") from error
     if max(len(image), total or 0) > MAX_IMAGE_BYTES:
