@@ -34,7 +34,6 @@ OFF_SHARE_OF_ON = 0.625
 NOISES_TO_ON = 6
 LEAST_ON = 12
 MOST_SUSPECTS = 2
-
 PIECES_A_SIDE = 16
 
 
@@ -82,7 +81,10 @@ def solve_sensors(rest: ScanSeries, placements: Sequence[Placement]) -> dict[str
     on = round(max(ON_SHARE * typical, _floor(rest)))
     if faint := [square for square, each in zip(squares, signals, strict=True) if _is_faint(each, on)]:
         raise CalibrationRefused(f"The signal on {name_squares(faint)} is too close to the noise.")
-    _require_steady_colours(squares, signals)
+    # A sensor that is upside down is so for every piece. A magnet takes its error from square to square.
+    if mixed := [at for at, each in zip(squares, signals, strict=True) if each and min(each) < 0 < max(each)]:
+        why = f"A piece on {name_squares(mixed)} read as the other colour."
+        raise CalibrationRefused(f"{why} Is its magnet upside down?")
     return {
         "squares": squares,
         "baseline": rest.levels,
@@ -156,14 +158,6 @@ def _is_faint(signals: list[int], on: int) -> bool:
     return bool(signals) and min(map(abs, signals)) < 1.5 * on
 
 
-def _require_steady_colours(squares: list[int], signals: list[list[int]]) -> None:
-    """A sensor that is upside down is so for every piece. A magnet takes its error from square to square."""
-    if mixed := [at for at, each in zip(squares, signals, strict=True) if each and min(each) < 0 < max(each)]:
-        raise CalibrationRefused(
-            f"A piece on {name_squares(mixed)} read as the other colour. Is its magnet upside down?"
-        )
-
-
 def _floor(rest: ScanSeries) -> float:
     return max(LEAST_ON, NOISES_TO_ON * rest.typical_noise)
 
@@ -231,10 +225,9 @@ class Calibrator:
             pieces.remove_piece_at(chess.E2)
             pieces.set_piece_at(chess.E4, chess.Piece(chess.PAWN, chess.WHITE))
             return "Play the pawn from e2 to e4.", pieces
-        pawns = {
-            at: chess.Piece(chess.PAWN, n < PIECES_A_SIDE) for n, at in enumerate(sorted(pattern.squares))
-        }
-        pieces.set_piece_map({at: pawn for at, pawn in pawns.items() if at in squares})
+        white = sorted(pattern.squares)[:PIECES_A_SIDE]
+        filled = pattern.squares.intersection(squares)
+        pieces.set_piece_map({square: chess.Piece(chess.PAWN, square in white) for square in filled})
         which = "pieces of any kind"
         if self._layout.analog:
             has_black = pieces.occupied_co[chess.BLACK]
@@ -257,13 +250,9 @@ class Calibrator:
         stored = list(layout.led_squares)
         try:
             await probe.light_chain(range(len(stored)))
-            if dark := await self._person.dark_among(
-                "Every square should be lit. Is any dark?", layout.led_at
-            ):
-                return (
-                    stored,
-                    f"LEDs: order kept, as {name_squares(dark)} stayed dark. Run pawnbridge doctor.",
-                )
+            question = "Every square should be lit. Is any dark?"
+            if dark := name_squares(await self._person.dark_among(question, layout.led_at)):
+                return stored, f"LEDs: order kept, as {dark} stayed dark. Run pawnbridge doctor."
             # Most often a board is mirrored or turned as a whole, and its LEDs with it.
             moved = dict(zip(layout.squares, squares, strict=True))
             with_sensors = [moved.get(square, square) for square in stored]

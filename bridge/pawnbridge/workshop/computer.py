@@ -83,6 +83,24 @@ class Computer:
         except OSError:
             return ""
 
+    def platform_advice(self) -> tuple[str, ...]:
+        """What to do by hand where there is neither udev nor systemd."""
+        return OTHER_PLATFORMS.get(self.platform, ("Give your user access to the board's serial port.",))
+
+    def has_systemd(self) -> bool:
+        return self.platform == "linux" and (self.root / "run/systemd/system").is_dir()
+
+    def is_headless(self) -> bool:
+        return LISTEN_ON_LAN in self.read(self.unit_path())
+
+    def rule_is_current(self) -> bool:
+        """A distribution's package would put the rule in /usr/lib, and one in /etc replaces that."""
+        installed = self.read(INSTALLED_RULE) or self.read(f"usr/lib/udev/rules.d/{RULE.name}")
+        return installed == RULE.read_text(encoding="utf-8")
+
+    def unit_path(self) -> Path:
+        return self.config_folder / "systemd/user" / SERVICE
+
 
 @dataclass(frozen=True)
 class SetupStep:
@@ -100,48 +118,29 @@ class SetupStep:
             computer.run(command)
 
 
-def platform_advice(computer: Computer) -> tuple[str, ...]:
-    """What to do by hand where there is neither udev nor systemd."""
-    return OTHER_PLATFORMS.get(computer.platform, ("Give your user access to the board's serial port.",))
-
-
 def setup_steps(computer: Computer, headless: bool) -> list[SetupStep]:
     if computer.user == "root" and os.environ.get("SUDO_USER", "root") != "root":
         raise PawnbridgeError(
             "Under sudo the daemon would belong to root. Run `pawnbridge setup` as yourself: "
             "it calls sudo where it must."
         )
-    if headless and not has_systemd(computer):
+    if headless and not computer.has_systemd():
         raise PawnbridgeError(
             f"--headless needs Linux with systemd. Here, start `pawnbridge serve{LISTEN_ON_LAN}` yourself."
         )
     steps = [_rule(computer)] if computer.platform == "linux" else []
     if headless:
         steps += [_groups(computer), _lingering(computer)]
-    if has_systemd(computer):
+    if computer.has_systemd():
         steps.append(_service(computer, headless))
     return steps
-
-
-def has_systemd(computer: Computer) -> bool:
-    return computer.platform == "linux" and (computer.root / "run/systemd/system").is_dir()
-
-
-def is_headless(computer: Computer) -> bool:
-    return LISTEN_ON_LAN in computer.read(_unit_path(computer))
-
-
-def rule_is_current(computer: Computer) -> bool:
-    """A distribution's package would put the rule in /usr/lib, and one in /etc replaces that."""
-    installed = computer.read(INSTALLED_RULE) or computer.read(f"usr/lib/udev/rules.d/{RULE.name}")
-    return installed == RULE.read_text(encoding="utf-8")
 
 
 def _rule(computer: Computer) -> SetupStep:
     subsystems = (f"--subsystem-match={name}" for name in ("tty", "hidraw", "usb"))
     return SetupStep(
         "Let you open chess boards, and keep ModemManager off them",
-        rule_is_current(computer),
+        computer.rule_is_current(),
         (
             computer.as_root("install", "-D", "-m", "644", str(RULE), str(computer.root / INSTALLED_RULE)),
             computer.as_root("udevadm", "control", "--reload"),
@@ -170,7 +169,7 @@ def _lingering(computer: Computer) -> SetupStep:
 
 
 def _service(computer: Computer, headless: bool) -> SetupStep:
-    path, unit = _unit_path(computer), _unit(headless)
+    path, unit = computer.unit_path(), _unit(headless)
     enabled = (path.parent / "default.target.wants" / SERVICE).exists()
     systemctl = ("systemctl", "--user")
     return SetupStep(
@@ -181,10 +180,6 @@ def _service(computer: Computer, headless: bool) -> SetupStep:
         path,
         "The daemon holds the board. Before `flash` or `calibrate`: systemctl --user stop pawnbridge",
     )
-
-
-def _unit_path(computer: Computer) -> Path:
-    return computer.config_folder / "systemd/user" / SERVICE
 
 
 def _unit(headless: bool) -> str:

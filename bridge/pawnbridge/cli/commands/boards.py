@@ -148,9 +148,9 @@ def doctor(
         session = WorkshopSession(home, board, faults)
         if faults and not session.virtual:
             raise typer.BadParameter("It needs --board virtual.", param_hint="--fault")
-        run = DoctorRun(session, as_json, yes)
-        run_until_stopped(run.run(), "Stopped before every check was made.")
-    if run.found_fault:
+        checks = DoctorRun(session, as_json, yes)
+        run_until_stopped(checks.run(), "Stopped before every check was made.")
+    if checks.found_fault:
         raise typer.Exit(1)
 
 

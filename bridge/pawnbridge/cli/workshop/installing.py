@@ -19,15 +19,7 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import LOOPBACK
 from pawnbridge.support.text import printable
-from pawnbridge.workshop.computer import (
-    RULE,
-    Computer,
-    SetupStep,
-    has_systemd,
-    is_headless,
-    platform_advice,
-    setup_steps,
-)
+from pawnbridge.workshop.computer import RULE, Computer, SetupStep, setup_steps
 from pawnbridge.workshop.flash.steps import flash
 from pawnbridge.workshop.page_address import DEFAULT_PORT, lan_url, lasting_token
 
@@ -100,13 +92,13 @@ def set_up(headless: bool | None, yes: bool) -> None:
     console = Console(markup=False, highlight=False, soft_wrap=True)
     computer = Computer.this_one()
     if headless is None:
-        headless = is_headless(computer)
+        headless = computer.is_headless()
     plan = setup_steps(computer, headless)
     in_place = [_offer(step, computer, console, yes) for step in plan]
     console.print()
     if not plan:
-        console.print(*platform_advice(computer), sep="\n")
-    elif not has_systemd(computer):
+        console.print(*computer.platform_advice(), sep="\n")
+    elif not computer.has_systemd():
         console.print("This system does not run systemd, so start `pawnbridge serve` in its own way.")
     elif not all(in_place):
         console.print("Run `pawnbridge setup` again for the steps that you skipped.")

@@ -1,16 +1,16 @@
 """From measurements to findings: sensors, the order of the squares, magnets and LEDs. No I/O."""
 
 import statistics
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 
 import chess
 
 from pawnbridge.workshop.doctor.grid import grid_findings
 from pawnbridge.workshop.doctor.tiles import TileDiagnosis
-from pawnbridge.workshop.findings import CheckResult, Finding, fault, name_squares, warning
+from pawnbridge.workshop.findings import Finding, fault, name_squares, warning
 from pawnbridge.workshop.parts import HomeMadeParts, MuxParts
-from pawnbridge.workshop.sensors import Measurements, SensorLayout
+from pawnbridge.workshop.sensors import Measurements, Scan, SensorLayout
 
 RECALIBRATE = "Run pawnbridge calibrate, which learns how the board is built."
 FEWEST_FOR_A_SYMMETRY = 3
@@ -101,17 +101,13 @@ class MagnetSignals:
     """The pieces on `squares`, by how far each moves its sensor from `rest`."""
 
     def __init__(
-        self,
-        layout: SensorLayout,
-        rest: Sequence[int],
-        levels: Sequence[int],
-        squares: Collection[chess.Square],
+        self, layout: SensorLayout, rest: Scan, levels: Scan, squares: Collection[chess.Square]
     ) -> None:
         self._layout, self._rest = layout, rest
         self._signals = {square: self.signal(square, levels) for square in sorted(squares)}
         self.typical = statistics.median(map(abs, self._signals.values())) if squares else 0
 
-    def signal(self, square: chess.Square, levels: Sequence[int]) -> int:
+    def signal(self, square: chess.Square, levels: Scan) -> int:
         """Positive for a white piece."""
         sensor = self._layout.sensor_at[square]
         return (levels[sensor] - self._rest[sensor]) * self._layout.polarity[sensor]
@@ -162,9 +158,7 @@ class MagnetSignals:
             remedy = "A hall switch answers one pole only, so try the magnet the other way up, or replace it."
             found = "weak-magnet", f"{summary}, wherever it stands: it is weak or upside down.", remedy
         is_usable = peak is None or signal >= 2 * self._on(square)
-        return replace(
-            fault(*found, [square]), verdict=CheckResult.WARNING if is_usable else CheckResult.FAULT
-        )
+        return (warning if is_usable else fault)(*found, [square])
 
     def _on(self, square: chess.Square) -> int:
         return self._layout.on[self._layout.sensor_at[square]]

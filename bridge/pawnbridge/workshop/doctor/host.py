@@ -10,7 +10,7 @@ from pawnbridge.boards.discovery.devices import wired_devices
 from pawnbridge.boards.links import ble
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
-from pawnbridge.workshop.computer import Computer, platform_advice, rule_is_current
+from pawnbridge.workshop.computer import Computer
 from pawnbridge.workshop.findings import Finding, fault, ok, untested, warning
 
 # USB vendors of the serial chips that brltty takes for braille displays.
@@ -43,10 +43,10 @@ def _likely_ports(home: Home, spec: str) -> list[str]:
 def host_findings(computer: Computer, ports: Sequence[str]) -> Iterator[Finding]:
     if computer.platform != "linux":
         summary = "Access to ports, and who holds them: this system tells only when a port is opened."
-        yield untested("permissions", summary, platform_advice(computer)[0])
+        yield untested("permissions", summary, computer.platform_advice()[0])
         return
     running = {computer.read(comm).strip() for comm in computer.root.glob("proc/[0-9]*/comm")}
-    has_rule = rule_is_current(computer)
+    has_rule = computer.rule_is_current()
     if has_rule:
         yield ok("udev-rule", "The udev rule is installed.")
     else:
