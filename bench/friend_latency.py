@@ -18,16 +18,17 @@ from pathlib import Path
 import chess
 
 from pawnboard import framing, protocol
+from pawnbridge.bridge import Bridge
 from pawnbridge.events import Invite
 from pawnbridge.game import Action, TimeControl, forced_outcome
 from pawnbridge.opponents import friend
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames
-from pawnbridge.table.table import Table
 from tests.rig.brokers import Mosquitto, make_certificate
 from tests.rig.friends import LOOPBACK, home_of
 from tests.rig.seat import until
+from tests.table.seating import played_out
 
 PLIES = 620
 WINDOW = 40
@@ -75,8 +76,10 @@ async def sit(folder, color, hosting, invites):
                 invites.put(event.invite)
 
         opponent.move, board.link.write = timed_move, timed_write
-        async with Table(board, home.settings, emit, hands=True) as table:
-            playing = asyncio.create_task(table.play(opponent))
+        async with Bridge(home) as bridge:
+            bridge.subscribe(emit)
+            table = await bridge.add_table(board)
+            playing = asyncio.create_task(played_out(table, await bridge.start(table, opponent)))
             for count in range(not color, PLIES + 1, 2):
                 await until(lambda count=count: _is_ready(table.view(), count), playing)
                 await asyncio.sleep(PAUSE_S)

@@ -58,8 +58,8 @@ async def play_and_check(script):
         assert lit_by_board == expected
         assert lit_for_hand == expected
         for side in demo.sides:
-            entry = side.home.games.find(None)
-            assert side.home.games.load(entry).replayed().move_stack == board.move_stack
+            entry = side.bridge.home.games.find(None)
+            assert side.bridge.home.games.load(entry).replayed().move_stack == board.move_stack
             if game.outcome.result != "*":
                 assert (entry.closed, entry.heading.outcome) == (True, game.outcome)
             assert side.board.pieces.board_fen() == board.board_fen()

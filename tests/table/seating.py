@@ -1,24 +1,27 @@
 """A table with a virtual board, and an opponent whose every step the test takes."""
 
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 
 import chess
 
+from pawnbridge.bridge import Bridge
 from pawnbridge.events import Changed
 from pawnbridge.game import Action, Outcome
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.hands import carry_out
-from pawnbridge.table.table import Table
+from pawnbridge.support.tasks import race
+from pawnbridge.table.states import TableState
 from tests.rig.games import game_of
-from tests.rig.seat import PATIENCE_S
+from tests.rig.seat import PATIENCE_S, until
 
 
 class Puppet(Opponent):
     def __init__(self, home, moves=(), color=chess.WHITE, **fields):
         self.sheet = Scoresheet(home, game_of(moves, color, **fields), "engine", actions=self._actions)
+        self.game_id = self.sheet.game.id
         self.acted = []
         self.asked = []
         self.plays_at_once = True
@@ -86,16 +89,29 @@ class Seated:
             await self.board.wait(rest_ms)
 
 
+async def played_out(table, session):
+    """Gives the game once its last move has been shown, or raises what has stopped it or the board."""
+    failure = await race(table.failed(), session.done.wait())
+    if error := failure if isinstance(failure, BaseException) else session.error:
+        raise error
+    await until(lambda: table.state is not TableState.LAST_MOVE)
+    return session.game
+
+
 @asynccontextmanager
-async def seated(home, opponent, board=None, **options):
+async def seated(home, opponent, board=None, hands=False, trace=None):
     seat = Seated(board or VirtualBoard(fast=True))
-    async with Table(seat.board, home.settings, seat.take, **options) as seat.table:
-        seat.playing = opponent and asyncio.create_task(seat.table.play(opponent))
-        try:
-            await seat.until(lambda: seat.table.station.is_read and (not opponent or seat.table.view().game))
-            await seat.board.wait(1500)
-            yield seat
-        finally:
-            if seat.playing:
-                seat.playing.cancel()
-                await asyncio.wait([seat.playing])
+    async with Bridge(home) as seat.bridge:
+        seat.bridge.subscribe(seat.take)
+        seat.table = await seat.bridge.add_table(seat.board, hands=hands)
+        with seat.table.tracing(trace) if trace else nullcontext():
+            session = opponent and await seat.bridge.start(seat.table, opponent)
+            seat.playing = session and asyncio.create_task(played_out(seat.table, session))
+            try:
+                await seat.until(lambda: seat.table.is_read and (not opponent or seat.table.game))
+                await seat.board.wait(1500)
+                yield seat
+            finally:
+                if seat.playing:
+                    seat.playing.cancel()
+                    await asyncio.wait([seat.playing])

@@ -3,7 +3,7 @@
 import pytest
 from dbus_fast import Message, MessageType
 
-from pawnbridge.table.awake import Wakefulness
+from pawnbridge.support.awake import Wakefulness
 from tests.rig.bus import private_bus
 from tests.rig.seat import until
 

@@ -3,6 +3,7 @@ from contextlib import asynccontextmanager
 
 import chess
 import pytest
+from pawnbridge.table.daemon import Daemon
 
 from pawnbridge.boards.base import ScreenBoard
 from pawnbridge.errors import Refused
@@ -16,7 +17,6 @@ from pawnbridge.store.database import StoreError
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
 from pawnbridge.table import daemon as daemons
-from pawnbridge.table.daemon import Daemon
 from tests.rig.friends import LOOPBACK, home_of, playing
 from tests.rig.games import FOOLS_MATE
 from tests.rig.seat import until

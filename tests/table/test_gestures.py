@@ -3,12 +3,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.events import Agreed
 from pawnbridge.game import Action
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.simulation.board import VirtualBoard
-from pawnbridge.table.gestures import Gestures, Stance
+from pawnbridge.table.gestures import GestureDetector, KinglessPosition
 from tests.rig.games import generated_game, moves_of
 from tests.table.seating import Puppet, seated
 
@@ -49,12 +48,6 @@ async def test_yes_takes_up_a_game_that_was_put_aside(home):
         assert not seat.table.view().aside
 
 
-async def test_yes_on_a_set_up_board_is_passed_on(home):
-    async with seated(home, None) as seat:
-        await seat.kings_to(chess.D4, chess.E4)
-    assert seat.of(Agreed) == [Agreed()]
-
-
 @settings(max_examples=150)
 @given(st.integers(), st.integers(0, 150), st.sampled_from(Senses), st.data())
 def test_pieces_that_fall_and_come_back_make_no_gesture(seed, length, senses, data):
@@ -62,13 +55,13 @@ def test_pieces_that_fall_and_come_back_make_no_gesture(seed, length, senses, da
     board = chess.Board()
     for move in generated_game(seed % 20, length):
         board.push(move)
-    stance, gestures, now = Stance.of(board, senses, False), Gestures(), 0
+    kingless, gestures, now = KinglessPosition.of(board, senses, False), GestureDetector(), 0
 
     def see():
         nonlocal now
         for _ in range(2):
             now += 5000
-            assert gestures.see(Reading(now, senses.view(board)), [stance]) is None
+            assert gestures.see(Reading(now, senses.view(board)), [kingless]) is False
 
     others = data.draw(st.sets(st.sampled_from(list(board.piece_map())), max_size=2))
     empty = list(chess.SquareSet(~board.occupied & chess.BB_ALL))

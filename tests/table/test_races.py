@@ -20,6 +20,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from pawnbridge.boards.base import Connected, Disconnected, MovesChecked, ScreenBoard
+from pawnbridge.bridge import Bridge
 from pawnbridge.errors import Refused
 from pawnbridge.events import Ended, Moved, Started, TookBack
 from pawnbridge.game import Action, Outcome
@@ -28,10 +29,9 @@ from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.sensing.replay import replay
 from pawnbridge.store.home import Home
-from pawnbridge.table.custody import Custody
-from pawnbridge.table.table import Table
-from pawnbridge.table.watch import IDLE_S
+from pawnbridge.store.resume_state import IDLE_S
 from tests.rig.games import game_of, moves_of
+from tests.table.seating import played_out
 
 OPENING = moves_of("e4 e5")
 picks = st.integers(0, 40)
@@ -91,7 +91,7 @@ class Server(Opponent):
 
     def __init__(self, on_move):
         self.game = game_of(OPENING, chess.WHITE, actions=frozenset({Action.OFFER_DRAW}))
-        self.held, self._on_move = None, on_move
+        self.game_id, self.held, self._on_move = self.game.id, None, on_move
 
     async def run(self, seat):
         self.seat, self.held = seat, None
@@ -124,6 +124,7 @@ class Races(RuleBasedStateMachine):
         self.clock = patch("time.time", lambda: self.wall)
         self.clock.start()
         self.board, self.server = HandBoard(senses), Server(self.on_move)
+        self.home.games.add(self.server.game, "engine")
         self.made, self.sent, self.trace = set(), [], []
         self.open_table()
         self.do(self.board.connect)
@@ -131,12 +132,13 @@ class Races(RuleBasedStateMachine):
 
     def open_table(self):
         self.told, self.board.is_up, self.board.game = None, False, None
-        custody = Custody(self.home, has_pieces=True)
-        self.table = Table(self.board, self.home.settings, self.on_event, self.trace.append, custody=custody)
 
         async def play():
-            async with self.table:
-                await self.table.play(self.server)
+            async with Bridge(self.home) as bridge:
+                bridge.subscribe(self.on_event)
+                self.table = await bridge.add_table(self.board)
+                with self.table.tracing(self.trace.append):
+                    await played_out(self.table, await bridge.start(self.table, self.server))
 
         self.playing = self.loop.get_loop().create_task(play())
         self.do(lambda: None)
@@ -281,7 +283,7 @@ class Races(RuleBasedStateMachine):
         self.wall += IDLE_S
         if move := self.pick(number):
             self.do(lambda: self.board.carry(move.from_square, move.to_square))
-            self.do(lambda: self.table.beckon(False))  # as the next tick would
+            self.do(lambda: self.table.wake())  # as the next tick would
 
     @rule(board_is_on=st.booleans())
     def restart(self, board_is_on):

@@ -1,5 +1,3 @@
-import asyncio
-
 import chess
 
 from pawnbridge.errors import Refused
@@ -10,8 +8,8 @@ from tests.rig.games import FOOLS_MATE, moves_of
 from tests.table.seating import seated
 
 
-def stored(home):
-    game = home.games.load(home.games.find(None))
+def stored(home, game_id=None):
+    game = home.games.load(home.games.find(game_id))
     return [ply.move for ply in game.plies], game.outcome
 
 
@@ -44,8 +42,7 @@ async def test_setting_up_again_keeps_the_game_and_starts_the_next(home):
         for move in moves:
             await seat.move(move.uci()[2:] + move.uci()[:2])
         await seat.until(seat.playing.done)
-        assert stored(home) == (moves, Outcome("*", "pieces set up again"))
-        seat.playing = asyncio.create_task(seat.table.play(Recorder.new(home)))
+        assert stored(home, (await seat.playing).id) == (moves, Outcome("*", "pieces set up again"))
         await seat.board.wait(3000)
         await seat.move("d2d4")
     assert stored(home) == (moves_of("d4"), None)

@@ -12,9 +12,8 @@ from pawnbridge.lights import Light
 from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
+from pawnbridge.store.resume_state import IDLE_S
 from pawnbridge.table import table
-from pawnbridge.table.custody import Custody
-from pawnbridge.table.watch import IDLE_S
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, moves_of
 from tests.table.seating import Puppet, seated
 
@@ -191,8 +190,8 @@ async def test_a_move_found_standing_after_a_restart_is_sent_only_if_nothing_exp
             board.put(move.to_square, board.lift(move.from_square))
         return board
 
-    opponent, custody = Puppet(home, moves_of("e4 e5")), Custody(home, has_pieces=True)
-    async with seated(home, opponent, board_after("e4 e5"), custody=custody) as seat:
+    opponent = Puppet(home, moves_of("e4 e5"))
+    async with seated(home, opponent, board_after("e4 e5")) as seat:
         if before == "an idea":
             seat.table.put_aside()
             await seat.move("g1f3")
@@ -202,13 +201,13 @@ async def test_a_move_found_standing_after_a_restart_is_sent_only_if_nothing_exp
             opponent.sheet.rewind(2)
         await seat.board.wait(100)
     if before == "another game":
-        async with seated(home, Puppet(home), custody=custody):
+        async with seated(home, Puppet(home)):
             pass
     elif before == "an hour":
         later = time.time() + IDLE_S
         monkeypatch.setattr(time, "time", lambda: later)
     opponent.asked.clear()
-    async with seated(home, opponent, board_after("e4 e5 Nf3"), custody=custody) as seat:
+    async with seated(home, opponent, board_after("e4 e5 Nf3")) as seat:
         await seat.board.wait(20_000)
         assert (opponent.asked if before == "nothing" else list(seat.table.view().choices)) == [uci("g1f3")]
     assert len(opponent.asked) == (before == "nothing")
