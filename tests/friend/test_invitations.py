@@ -14,10 +14,10 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.friend import handshake as opening
-from pawnbridge.opponents.friend import starting as beginnings
+from pawnbridge.opponents.friend import opponent as beginnings
 from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.invitation import Invitation
-from pawnbridge.opponents.friend.starting import HostedGame
+from pawnbridge.opponents.friend.opponent import FriendOpponent
 from pawnbridge.opponents.friend.transport import tcp
 from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.support import addresses
@@ -142,7 +142,9 @@ async def declined(hosted, guest, why):
 
 async def test_both_sides_hear_why_a_game_is_declined(ann, ben, monkeypatch):
     endpoints = Endpoints(Address.parse(LOOPBACK), bind="127.0.0.1")
-    await declined(HostedGame(ann, GameTerms(rated=True), endpoints, None), ben, "rated")
+    await declined(
+        FriendOpponent(ann, lambda game: game.host(GameTerms(rated=True), endpoints, None)), ben, "rated"
+    )
     own = opening.Certificate.own
     monkeypatch.setattr(
         opening.Certificate, "own", lambda key, name, now: own(key, name, now * (name == "Ann"))

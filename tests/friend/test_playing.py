@@ -12,7 +12,7 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Chat, Notice
 from pawnbridge.game import Action, Game, Outcome, TimeControl
 from pawnbridge.opponents import friend
-from pawnbridge.opponents.friend import opponent
+from pawnbridge.opponents.friend import game_handler
 from pawnbridge.opponents.friend.game_handler import GameHandler
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import digest
@@ -65,7 +65,7 @@ async def test_a_move_is_stored_before_it_is_shown_and_costs_the_receiver_one_co
                     stored.append((len(event.plies), outside.games.find(None).ply_count))
             emit(event)
 
-        black.emit = look_from_outside
+        black.opponent._game._emit = look_from_outside
         await play_moves(white, black, ["e2e4"])
         assert stored[-1] == (1, 1) and len(commits) == 1
 
@@ -176,7 +176,7 @@ async def test_the_last_records_arrive_though_the_friend_was_away(ann, ben, monk
         black.task.cancel()
         await white.until(lambda: not is_here(white))
         with monkeypatch.context() as patch:
-            patch.setattr(opponent, "END_WAIT_S", 0.1)
+            patch.setattr(game_handler, "END_WAIT_S", 0.1)
             white.opponent.act(Action.RESIGN)
             await white.until(lambda: white.all(Notice))
             assert white.game.outcome == Outcome("0-1", "resignation") and not white.task.done()
@@ -218,9 +218,7 @@ async def test_a_seq_is_never_released_twice_even_past_the_lock(ann, ben):
     async with playing(ann, ben) as (white, _):
         pass
     with Home(ann.folder) as again:
-        first, second = (
-            GameHandler(home, white.game.id, lambda: None, print, print) for home in (ann, again)
-        )
+        first, second = (GameHandler(home, white.game.id, print, print) for home in (ann, again))
         sent = []
         second.connection.channel.send = sent.append
         first.act(Action.RESIGN)
@@ -250,7 +248,7 @@ async def test_an_end_that_the_friend_crashed_before_storing_is_still_on_offer(a
         hear = match.hear
         match.hear = lambda *message: match.sync.log.state.ended or hear(*message)
         with monkeypatch.context() as patch:
-            patch.setattr(opponent, "END_WAIT_S", 0.5)
+            patch.setattr(game_handler, "END_WAIT_S", 0.5)
             white.opponent.act(Action.RESIGN)
             await white.until(lambda: white.all(Notice))
     assert "may lack your END" in white.all(Notice)[-1].text

@@ -65,7 +65,7 @@ def test_its_games_settings_and_proof_read_the_same(old):
 
 async def test_its_unfinished_game_can_be_carried_on(old):
     game_id = old.games.find(None).id
-    GameHandler(old, game_id, lambda: None, print, print).act(Action.RESIGN)
+    GameHandler(old, game_id, print, print).act(Action.RESIGN)
     assert SignedGames(old).load(game_id).outcome == Outcome("0-1", "resignation")
 
 

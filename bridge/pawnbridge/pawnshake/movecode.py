@@ -18,10 +18,14 @@ def _rank(move: chess.Move) -> int:
 
 
 def make_ply(
-    before: chess.Board, move: chess.Move, clock_ms: int | None = None, proof: Proof | None = None
+    before: chess.Board,
+    move: chess.Move,
+    clock_ms: int | None = None,
+    proof: Proof | None = None,
+    moves: list[chess.Move] | None = None,
 ) -> Ply:
     """Describes a legal move and leaves the board as it was. Raises ValueError for any other move."""
-    moves = legal_moves(before)
+    moves = moves or legal_moves(before)
     code = moves.index(move)
     san = before.san_and_push(move)
     fen_after = before.fen()

@@ -61,7 +61,8 @@ class Position:
 
     def after(self, source: Linked, mover_left_ms: int | None) -> "Position":
         board = self.board.copy(stack=False)
-        ply = make_ply(board, self.moves[source.record.op], mover_left_ms)
+        ply = make_ply(board, self.moves[source.record.op], mover_left_ms, moves=self.moves)
+        del vars(self)["moves"]  # seldom needed again, and a third of a game's memory
         board.push(ply.move)
         left_ms = {**self.left_ms, source.color: mover_left_ms or 0}
         return Position(board, left_ms, self.ply_count + 1, Played(self, ply, source))

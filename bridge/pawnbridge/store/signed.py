@@ -94,6 +94,10 @@ class SignedGames:
         row = self._row(game_id)
         return ConnectionDetails(row["secret"], json.loads(row["place"]), row["origin"])
 
+    def opponents_fingerprint(self, entry: StoredGame) -> str:
+        genesis = parse(self._row(entry.id)["genesis"], Genesis.read)
+        return fingerprint(genesis.key(not entry.heading.color))
+
     def relocate(self, game_id: str, endpoints: dict[str, Any]) -> None:
         with self._database.transaction() as sql:
             sql.execute("UPDATE signed_games SET place = ? WHERE game = ?", (json.dumps(endpoints), game_id))

@@ -42,7 +42,7 @@ def host(
     share_password: bool = False,
 ) -> Opponent:
     """Invites anybody, or challenges the `friend` of that name or fingerprint where they last met."""
-    from pawnbridge.opponents.friend.starting import HostedGame
+    from pawnbridge.opponents.friend.opponent import FriendOpponent
     from pawnbridge.pawnshake.genesis import GameTerms
     from pawnbridge.store.friends import Friends
 
@@ -59,33 +59,37 @@ def host(
         )
     # In signed terms, an initial time of 0 means no clock.
     clock = time_control and TimeControl(time_control.starting_ms, time_control.increment_ms)
-    return HostedGame(home, GameTerms(clock, color), endpoints, known)
+    return FriendOpponent(home, lambda game: game.host(GameTerms(clock, color), endpoints, known))
 
 
 def join(home: Home, invite: str) -> Opponent:
     """Takes an invitation, or the name or fingerprint of a friend whose challenge to wait for."""
     from pawnbridge.opponents.friend.invitation import Invitation, looks_like_invitation
-    from pawnbridge.opponents.friend.starting import AwaitedGame, JoinedGame
+    from pawnbridge.opponents.friend.opponent import FriendOpponent
     from pawnbridge.store.friends import Friends
     from pawnbridge.store.identity import is_own_key
+    from pawnbridge.store.signed import SignedGames
 
     if not looks_like_invitation(invite) and len(invite) <= MAX_NAME_CHARS:
         try:
-            return AwaitedGame(home, Friends(home).find(invite))
+            friend = Friends(home).find(invite)
         except PawnbridgeError as error:
             raise PawnbridgeError(f"That is not an invitation. {error}") from error
+        return FriendOpponent(home, lambda game: game.join_friend(friend))
     invitation = Invitation.parse(invite)
     if is_own_key(home, invitation.host_key):
         raise PawnbridgeError(
             "That invitation is your own. To try both sides on one computer, set PAWNBRIDGE_HOME for one."
         )
-    return JoinedGame(home, invitation)
+    stored = SignedGames(home).with_secret(invitation.secret)
+    game_id = stored.id if stored and not stored.closed else None
+    return FriendOpponent(home, lambda game: game.join(invitation), game_id)
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
-    from pawnbridge.opponents.friend.starting import ResumedGame
+    from pawnbridge.opponents.friend.opponent import FriendOpponent
 
-    return ResumedGame(home, entry.id)
+    return FriendOpponent(home, lambda game: game.resume(entry.id), entry.id)
 
 
 def should_offer_public_relays(home: Home) -> bool:
@@ -121,12 +125,10 @@ def _new(home: Home, options: Options) -> Opponent:
 
 
 def _rematch(home: Home, entry: StoredGame) -> Opponent:
-    from pawnbridge.pawnshake.keys import fingerprint
     from pawnbridge.store.signed import SignedGames
 
-    color = not entry.heading.color
-    key = SignedGames(home).load(entry.id).genesis.key(color)
-    return host(home, color, entry.heading.time_control, friend=fingerprint(key))
+    game, key = entry.heading, SignedGames(home).opponents_fingerprint(entry)
+    return host(home, not game.color, game.time_control, friend=key)
 
 
 def _connected_games(home: Home) -> list[str]:
@@ -136,7 +138,7 @@ def _connected_games(home: Home) -> list[str]:
 
 
 async def _listen(transports: Transports, show: ShowChallenges) -> None:
-    from pawnbridge.opponents.friend.starting import listen
+    from pawnbridge.opponents.friend.opponent import listen
 
     await listen(transports, show)
 

@@ -56,11 +56,6 @@ def _satisfies(offered: GameTerms, wanted: GameTerms) -> bool:
     return has_color and replace(offered, color=wanted.color) == wanted
 
 
-def challenge_message(secret: bytes, terms: GameTerms, moved_to: Endpoints | None = None) -> bytes:
-    """The game is played where the challenge is sent, unless it has `moved_to` other endpoints."""
-    return MessageType.CALL.message(secret + terms.encode() + (moved_to.encode() if moved_to else b""))
-
-
 def _pair_secret(key: SigningKey, friend: bytes, receiver: bytes) -> bytes:
     """It follows from the two device keys, so no restored backup can put the friends out of step."""
     shared = Box(key.to_curve25519_private_key(), VerifyKey(friend).to_curve25519_public_key()).shared_key()
@@ -68,15 +63,16 @@ def _pair_secret(key: SigningKey, friend: bytes, receiver: bytes) -> bytes:
 
 
 class ChallengeSender(ChannelHandler):
-    def __init__(self, key: SigningKey, name: str, friend: bytes, message: bytes, failed: OnFailure) -> None:
-        self._name, self._message = name, message
+    def __init__(self, key: SigningKey, name: str, friend: bytes, call: bytes, failed: OnFailure) -> None:
+        """`call` is the game's secret, its terms, and its endpoints if they are new. It may be empty."""
+        self._name, self._call = name, call
         self.connection = PeerConnection(_pair_secret(key, friend, friend), True, key, friend, self, failed)
 
     def beat(self) -> None:
-        self.connection.channel.send(self._message)
+        self.connection.channel.send(MessageType.CALL.message(self._call))
 
     def hear(self, kind: int, payload: bytes) -> None:
-        if kind == MessageType.DECLINE and payload and payload == self._message[1 : 1 + SECRET_BYTES]:
+        if kind == MessageType.DECLINE and self._call and payload == self._call[:SECRET_BYTES]:
             raise PawnbridgeError(f"{self._name} declined the game.")
 
 
@@ -106,8 +102,7 @@ class ChallengeReceiver(ChannelHandler):
         if endpoints.bind:
             # The friend dials us to hear our challenges. Keeping that connection costs both less than
             # turning it away again and again, and they hear the next one at once.
-            nothing = MessageType.WAITING.message()
-            sender = ChallengeSender(self._key, self.friend.name, self.friend.key, nothing, self._failed)
+            sender = ChallengeSender(self._key, self.friend.name, self.friend.key, b"", self._failed)
             self._connections.append(sender.connection)
             sender.connection.set_idle(True)
             pool.connect(sender.connection, replace(endpoints, relays=()))
@@ -149,14 +144,6 @@ class ChallengeReceiver(ChannelHandler):
             self._changed(self)
 
 
-@dataclass(eq=False)
-class _Waiter:
-    friend: Friend
-    wants: Callable[[FriendChallenge], bool]
-    taken: asyncio.Future[FriendChallenge]
-    failed: OnFailure
-
-
 class ChallengeListener:
     """Hears the challenges of one Bridge. A player who waits for one gets it, and a daemon shows the rest.
 
@@ -167,7 +154,7 @@ class ChallengeListener:
         self._home, self._pool = transports.home, transports.get(TransportPool)
         self._receivers: dict[bytes, ChallengeReceiver] = {}
         self._locks: dict[bytes, ProcessLock] = {}
-        self._waiters: list[_Waiter] = []
+        self._waiters: list[tuple[Friend, Callable[[FriendChallenge], bool], OnFailure]] = []
         self._friends: list[Friend] = []  # those whom a daemon listens for
         self._show: Callable[[list[FriendChallenge]], None] | None = None
         self._shown: list[FriendChallenge] = []
@@ -197,13 +184,19 @@ class ChallengeListener:
         self, friend: Friend, wants: Callable[[FriendChallenge], bool], failed: OnFailure
     ) -> Iterator[asyncio.Future[FriendChallenge]]:
         """Gives the first challenge of this friend that `wants` agrees to."""
-        waiter = _Waiter(friend, wants, asyncio.get_running_loop().create_future(), failed)
-        self._waiters.append(waiter)
+        taken: asyncio.Future[FriendChallenge] = asyncio.get_running_loop().create_future()
+
+        def take(challenge: FriendChallenge) -> bool:
+            if is_taken := challenge.friend.key == friend.key and not taken.done() and wants(challenge):
+                taken.set_result(challenge)
+            return is_taken
+
+        self._waiters.append(waiter := (friend, take, failed))
         try:
             self._update()
             if receiver := self._receivers.get(friend.key):
                 self._changed(receiver)
-            yield waiter.taken
+            yield taken
         finally:
             self._waiters.remove(waiter)
             self._update()
@@ -216,7 +209,7 @@ class ChallengeListener:
             require_port(receiver.connection)
 
     def _update(self) -> None:
-        awaited = {waiter.friend.key: waiter.friend for waiter in self._waiters}
+        awaited = {friend.key: friend for friend, _, _ in self._waiters}
         friends = awaited | {friend.key: friend for friend in self._friends}
         for key, receiver in list(self._receivers.items()):
             friend, known = friends.get(key), receiver.friend
@@ -240,11 +233,8 @@ class ChallengeListener:
         return self._receivers.get(friend.key)
 
     def _changed(self, receiver: ChallengeReceiver) -> None:
-        for waiter in self._waiters:
-            is_waiting = waiter.friend.key == receiver.friend.key and not waiter.taken.done()
-            if is_waiting and (challenge := receiver.challenge) and waiter.wants(challenge):
-                waiter.taken.set_result(challenge)
-                receiver.answer(challenge, accepted=True)
+        if (challenge := receiver.challenge) and any(take(challenge) for _, take, _ in self._waiters):
+            receiver.answer(challenge, accepted=True)
         challenges = [each.challenge for each in self._receivers.values() if each.challenge]
         if self._show and challenges != self._shown:
             self._shown = challenges
@@ -252,5 +242,5 @@ class ChallengeListener:
 
     def _fail(self, error: Exception) -> None:
         self._failure = error
-        for waiter in self._waiters:
-            waiter.failed(error)
+        for _, _, failed in self._waiters:
+            failed(error)

@@ -1,18 +1,20 @@
 """A game's records, joined to the store and to a channel. The rule: store first, then send and show."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError
-from pawnbridge.events import Chat, Notice
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Clocks, Game, Ply, Proof, Signing
+from pawnbridge.opponents.base import NotYet, OpponentEvent
 from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, read_text
-from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.opponents.friend.sync import MAX_STRIKES, RecordClock, RecordSync
 from pawnbridge.opponents.friend.transport.peer import OnFailure, PeerConnection
+from pawnbridge.opponents.friend.transport.pool import troubles
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.record_log import RecordLog
@@ -22,6 +24,8 @@ from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
 
 REST_AFTER_STRIKES_S = 4
+CONFIRM_S = 3  # how long a result waits for the friend's acknowledgement, as a crossing record may change it
+END_WAIT_S = 6
 
 
 class GameHandler(ChannelHandler):
@@ -29,13 +33,12 @@ class GameHandler(ChannelHandler):
         self,
         home: Home,
         game_id: str,
-        changed: Callable[[], None],
-        tell: Callable[[Chat | Notice], None],
+        emit: Callable[[OpponentEvent], None],
         failed: OnFailure,
         connection: PeerConnection | None = None,
     ) -> None:
         """Takes over the `connection` on which the game was agreed, or makes a new one."""
-        self._store, self._changed, self._tell = SignedGames(home), changed, tell
+        self._store, self._emit = SignedGames(home), emit
         log, key = self._store.load(game_id), device_key(home)
         self.details, self.genesis = self._store.details(game_id), log.genesis
         keys = {self.genesis.key(color): color for color in chess.COLORS}
@@ -44,18 +47,23 @@ class GameHandler(ChannelHandler):
                 f"This game was signed with another device key. Restore {home.folder / 'keys'} from a backup."
             )
         color = keys[public_key(key)]
-        self.endpoints = Endpoints.from_json(self.details.endpoints)
         self.friend = self.genesis.player(not color)
         self.hosting = color == self.genesis.challenger_color
         self.sync = RecordSync(log, color, key)
         self.snapshots = SnapshotBuilder(log, color)
-        self.connection = connection or PeerConnection(
-            self.details.secret, self.hosting, key, self.friend.device_key, self, failed
-        )
+        secret, peer = self.details.secret, self.friend.device_key
+        self.connection = connection or PeerConnection(secret, self.hosting, key, peer, self, failed)
         self.connection.channel.handler = self
         self._clock = RecordClock(self.details.origin)
         self._stored = (len(log.forks), False)
-        self._has_warned = False
+        self._has_warned = self._is_over = False
+        self._shown: object = None
+        self._presence: Presence | None = None
+        self._end_timer: asyncio.TimerHandle | None = None
+        self.has_met, self.is_delivered = asyncio.Event(), asyncio.Event()
+
+    def stop(self) -> None:
+        self._set_end_timer(None)
 
     def at(self) -> int:
         return self._clock.at(time.time(), time.monotonic(), self.sync.last_at)
@@ -67,11 +75,12 @@ class GameHandler(ChannelHandler):
             with self.connection.acting():
                 self.tick()
 
-    def move(self, move: chess.Move) -> bool:
+    def move(self, move: chess.Move) -> None:
         with self.connection.acting():
             is_signed = self.sync.move(move, self.at())
             self._commit()
-        return is_signed
+        if not is_signed:
+            raise NotYet(f"Your move will be sent as soon as {self.friend.name} is back.")
 
     def act(self, action: Action) -> None:
         with self.connection.acting():
@@ -79,6 +88,8 @@ class GameHandler(ChannelHandler):
             self._commit()
 
     def say(self, text: str) -> None:
+        if not self.sync.here:
+            raise Refused(f"{self.friend.name} is away, and would not see it.")
         with self.connection.acting():
             self.connection.channel.send(MessageType.CHAT.saying(text))
 
@@ -87,7 +98,7 @@ class GameHandler(ChannelHandler):
 
     def closed(self) -> None:
         self.sync.reset_channel()
-        self._changed()
+        self._show()
 
     def beat(self) -> None:
         if self.hosting and not self.sync.here:
@@ -97,7 +108,7 @@ class GameHandler(ChannelHandler):
 
     def hear(self, kind: int, payload: bytes) -> None:
         if kind == MessageType.CHAT:
-            self._tell(Chat(self.friend.name, read_text(payload)))
+            self._emit(Chat(self.friend.name, read_text(payload)))
         self.sync.peer_on_table = not self.connection.channel.peer_is_idle
         self.sync.hear(kind, payload, self.at())
         self._commit()
@@ -107,12 +118,9 @@ class GameHandler(ChannelHandler):
     def _hang_up(self) -> None:
         if not self._has_warned:
             self._has_warned = True
-            self._tell(
-                Notice(
-                    f"{self.friend.name} keeps sending damaged or wrongly signed records. They were not "
-                    "played, and the link was closed to try afresh. If this goes on, upgrade both sides."
-                )
-            )
+            what = f"{self.friend.name} keeps sending damaged or wrongly signed records. They were not played"
+            advice = "If this goes on, upgrade both sides."
+            self._emit(Notice(f"{what}, and the link was closed to try afresh. {advice}"))
         self.connection.channel.hang_up(time.monotonic(), REST_AFTER_STRIKES_S)
 
     def tick(self) -> None:
@@ -136,7 +144,74 @@ class GameHandler(ChannelHandler):
         outbox, sync.outbox = sync.outbox, []
         for message in outbox:
             self.connection.channel.send(message)
-        self._changed()
+        self._show()
+
+    # What the session sees
+
+    def _show(self) -> None:
+        sync, at = self.sync, self.at()
+        if sync.here:
+            self.has_met.set()
+        self._show_presence()
+        self._judge_end()
+        game, actions = self.snapshots.game, sync.actions(at)
+        # A move that had to wait is offered again after each snapshot, so one goes out when it can be signed.
+        shown = (game, actions, self._is_over, sync.can_sign, sync.log.state if game.time_control else None)
+        if shown != self._shown:
+            self._shown = shown
+            game = replace(game, actions=actions, outcome=game.outcome if self._is_over else None)
+            self._emit(replace(game, clocks=self.snapshots.clocks(at, time.monotonic())))
+        if sync.delivered:
+            self.is_delivered.set()
+
+    def _show_presence(self) -> None:
+        sync, name = self.sync, self.friend.name
+        if sync.needs_tables and not sync.peer_on_table:
+            presence = Presence(False, f"waiting for {name} to take up this game")
+        elif sync.here and (sync.synced or sync.log.forked):
+            presence = Presence(True)
+        elif self._is_over and sync.closed:
+            return
+        else:
+            # Why a friend's port does not answer is plain, and would only flicker.
+            reasons = "".join(f" ({each})" for each in troubles(self.connection, dialling=False))
+            presence = Presence(False, f"waiting for {name}{reasons}")
+        if presence != self._presence:
+            self._presence = presence
+            self._emit(presence)
+
+    def _judge_end(self) -> None:
+        """A move that crossed the ending record brings the game back to life."""
+        sync = self.sync
+        if not sync.log.outcome:
+            self._is_over = False
+            self._set_end_timer(None)
+        elif not self._is_over:
+            has_left = not sync.here and (sync.synced or not sync.on_table)
+            if sync.settled or has_left:
+                self._count_as_over()
+            elif not self._end_timer:
+                self._set_end_timer(self._count_as_over, CONFIRM_S)
+
+    def _count_as_over(self) -> None:
+        self._is_over = True
+        self._set_end_timer(self._say_what_is_missing, END_WAIT_S)
+        self._show()
+
+    def _say_what_is_missing(self) -> None:
+        name = self.friend.name
+        if self.sync.closed:
+            lack = f"The result is final here, but {name} may lack your END. To pass it on"
+        else:
+            lack = f"{name}'s END has not come, so the result is not final. For that"
+        commands = f"`pawnbridge resume {self.genesis.game_id[:8]}` or `pawnbridge serve`"
+        if self.sync.on_table:
+            self._emit(Notice(f"{lack}, you must both be running {commands} at the same time."))
+
+    def _set_end_timer(self, step: Callable[[], None] | None, delay_s: float = 0) -> None:
+        if self._end_timer:
+            self._end_timer.cancel()
+        self._end_timer = asyncio.get_running_loop().call_later(delay_s, step) if step else None
 
 
 class SnapshotBuilder:

@@ -96,18 +96,11 @@ class RecordSync:
     @property
     def can_sign(self) -> bool:
         """Whether a move or an offer would count now."""
-        return self.synced and not self.log.state.outage and not self._holds_back
+        return self.synced and not self.log.state.outage and (self.on_table or not self.needs_tables)
 
     @property
-    def peer_holds_back(self) -> bool:
-        return self._has_running_clocks and not self.peer_on_table
-
-    @property
-    def _holds_back(self) -> bool:
-        return self._has_running_clocks and not self.on_table
-
-    @property
-    def _has_running_clocks(self) -> bool:
+    def needs_tables(self) -> bool:
+        """Whether each side signs only while the game is on its table."""
         return self.log.state.terms.time_control is not None and not self.log.outcome
 
     # The player
@@ -129,7 +122,7 @@ class RecordSync:
         if self.log.outcome:
             return frozenset()
         possible = {Action.RESIGN}
-        if not self.here or not self.synced or state.outage or self.peer_holds_back:
+        if not self.here or not self.synced or state.outage or (self.needs_tables and not self.peer_on_table):
             possible.add(Action.CANCEL)
         if not self.can_sign:
             return frozenset(possible)
@@ -168,7 +161,7 @@ class RecordSync:
 
     def _next_step(self, at: int) -> tuple[int, bytes] | None:
         log, state = self.log, self.log.state
-        if not self.synced or log.forked or state.final or self._holds_back:
+        if not self.synced or log.forked or state.final or (self.needs_tables and not self.on_table):
             return None
         if log.awaits_ack(not self.color):
             return Op.ACK, b""
@@ -186,12 +179,8 @@ class RecordSync:
     def _false_claim(self, at: int) -> Record | None:
         """A claim holds by its signer's own date, and may be placed before a move that it missed."""
         state, claim = self.log.state, self.log.state.ending
-        if (
-            not claim
-            or claim.record.op != Op.FLAG_CLAIM
-            or claim.color == self.color
-            or self.color in state.ended
-        ):
+        is_theirs = claim and claim.record.op == Op.FLAG_CLAIM and claim.color != self.color
+        if not (claim and is_theirs) or self.color in state.ended:
             return None
         missed = self.log.chains[self.color][claim.sees :]
         moves = [each.record for each in missed if each.record.is_move and each.made_in == state.position.fen]

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -18,26 +17,30 @@ TICK_S = 0.5
 OnFailure = Callable[[Exception], None]
 
 
-class Route(ABC):
+class Route:
     """One way to one peer."""
 
-    @abstractmethod
-    def send(self, packet: bytes) -> None: ...
+    def __init__(self, send: Callable[[bytes], None]) -> None:
+        self.send = send
 
-    def expect(self, silence_s: float) -> None:  # noqa: B027
+    def expect(self, silence_s: float) -> None:
         """The peer will not be silent for longer than this while the route works."""
 
 
-class Transport(ABC):
+class Transport:
     """A port, an address to dial or a relay. It gives its peers routes, and closes with the last peer."""
 
+    _task: asyncio.Task[None]
+
     def __init__(self, name: object) -> None:
-        self.name = name
-        self.trouble = ""
+        self.name, self.trouble = name, ""
+        self.is_ready = False  # only a relay ever is
         self.peers: dict[bytes, list[PeerConnection]] = {}  # by the topic that they read
+        self.wake = asyncio.Event()  # a peer may need a route now
 
     def add(self, peer: "PeerConnection") -> None:
         self.peers.setdefault(peer.channel.topic_in, []).append(peer)
+        self.wake.set()
 
     def remove(self, peer: "PeerConnection") -> None:
         topic = peer.channel.topic_in
@@ -51,11 +54,8 @@ class Transport(ABC):
         """Challenges to one friend share a topic. The newest that a player waits on gets it."""
         return min(reversed(self.peers.get(topic, [])), key=lambda peer: peer.channel.is_idle, default=None)
 
-    def hurry(self) -> None:  # noqa: B027
-        """A player has begun to wait for one of the peers."""
-
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self._task.cancel()
 
 
 class PeerConnection:
@@ -92,7 +92,7 @@ class PeerConnection:
             for route in self._routes:
                 route.expect(self.channel.silence_s)
             for transport in () if is_idle else self.transports:
-                transport.hurry()
+                transport.wake.set()
 
     def attach(self, route: Route) -> None:
         self._routes.append(route)

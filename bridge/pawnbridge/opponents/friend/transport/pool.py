@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar, cast
-from weakref import WeakSet, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.base import Transports
@@ -23,7 +23,7 @@ T = TypeVar("T", bound=Transport)
 class TransportPool:
     def __init__(self, _: Transports) -> None:
         self._known: WeakValueDictionary[object, Transport] = WeakValueDictionary()
-        self._redialling: WeakSet[TcpDialer] = WeakSet()
+        self._redialling: set[TcpDialer] = set()
 
     def connect(self, peer: PeerConnection, endpoints: Endpoints) -> None:
         """Keeps the peer connected until it is closed. Its `endpoints` then name the port that was chosen."""
@@ -71,9 +71,7 @@ def require_port(peer: PeerConnection) -> None:
 
 async def any_relay_works(peer: PeerConnection) -> bool:
     """Waits until one does, or all have failed."""
-    from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
-
-    relays = [each for each in peer.transports if isinstance(each, RelayConnection)]
+    relays = [each for each in peer.transports if isinstance(each.name, Relay)]
     with suppress(TimeoutError):
         async with asyncio.timeout(RELAY_WAIT_S):
             while not any(each.is_ready for each in relays) and not all(each.trouble for each in relays):

@@ -3,7 +3,7 @@
 import asyncio
 import random
 import socket
-from collections.abc import Callable, MutableSet
+from collections.abc import Callable
 from contextlib import suppress
 from typing import cast
 
@@ -26,6 +26,7 @@ class TcpConnection(asyncio.Protocol, Route):
     """It lasts only as long as the peer keeps proving itself."""
 
     def __init__(self, owner: "TcpTransport", peer: PeerConnection | None = None) -> None:
+        super().__init__(self._send)
         self.peer, self._owner = peer, owner
         self.is_proven = self._is_closed = False
         self.decided = asyncio.Event()  # it is proven, or closed
@@ -62,7 +63,7 @@ class TcpConnection(asyncio.Protocol, Route):
                 start += 2 + size
         self._buffer = buffer[start:]
 
-    def send(self, packet: bytes) -> None:
+    def _send(self, packet: bytes) -> None:
         out = self._socket
         if out and not out.is_closing() and out.get_write_buffer_size() < MAX_UNSENT_BYTES:
             out.write(len(packet).to_bytes(2) + packet)
@@ -82,7 +83,7 @@ class TcpConnection(asyncio.Protocol, Route):
             if self._socket:
                 self._socket.abort()
             if self.is_proven:
-                self._owner.hurry()
+                self._owner.wake.set()
 
     def _take(self, packet: bytes) -> None:
         if self.peer is None:
@@ -98,8 +99,6 @@ class TcpConnection(asyncio.Protocol, Route):
 
 
 class TcpTransport(Transport):
-    _task: asyncio.Task[None]
-
     def __init__(self, address: Address) -> None:
         super().__init__(address)
         self.address = address
@@ -110,7 +109,7 @@ class TcpTransport(Transport):
         super().remove(peer)
 
     def close(self) -> None:
-        self._task.cancel()
+        super().close()
         self._hang_up(lambda _: True)
 
     def _hang_up(self, is_meant: Callable[[TcpConnection], bool]) -> None:
@@ -166,29 +165,18 @@ class TcpListener(TcpTransport):
 class TcpDialer(TcpTransport):
     """Keeps a connection for each peer. While nothing listens there, one dial stands for them all."""
 
-    def __init__(self, address: Address, redialling: MutableSet["TcpDialer"]) -> None:
+    def __init__(self, address: Address, redialling: set["TcpDialer"]) -> None:
         """The dialers that lack a connection are in `redialling`, and share the budget."""
         super().__init__(address)
         self._redialling = redialling
-        self._hurried = asyncio.Event()
         self._task = asyncio.create_task(self._keep_dialling())
-
-    def add(self, peer: PeerConnection) -> None:
-        super().add(peer)
-        self.hurry()
-
-    def hurry(self) -> None:
-        self._hurried.set()
-
-    def close(self) -> None:
-        super().close()
-        self._redialling.discard(self)
+        self._task.add_done_callback(lambda _: redialling.discard(self))
 
     async def _keep_dialling(self) -> None:
         loop, pause_s = asyncio.get_running_loop(), FIRST_PAUSE_S
         slot = random.randrange(8) / 8  # dialers wake in a few groups: neither all at once, nor each alone
         while True:
-            self._hurried.clear()
+            self.wake.clear()
             waiting, count = self._unconnected(), 1
             while waiting and all(await asyncio.gather(*map(self._dial, waiting[:count]))):
                 waiting, count = waiting[count:], DIALS_AT_ONCE
@@ -204,7 +192,7 @@ class TcpDialer(TcpTransport):
                 wait_s, pause_s = pause_s, min(2 * pause_s, LONGEST_PAUSE_S)
             with suppress(TimeoutError):
                 async with asyncio.timeout(wait_s):
-                    await self._hurried.wait()
+                    await self.wake.wait()
                 pause_s = FIRST_PAUSE_S
                 await asyncio.sleep(FIRST_PAUSE_S / 10)
 
