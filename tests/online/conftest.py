@@ -1,7 +1,7 @@
 import pytest
 
 from pawnbridge.opponents.engine import opponent as engine
-from pawnbridge.opponents.lichess import api, follower, lobby, login_with_token, sender, starting
+from pawnbridge.opponents.lichess import api, follower, lobby, login_with_token, opponent, starting
 from tests.rig.lichess import local_lichess
 from tests.rig.tools import need
 
@@ -13,7 +13,7 @@ async def site(monkeypatch):
         (api, "PENALTY_S", 0.5),
         (api, "CAUTIOUS_GAP_S", 0.02),
         (follower, "FIRST_REOPEN_S", 0.02),
-        (sender, "ECHO_S", 0.3),
+        (opponent, "ECHO_S", 0.3),
         (lobby, "REDIAL_S", 0.05),
         (starting, "RESEEK_S", 0.3),
     ]:

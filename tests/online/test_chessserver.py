@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Outcome
-from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.opponents.chessserver import ChessServerOpponent, resume
 from pawnbridge.opponents.chessserver.pairs import Signal, decode, encode
 from pawnbridge.store.home import Home
@@ -166,12 +165,12 @@ async def test_draws_declined_both_ways_then_accepted_across_a_move(seat):
     async with client(seat) as (reader, writer):
         writer.write(bytes([58, 90]))
         await seat.until(lambda: seat.game and Action.DECLINE_DRAW in seat.game.actions)
-        seat.opponent.act(Action.DECLINE_DRAW)
-        seat.opponent.act(Action.OFFER_DRAW)
+        seat.act(Action.DECLINE_DRAW)
+        seat.act(Action.OFFER_DRAW)
         writer.write(bytes([58, 92]))
         await seat.until(lambda: seat.game.draw_offer is None)
         seat.move("e2e4")
-        seat.opponent.act(Action.OFFER_DRAW)
+        seat.act(Action.OFFER_DRAW)
         assert await reader.readexactly(8) == bytes([51, 92, 51, 90, 52, 54, 51, 90])
         writer.write(bytes([57, 55, 58, 91]))
         assert await seat.ended() == Outcome.draw("agreement")
@@ -179,7 +178,7 @@ async def test_draws_declined_both_ways_then_accepted_across_a_move(seat):
 
 async def test_a_move_declines_their_offer_and_a_later_one_can_be_accepted(seat):
     async with client(seat) as (reader, writer):
-        for answer in (lambda: seat.move("e2e4"), lambda: seat.opponent.act(Action.ACCEPT_DRAW)):
+        for answer in (lambda: seat.move("e2e4"), lambda: seat.act(Action.ACCEPT_DRAW)):
             writer.write(bytes([58, 90]))
             await seat.until(lambda: seat.game and seat.game.draw_offer == chess.BLACK)
             answer()
@@ -201,10 +200,22 @@ async def test_a_move_made_with_the_link_down_waits_for_it(seat):
         await seat.plies(0)
     await seat.until(lambda: not seat.all(Presence)[-1].here)
     seat.move("e2e4")
-    assert (seat.moves, seat.all(MoveFailed)[0].retrying) == ([], True)
+    assert (seat.moves, seat.pending.delayed) == ([], True)
     async with client(seat) as (reader, _):
         assert await reader.readexactly(2) == bytes([52, 54])
         assert seat.moves == ["e2e4"]
+
+
+async def test_a_waiting_move_outlasts_a_restart(home):
+    async with seated(ChessServerOpponent.new(home, "0", listens=True)) as seat:
+        async with client(seat):
+            await seat.plies(0)
+        await seat.until(lambda: not seat.presence.here)
+        seat.move("e2e4")
+    async with seated(resume(home, home.games.find(None))) as seat, client(seat) as (reader, _):
+        assert await reader.readexactly(2) == bytes([52, 54])
+        seat.act(Action.RESIGN)
+        assert await reader.read() == bytes([51, 99])
 
 
 async def test_resuming_takes_the_same_port_and_recovers_a_move_lost_in_flight(home, tmp_path):

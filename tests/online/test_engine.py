@@ -55,7 +55,7 @@ async def test_stockfish_is_found_and_plays_white_at_a_set_strength(home, stockf
         assert seat.game is None
         seat.pieces_stand.set()
         await seat.plies(1)
-        seat.opponent.act(Action.RESIGN)
+        seat.act(Action.RESIGN)
         assert await seat.ended() == Outcome("1-0", "resignation")
     name = home.games.find(None).heading.white
     assert name.startswith("Stockfish") and name.endswith("(1500)")
@@ -66,12 +66,12 @@ async def test_a_rewind_discards_the_search_and_resume_keeps_the_clocks(home, st
         await seat.plies(0)
         seat.move("e2e4")
         await asyncio.sleep(0)
-        seat.opponent.rewind(0)
+        seat.rewind(0)
         seat.move("d2d4")
         await seat.plies(2)
         seat.move("h2h3")
         await seat.plies(4)
-        seat.opponent.act(Action.OFFER_TAKEBACK)
+        seat.act(Action.OFFER_TAKEBACK)
         before = seat.game
         assert len(before.plies) == 2
     async with seated(resume(home, home.games.find(None))) as seat:
@@ -90,7 +90,7 @@ async def test_the_engine_gets_its_strength_and_a_second_and_waits_after_its_mov
         with pytest.raises(Refused):
             seat.move("e7e5")
         await seat.plies(2)
-        seat.opponent.rewind(1)
+        seat.rewind(1)
         await asyncio.sleep(0.2)
         assert seat.moves == ["e2e4"]
     assert "setoption name UCI_Elo value 1234" in scripted.log()
@@ -111,7 +111,7 @@ async def test_it_takes_a_draw_unless_it_stands_better(home, scripted, score, dr
     path = scripted(answers(f"info depth 1 score cp {score}\nbestmove e2e4"))
     async with seated(EngineOpponent.new(home, path, chess.BLACK)) as seat:
         await seat.plies(1)
-        seat.opponent.act(Action.OFFER_DRAW)
+        seat.act(Action.OFFER_DRAW)
         assert (seat.game.outcome == Outcome.draw("agreement")) == drawn == (not seat.all(Notice))
 
 
@@ -137,6 +137,22 @@ async def test_an_engine_that_fails_gets_one_line_and_the_game_is_kept(home, scr
     scripted(answers("bestmove e7e5"))
     async with seated(resume(home, home.games.find(None))) as seat:
         await seat.until(lambda: seat.moves == ["e2e4", "e7e5"])
+
+
+async def test_stopping_the_session_ends_a_thinking_engine_and_keeps_the_clocks(home, scripted):
+    path = scripted(answers("bestmove e2e4") + " if 'e7e5' not in open(log.name).read() else None")
+    async with seated(EngineOpponent.new(home, path, chess.BLACK, None, TimeControl(60_000, 2000))) as seat:
+        await seat.plies(1)
+        seat.move("e7e5")
+        await seat.until(lambda: sum(line.startswith("go") for line in scripted.log()) == 2)
+        before = seat.game.clocks
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(scripted.log()[0]), 0)
+    async with seated(resume(home, home.games.find(None))) as seat:
+        await seat.plies(2)
+        after = seat.game.clocks
+    assert (after.white_ms, after.black_ms, after.running) == (62_000, before.black_ms, chess.WHITE)
+    assert before.black_ms > 60_000
 
 
 async def test_a_crash_on_the_players_turn_is_noticed(home, scripted):
@@ -185,9 +201,10 @@ async def test_no_engine_runs_during_a_lichess_game_of_another_process(home, ser
         entry = next(entry for entry in home.games.entries() if entry.kind == "engine")
         await until(lambda: game.stream.reader)
         with pytest.raises(PawnbridgeError, match="during a Lichess game"):
-            resume(home, entry)
+            async with seated(resume(home, entry)) as seat:
+                await seat.ended()
         with pytest.raises(PawnbridgeError, match="already playing"):
-            async with seated(lichess.attach(home, game.id)) as seat:
+            async with seated(lichess.attach(home, server.start_game().id)) as seat:
                 await seat.ended()
     finally:
         if other:

@@ -12,9 +12,9 @@ from pawnbridge.events import Chat, Presence
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import lichess
 from pawnbridge.opponents.base import MoveFailed
-from pawnbridge.opponents.lichess import api, sender
+from pawnbridge.opponents.lichess import api, opponent
 from tests.rig.games import EVERY_KIND
-from tests.rig.seat import seated
+from tests.rig.seat import PATIENCE_S, seated
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ async def test_a_move_that_never_arrived_is_signalled_and_resent_after_a_look(
     server, seat, game, fault, monkeypatch
 ):
     monkeypatch.setattr(api, "CALL_TIMEOUT_S", 1)
-    monkeypatch.setattr(sender, "SLOW_S", 0.5)
+    monkeypatch.setattr(opponent, "SLOW_S", 0.5)
     server.requests.clear()
     server.fail_next("/move/", fault)
     seat.move("e2e4")
@@ -136,6 +136,20 @@ async def test_an_acknowledged_move_is_never_resent(server, seat):
     seat.move("e2e4")
     await seat.until(lambda: any(not failure.retrying for failure in seat.all(MoveFailed)))
     assert (len(server.asked("/move/")), seat.moves) == (1, [])
+
+
+@pytest.mark.parametrize("loop_turns", range(8))
+async def test_a_session_stops_even_just_as_its_move_comes_back(server, seat, game, loop_turns):
+    server.fail_next("/move/", web.json_response({"ok": True}))
+    seat.move("e2e4")
+    await seat.until(lambda: server.asked("/move/"))
+    await asyncio.sleep(0.05)
+    game.take_call("move/e2e4", {})
+    for _ in range(loop_turns):
+        await asyncio.sleep(0)
+    seat.task.cancel()
+    await asyncio.wait([seat.task], timeout=PATIENCE_S)
+    assert seat.task.cancelled()
 
 
 async def test_a_refused_move_must_go_back_and_another_can_be_made(server, seat, game):
@@ -157,6 +171,68 @@ async def test_a_waiting_move_is_signalled_at_once_and_dropped_if_the_position_c
     await seat.plies(2)
     await play(seat, game, ["f1c4"])
     assert not server.asked("/move/g1f3")
+
+
+async def stop_with_a_stored_move(home, server, game, fault):
+    """Leaves g1f3 stored and unconfirmed. Stopping writes nothing, so a crash leaves the same."""
+    async with seated(lichess.attach(home, game.id)) as seat:
+        await seat.plies(0)
+        await play(seat, game, ["e2e4", "e7e5"])
+        game.stream.silence()
+        server.fail_next("/stream/", "hang")
+        server.fail_next("/move/", fault)
+        seat.move("g1f3")
+        await seat.until(lambda: len(server.asked("/stream/")) == 2)
+        assert home.resume_states.pending_move(seat.game) == chess.Move.from_uci("g1f3")
+    server.requests.clear()
+    return lichess.resume(home, home.games.get(game.id))
+
+
+async def test_a_stored_move_that_never_arrived_is_sent_once_after_a_restart(home, server, game):
+    async with seated(await stop_with_a_stored_move(home, server, game, "lose request")) as seat:
+        await seat.plies(3)
+        await play(seat, game, ["b8c6"])
+    assert [request.method for request in server.requests] == ["GET", "POST"]
+    assert seat.moves == ["e2e4", "e7e5", "g1f3", "b8c6"]
+
+
+async def test_a_stored_move_that_arrived_is_not_sent_again_even_after_a_takeback(home, server, game):
+    async with seated(await stop_with_a_stored_move(home, server, game, "lose reply")) as seat:
+        await seat.plies(3)
+        game.board.pop()
+        game.publish()
+        await seat.plies(2)
+    async with seated(lichess.resume(home, home.games.get(game.id))) as seat:
+        await seat.plies(2)
+        await play(seat, game, ["d2d4"])
+    assert not server.asked("/move/g1f3")
+
+
+@pytest.mark.parametrize("line", ["", "e4 c5", "e4 e5 Nc3 Nc6", "e4 e5 Nf3 Nc6 Ng1 Nb8"])
+async def test_a_stored_move_is_not_sent_in_another_position_where_it_is_legal(home, server, game, line):
+    resumed = await stop_with_a_stored_move(home, server, game, "lose request")
+    game.board.reset()
+    for san in line.split():
+        game.board.push_san(san)
+    async with seated(resumed) as seat:
+        await seat.plies(len(line.split()))
+        await play(seat, game, ["d2d4"])
+    assert not server.asked("/move/g1f3")
+
+
+async def test_a_stored_move_overtaken_by_its_own_earlier_request_need_not_go_back(home, server, game):
+    resumed = await stop_with_a_stored_move(home, server, game, "lose request")
+    take_call = game.take_call
+
+    def overtaken(call, form):
+        game.stream.silence()
+        take_call(call, form)
+        return take_call(call, form)
+
+    game.take_call = overtaken
+    async with seated(resumed) as seat:
+        await seat.plies(3)
+    assert all(failure.retrying for failure in seat.all(MoveFailed))
 
 
 async def test_a_move_is_not_played_into_a_takeback_that_was_granted_unseen(server, seat, game):

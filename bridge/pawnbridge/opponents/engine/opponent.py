@@ -101,7 +101,7 @@ class EngineOpponent(Opponent):
 
     async def _play_game(self, engine: UciProtocol) -> None:
         game, naming = self._sheet.game, dict[str, Any]()
-        is_new = not self.game_id
+        is_new = not self._sheet.stored_id
         if is_new:
             rating = "" if self._elo is None else f" ({self._elo})"
             naming["black" if self._color else "white"] = name_of(engine) + rating

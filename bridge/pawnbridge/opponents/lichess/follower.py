@@ -28,11 +28,12 @@ GONE = Outcome("*", "no longer on Lichess")
 
 
 class Follower:
-    def __init__(self, home: Home, api: Api, game_id: str, listener: OpponentListener) -> None:
-        self.game_id = game_id
+    game_id: str
+    _listener: OpponentListener
+
+    def __init__(self, home: Home, api: Api, on_change: Callable[[], None]) -> None:
         self.live = asyncio.Event()  # the stream is open, and has given the whole game
-        self.on_change: Callable[[], None] = lambda: None
-        self._home, self._api, self._listener = home, api, listener
+        self._home, self._api, self._on_change = home, api, on_change
         self._sheet: Scoresheet | None = None
         self._reopen = asyncio.Event()
         self._gone = self._claimable = False
@@ -44,8 +45,9 @@ class Follower:
             raise Refused("The game has not started yet.")
         return self._sheet
 
-    async def run(self) -> None:
+    async def run(self, game_id: str, listener: OpponentListener) -> None:
         """Returns when the game is over."""
+        self.game_id, self._listener = game_id, listener
         self._listener.emit(Presence(False, "connecting to Lichess"))
         pauses = Backoff(FIRST_REOPEN_S, MAX_REOPEN_S)
         try:
@@ -165,7 +167,7 @@ class Follower:
         )
         if state.first_move_s and game.is_local(count + 1) and not state.outcome:
             self._listener.emit(Notice(f"Make your first move within {state.first_move_s} s."))
-        self.on_change()
+        self._on_change()
 
     def _note_gone(self, wait_s: int) -> None:
         self._note_back()
