@@ -2,6 +2,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from pawnbridge.store.home import Home
+from tests.rig.commands import commands
 from tests.rig.tools import SHARED
 
 settings.register_profile(
@@ -22,6 +23,13 @@ def _own_home(tmp_path, monkeypatch):
 def home(_own_home):
     with Home() as home:
         yield home
+
+
+@pytest.fixture
+async def start(tmp_path):
+    """Starts a command with --json, in the home of the player of that name."""
+    async with commands(tmp_path) as start:
+        yield start
 
 
 @pytest.fixture(scope="session")

@@ -110,7 +110,7 @@ class BoardStatus(Event):
 
 
 @dataclass(frozen=True)
-class Guidance(Event):
+class NextStep(Event):
     """The player's next step. With `choices`, it is a question."""
 
     words: str

@@ -14,10 +14,10 @@ from pawnbridge.events import (
     Chat,
     Ended,
     Event,
-    Guidance,
     Invite,
     Listening,
     Moved,
+    NextStep,
     Notice,
     Offered,
     Presence,
@@ -79,7 +79,7 @@ def _event_fields(event: Event) -> Json | None:
             return {"event": "link", "up": here, "text": text}
         case BoardStatus(name, connected, trouble, battery):
             return {"event": "board", "name": name, "up": connected, "text": trouble, "battery": battery}
-        case Guidance(words, choices):
+        case NextStep(words, choices):
             return {"event": "guidance", "text": words, "choices": [move.uci() for move in choices]}
         case Attached():
             return {"event": "table"}

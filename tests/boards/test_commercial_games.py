@@ -11,16 +11,17 @@ import chess
 
 from pawnbridge.boards.discovery import open_board
 from pawnbridge.boards.vendors.driver import learnt_key
+from pawnbridge.bridge import Bridge
 from pawnbridge.game import Game, Outcome
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.simulation.hands import carry_out
 from pawnbridge.store.games import new_game_id
-from pawnbridge.table.table import Table
 from tests.rig import devices
 from tests.rig.bluez import private_bluez
 from tests.rig.games import moves_of
 from tests.rig.wires import FakeHid, OverBle, OverHid, OverSerial
+from tests.table.seating import played_out
 
 # Wiede against Goetz, Strasbourg 1880. The player mates by promoting to a knight.
 REAL_GAME = moves_of("e4 e5 f4 exf4 b3 Qh4+ g3 fxg3 h3 g2+ Ke2 Qxe4+ Kf2 gxh1=N#")
@@ -78,8 +79,9 @@ def shows(device, move):
 async def play_on(kind, wire, home, moves, color):
     device, opponent, position = wire.device, Scripted(home, moves, color), chess.Board()
     board = await open_board(f"{kind}:{wire.place}", home)
-    async with Table(board, home.settings, lambda event: None) as table:
-        playing = asyncio.create_task(table.play(opponent))
+    async with Bridge(home) as bridge:
+        table = await bridge.add_table(board)
+        playing = asyncio.create_task(played_out(table, await bridge.start(table, opponent)))
 
         async def until(what, condition):
             for _ in range(PATIENCE_S * 20):

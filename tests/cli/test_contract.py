@@ -1,11 +1,9 @@
 """What programs may count on from a playing command, whoever the opponent. Real processes."""
 
-import asyncio
 import json
 import os
 import subprocess
 from asyncio.subprocess import PIPE
-from contextlib import AsyncExitStack
 from dataclasses import replace
 
 import chess
@@ -14,7 +12,7 @@ import pytest
 from pawnbridge.opponents.lichess import login_with_token
 from pawnbridge.simulation.hands import carry_out
 from pawnbridge.store.home import Home
-from tests.rig.bridges import environment, run
+from tests.rig.bridges import run
 from tests.rig.games import FOOLS_MATE, game_of
 from tests.rig.lichess import local_lichess
 from tests.rig.micropython import PtyBoard
@@ -24,47 +22,6 @@ from tests.rig.tools import PAWNBRIDGE
 CODES = {"f2f3": 14, "e7e5": 8, "g2g4": 15, "d8h4": 17}
 
 
-class Command:
-    def __init__(self, process):
-        self.process, self.events = process, []
-
-    async def next(self, name):
-        async with asyncio.timeout(PATIENCE_S):
-            async for line in self.process.stdout:
-                self.events.append(json.loads(line))
-                if self.events[-1]["event"] == name:
-                    return self.events[-1]
-        pytest.fail(f"no {name} after {self.events}: {await self.process.stderr.read()}")
-
-    def type(self, line):
-        self.process.stdin.write(f"{line}\n".encode())
-
-    async def exit(self):
-        rest, errors = await asyncio.wait_for(self.process.communicate(), PATIENCE_S)
-        self.events += map(json.loads, rest.splitlines())
-        return self.process.returncode, errors.decode()
-
-    async def kill(self):
-        if self.process.returncode is None:
-            self.process.kill()
-        await self.process.communicate()
-
-
-@pytest.fixture
-async def start(tmp_path):
-    async def start(player, *arguments, board="screen", stdout=PIPE):
-        line = [*PAWNBRIDGE, *map(str, arguments), "--board", board, "--json"]
-        pipes = {"stdin": PIPE, "stdout": stdout, "stderr": PIPE}
-        command = Command(
-            await asyncio.create_subprocess_exec(*line, env=environment(tmp_path / player), **pipes)
-        )
-        stack.push_async_callback(command.kill)
-        return command
-
-    async with AsyncExitStack() as stack:
-        yield start
-
-
 def assert_fools_mate(events, color):
     first, *moves, last = (event for event in events if event["event"] in ("start", "move", "end"))
     assert (first["event"], first["color"]) == ("start", color)
@@ -72,7 +29,9 @@ def assert_fools_mate(events, color):
     assert [(move["ply"], move["uci"], move["code"], move["by"]) for move in moves] == list(
         zip(range(1, 5), CODES, CODES.values(), by, strict=True)
     )
-    assert last == {"event": "end", "result": "0-1", "reason": "checkmate"}
+    assert last == {"event": "end", "result": "0-1", "reason": "checkmate", "game": first["game"]}
+    assert {move["game"] for move in moves} == {first["game"]}
+    assert moves[0]["fen"] == "rnbqkbnr/pppppppp/8/8/8/5P2/PPPPP1PP/RNBQKBNR b KQkq - 0 1"
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,15 @@ class Seated:
     def of(self, kind):
         return [event for event in self.events if isinstance(event, kind)]
 
+    def start(self, opponent, **options):
+        return self.bridge.start(self.table, opponent, **options)
+
+    @property
+    def plies(self):
+        """Of the game under way."""
+        game = self.table.game
+        return [ply.move.uci() for ply in game.plies] if game and not game.outcome else None
+
     async def until(self, condition):
         """Lets the board's time pass until the condition holds."""
         async with asyncio.timeout(PATIENCE_S):
@@ -74,6 +83,17 @@ class Seated:
         before.set_board_fen(self.board.pieces.board_fen())
         await carry_out(self.board, before, chess.Move.from_uci(uci))
         await self.board.wait(1500)
+
+    async def arrange(self, position):
+        """Takes off all that is wrong, and then fills the gaps, a piece at a time."""
+        wrong = [at for at in chess.SQUARES if self.board.pieces.piece_at(at) != position.piece_at(at)]
+        for square, piece in [*((at, None) for at in wrong), *((at, position.piece_at(at)) for at in wrong)]:
+            self.board.put(square, piece)
+            await self.board.wait(300)
+
+    async def set_up(self):
+        await self.arrange(self.table.view().position)
+        await self.until(lambda: self.table.state is TableState.PLAYING)
 
     async def kings_to(self, white_square, black_square, hold_ms=2500):
         homes = [self.board.pieces.king(color) for color in (chess.WHITE, chess.BLACK)]

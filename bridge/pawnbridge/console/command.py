@@ -14,7 +14,7 @@ from pawnbridge.console import lines
 from pawnbridge.console.request import Output, Request
 from pawnbridge.console.typed import obey, switch_game, typeable
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Attached, Changed, Ended, Event, Moved, Notice, Started, TookBack
+from pawnbridge.events import Attached, Changed, Ended, Event, Moved, NextStep, Notice, Started, TookBack
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.kinds import new_opponent, resumable_game
 from pawnbridge.session import GameSession
@@ -71,6 +71,8 @@ class PlayingCommand:
                         bridge.play(table, wanted) if isinstance(wanted, str) else bridge.start(table, wanted)
                     )
                 )
+                if self._session is found and (view := table.view()).words:
+                    self._say(NextStep(view.words, view.choices, game_id=view.game.id if view.game else ""))
                 drawing = [self._keep_drawing()] if self._request.style == "live" else []
                 if failure := await race(table.failed(), self._until_over(), self._obey(typed), *drawing):
                     raise failure

@@ -13,10 +13,10 @@ from pawnbridge.events import (
     Chat,
     Ended,
     Event,
-    Guidance,
     Invite,
     Listening,
     Moved,
+    NextStep,
     Notice,
     Offered,
     Presence,
@@ -77,7 +77,7 @@ def as_text(event: Event) -> str | None:
             return wording.sentence(text) or None
         case Ended(_, outcome):
             return f"{outcome.result}  {wording.verdict(outcome)}."
-        case Guidance(words):
+        case NextStep(words):
             return words
         case BoardStatus():
             return wording.board_state(event)

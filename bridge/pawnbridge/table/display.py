@@ -1,6 +1,7 @@
 """What the LEDs and the words say: the next step if there is one, else how the game stands."""
 
 import time
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import chess
@@ -8,6 +9,7 @@ import chess
 from pawnbridge.game import Game
 from pawnbridge.lights import CORNERS, MOVE_UNSENT, Light, Picture, move_picture, turned_round
 from pawnbridge.table.gestures import GestureCommands
+from pawnbridge.table.states import TableState
 from pawnbridge.table.tracker import MoveTracker
 
 CENTRE = (chess.D4, chess.E4, chess.D5, chess.E5)
@@ -25,7 +27,32 @@ ASIDE = Display({}, "The game is put aside, and the pieces are free.")
 CHALLENGE = Display(dict.fromkeys(CENTRE, Light.OFFER))
 
 
-def of_gesture(commands: GestureCommands, turned: bool) -> Display:
+@dataclass
+class LitResult:
+    game: Game | None = None
+    with_last_move: bool = False  # nobody carried it out, so it stays lit until a piece is moved
+    until: float = 0  # it is not replaced by the next game's guidance before this `time.monotonic()`
+
+
+def choose(
+    state: TableState, tracker: MoveTracker | None, gestures: GestureCommands, result: LitResult, turned: bool
+) -> Display:
+    if gestures.detector.homes:
+        return _of_gesture(gestures, turned)
+    if state is TableState.CHALLENGE:
+        return CHALLENGE
+    if state is TableState.ASIDE:
+        return ASIDE
+    if state is TableState.ENDED or (state is TableState.WAITING and time.monotonic() < result.until):
+        return _of_result(result.game, result.with_last_move)
+    return (
+        _of_game(tracker, setting_up=state in (TableState.WAITING, TableState.SETTING_UP))
+        if tracker
+        else DARK
+    )
+
+
+def _of_gesture(commands: GestureCommands, turned: bool) -> Display:
     gestures = commands.detector
     picture, words = dict.fromkeys(gestures.homes, Light.TO), "Put both kings back."
     if commands.has_counted:
@@ -39,7 +66,7 @@ def of_gesture(commands: GestureCommands, turned: bool) -> Display:
     return Display(turned_round(picture) if turned else picture, words)
 
 
-def of_result(game: Game | None, with_last_move: bool = False) -> Display:
+def _of_result(game: Game | None, with_last_move: bool) -> Display:
     ranks = _WINNERS_RANKS[game.outcome.result] if game and game.outcome else 0
     picture = dict.fromkeys(chess.SquareSet(ranks), Light.WIN)
     if game and with_last_move:
@@ -47,7 +74,7 @@ def of_result(game: Game | None, with_last_move: bool = False) -> Display:
     return Display(picture)
 
 
-def of_game(tracker: MoveTracker, *, setting_up: bool) -> Display:
+def _of_game(tracker: MoveTracker, *, setting_up: bool) -> Display:
     session, reader = tracker.session, tracker.reader
     guidance = reader.guidance if reader else None
     # A move that only waits for a friend who is away must not hide the way to the position.

@@ -6,17 +6,25 @@ stands on a strange square until both are home, readings are kept from move read
 take one of the kings for a move.
 """
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
+from typing import Self
 
 import chess
 
-from pawnbridge.game import Action
+from pawnbridge.game import Action, Game
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.sensing.reading import EMPTY, Reading, Senses
-from pawnbridge.table.states import GestureCommand, Trigger
+from pawnbridge.table.states import GestureCommand, TableState, Trigger
+from pawnbridge.table.tracker import MoveTracker
 
 HOLD_MS = 2000
+
+# A gesture does the first of its actions that is possible.
+_ACTIONS = {
+    GestureCommand.AGREE: (Action.ACCEPT_DRAW, Action.ACCEPT_TAKEBACK, Action.OFFER_DRAW),
+    GestureCommand.RESIGN: (Action.RESIGN,),
+}
 
 
 def _trigger(pair: tuple[chess.Square, ...], color: chess.Color | None) -> Trigger | None:
@@ -40,6 +48,23 @@ class KinglessPosition:
         squares = "".join(EMPTY if at in kings else seen for at, seen in enumerate(senses.view(position)))
         homes = frozenset(63 - king if turned else king for king in kings)
         return cls(squares[::-1] if turned else squares, homes)
+
+
+def gesture_positions(
+    state: TableState, tracker: MoveTracker | None, senses: Senses
+) -> Iterator[KinglessPosition]:
+    """In play a gesture needs the game's position. Otherwise a set-up board will do, either way round."""
+    game = tracker.session.game if tracker else None
+    if state is TableState.PLAYING:
+        if tracker and tracker.reader and tracker.is_carried_out and game and game.color is not None:
+            yield KinglessPosition.of(tracker.session.position(), senses, tracker.reader.turned)
+    elif state not in (TableState.SETTING_UP, TableState.LAST_MOVE):
+        positions = [chess.Board()]
+        if tracker and game:
+            positions += [tracker.session.position(), game.position(max(0, len(game.plies) - 1))]
+        yield from (
+            KinglessPosition.of(each, senses, turned) for each in positions for turned in (False, True)
+        )
 
 
 class GestureDetector:
@@ -102,6 +127,17 @@ class GestureMeaning:
     action: Action | None = None
     challenge: IncomingChallenge | None = None
     game_id: str = ""
+
+    @classmethod
+    def of(
+        cls, command: GestureCommand | None, game: Game | None, challenge: IncomingChallenge | None
+    ) -> Self | None:
+        if command is GestureCommand.ACCEPT_CHALLENGE:
+            return cls(command, challenge=challenge)
+        if command in _ACTIONS and game:
+            action = next((each for each in _ACTIONS[command] if each in game.actions), None)
+            return cls(command, action, game_id=game.id) if action else None
+        return cls(command, game_id=game.id if game else "") if command else None
 
     def __str__(self) -> str:
         return (self.action or self.command).replace("-", " a ")

@@ -10,12 +10,12 @@ import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Attached, Changed, Event, Guidance, Notice, Presence, View
+from pawnbridge.events import Attached, Changed, Event, NextStep, Notice, Presence, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.sensing.reading import Reading
 from pawnbridge.session import GameSession, Subscriber
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.player import SimulatedPlayer
@@ -25,7 +25,7 @@ from pawnbridge.support.awake import Wakefulness
 from pawnbridge.support.tasks import race
 from pawnbridge.table import display
 from pawnbridge.table.board_state import BoardState
-from pawnbridge.table.gestures import GestureCommands, GestureMeaning, KinglessPosition
+from pawnbridge.table.gestures import GestureCommands, GestureMeaning, gesture_positions
 from pawnbridge.table.states import GestureCommand, StateMachine, TableState, Trigger
 from pawnbridge.table.tracker import MoveTracker, TraceLog
 
@@ -35,11 +35,6 @@ LEAVE_S = 7  # for both together, as a command exits within 10 s of the end
 TICK_S = 1
 YES_BUTTONS = ("new game", "clock ok")
 
-# A gesture does the first of its actions that is possible.
-_GESTURE_ACTIONS = {
-    GestureCommand.AGREE: (Action.ACCEPT_DRAW, Action.ACCEPT_TAKEBACK, Action.OFFER_DRAW),
-    GestureCommand.RESIGN: (Action.RESIGN,),
-}
 _GUIDING = (TableState.WAITING, TableState.SETTING_UP)
 _READING = (TableState.PLAYING, TableState.LAST_MOVE)
 
@@ -69,10 +64,9 @@ class Table:
         self._reader_basis: object = None  # a new reader is needed when this changes
         self._stored: ResumeState | None = None
         self._touched = time.time()  # wall time, which passes while the computer sleeps
-        self._display, self._guidance = display.DARK, Guidance("")
-        self._result: Game | None = None  # the last game, while its result may be lit
-        self._result_with_move = False  # until a piece is moved, if nobody carried the last move out
-        self._ended_at = self._result_until = 0.0
+        self._display, self._next_step = display.DARK, NextStep("")
+        self._result = display.LitResult()
+        self._ended_at = 0.0
         self._asked_for_ms: int | None = None
         self._step_is_due = False
 
@@ -136,7 +130,7 @@ class Table:
         while self._machine.of_game is TableState.LAST_MOVE and not self._has_failed:
             await asyncio.sleep(0.02)
         if self._display.picture and self.board_state.is_sensing:
-            await asyncio.sleep(self._result_until - _now())
+            await asyncio.sleep(self._result.until - time.monotonic())
 
     # The board
 
@@ -146,8 +140,9 @@ class Table:
         self.board_state = BoardState(board)
         self._gestures = GestureCommands(self._reader_options().dead_squares, self._meaning_of)
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
-        is_simulated = self._has_hands and isinstance(board, VirtualBoard)
-        self._player = SimulatedPlayer(board, self.view, self._enter) if is_simulated else None  # type: ignore[arg-type]
+        self._player = None
+        if self._has_hands and isinstance(board, VirtualBoard):
+            self._player = SimulatedPlayer(board, self.view, self._enter)
         if self._tracker:
             self._tracker, self._stored = MoveTracker(self._tracker.session, self.board_state), None
         if not board.has_pieces:
@@ -211,6 +206,7 @@ class Table:
         self._machine.fire(Trigger.ATTACH)
         session.add_table(self)
         self._tell(Attached())
+        self._follow_the_game()
         self.wake()
 
     def detach(self) -> None:
@@ -314,11 +310,12 @@ class Table:
     def _see(self, reading: Reading, has_moved: bool) -> None:
         was_gesturing, connection = self._is_gesturing, self.board_state.connection
         if has_moved:
-            self._result_with_move = False
+            self._result.with_last_move = False
             self._touch()
         if connection:
             color = self.game.color if self.game else None
-            self._obey(self._gestures.see(reading, self._gesture_positions(connection.senses), color))
+            positions = gesture_positions(self.state, self._tracker, connection.senses)
+            self._obey(self._gestures.see(reading, positions, color))
         if self._tracker and not self._is_gesturing:
             self._tracker.see(replace(reading, after_gap=True) if was_gesturing else reading)
 
@@ -326,27 +323,8 @@ class Table:
     def _is_gesturing(self) -> bool:
         return bool(self._gestures.detector.homes)
 
-    def _gesture_positions(self, senses: Senses) -> Iterator[KinglessPosition]:
-        """In play a gesture needs the game's position. Otherwise a set-up board will do, either way round."""
-        tracker, game = self._tracker, self.game
-        if self.state is TableState.PLAYING:
-            if tracker and tracker.is_carried_out and game and game.color is not None:
-                yield KinglessPosition.of(tracker.session.position(), senses, self.board_state.turned)
-        elif self.state not in (TableState.SETTING_UP, TableState.LAST_MOVE):
-            positions = [chess.Board()]
-            if tracker and game:
-                positions += [tracker.session.position(), game.position(max(0, len(game.plies) - 1))]
-            for position in positions:
-                yield from (KinglessPosition.of(position, senses, turned) for turned in (False, True))
-
     def _meaning_of(self, gesture: Trigger) -> GestureMeaning | None:
-        command, game = self._machine.command(gesture), self.game
-        if command is GestureCommand.ACCEPT_CHALLENGE:
-            return GestureMeaning(command, challenge=self._challenge)
-        if command in _GESTURE_ACTIONS and game:
-            action = next((each for each in _GESTURE_ACTIONS[command] if each in game.actions), None)
-            return GestureMeaning(command, action, game_id=game.id) if action else None
-        return GestureMeaning(command, game_id=game.id if game else "") if command else None
+        return GestureMeaning.of(self._machine.command(gesture), self.game, self._challenge)
 
     def _obey(self, meaning: GestureMeaning | None) -> None:
         try:
@@ -407,13 +385,12 @@ class Table:
             return False
         state = self._machine.of_game
         if trigger is Trigger.GAME_ENDS:
-            self._ended_at = _now()
+            self._ended_at = time.monotonic()
             asyncio.get_running_loop().call_later(LAST_MOVE_S, self.wake)
         if state is TableState.ENDED:
-            self._result = self.game
-            self._result_with_move = tracker.awaits_carrying_out and before is TableState.LAST_MOVE
-            self._result_with_move &= not tracker.is_being_checked
-            self._result_until = min(_now() + RESULT_S, self._ended_at + LEAVE_S)
+            with_move = tracker.awaits_carrying_out and not tracker.is_being_checked
+            until = min(time.monotonic() + RESULT_S, self._ended_at + LEAVE_S)
+            self._result = display.LitResult(self.game, with_move and before is TableState.LAST_MOVE, until)
         if state is TableState.ASIDE:
             tracker.trusted = False
             self._due += [Trigger.OTHER_PIECES] * (before is TableState.SETTING_UP)
@@ -445,7 +422,7 @@ class Table:
             self._keep_reading()
         elif state is TableState.LAST_MOVE:
             is_shown = not (self._is_gesturing or tracker.is_being_checked or tracker.awaits_carrying_out)
-            if is_shown or _now() >= self._ended_at + LAST_MOVE_S:
+            if is_shown or time.monotonic() >= self._ended_at + LAST_MOVE_S:
                 self._follow_on_board()  # so that a board with a clock or a beeper hears of the end
                 self._fire(Trigger.LAST_MOVE_SHOWN)
         elif self.game and self.game.outcome and state is TableState.PLAYING:
@@ -468,27 +445,15 @@ class Table:
         # Only the board itself may light a move that it has yet to check.
         if not self.board.has_pieces or (tracker and tracker.is_being_checked):
             return
-        self._display = self._choose_display()
+        self._display = display.choose(
+            self.state, tracker, self._gestures, self._result, self.board_state.turned
+        )
         picture = self._display.picture
         self.board.show(turned_round(picture) if self.board_state.turned else picture)
-        if self._display.words != self._guidance.words:
-            self._guidance = Guidance(self._display.words, self._choices())
-            if self._guidance.words:
-                self._tell(self._guidance)
-
-    def _choose_display(self) -> display.Display:
-        state = self.state
-        if self._is_gesturing:
-            return display.of_gesture(self._gestures, self.board_state.turned)
-        if state is TableState.CHALLENGE:
-            return display.CHALLENGE
-        if state is TableState.ASIDE:
-            return display.ASIDE
-        if state is TableState.ENDED or (state is TableState.WAITING and _now() < self._result_until):
-            return display.of_result(self.game or self._result, self._result_with_move)
-        if self._tracker:
-            return display.of_game(self._tracker, setting_up=state in _GUIDING)
-        return display.DARK
+        if self._display.words != self._next_step.words:
+            self._next_step = NextStep(self._display.words, self._choices())
+            if self._next_step.words:
+                self._tell(self._next_step)
 
     def _choices(self) -> tuple[chess.Move, ...]:
         reader = self._tracker.reader if self._tracker else None
@@ -515,7 +480,7 @@ class Table:
             log(line)
 
     def _tell(self, event: Event, *, of_game: bool = True) -> None:
-        if self._tracker and of_game and isinstance(event, Attached | Guidance | Notice):
+        if self._tracker and of_game and isinstance(event, Attached | NextStep | Notice):
             event = self._tracker.session.labelled(event)
         event = replace(event, table=self.name)
         for subscriber in list(self._subscribers):
@@ -537,7 +502,3 @@ class Table:
     def _fail(self, error: BaseException) -> None:
         if not self._has_failed:
             self._failure.set_result(error)
-
-
-def _now() -> float:
-    return asyncio.get_running_loop().time()
