@@ -20,7 +20,7 @@ from pawnbridge.boards.discovery import probing as board_probing
 from pawnbridge.cli.main import build_app
 from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession, run_calibration
 from pawnbridge.cli.workshop.person import TerminalPerson, draw_request, typed_squares
-from pawnbridge.store.serving import announce, sole_daemon
+from pawnbridge.store.serving import Announcement, announce, sole_daemon
 from pawnbridge.workshop.doctor import checks, host
 from pawnbridge.workshop.doctor.guided import GuidedTests
 from pawnbridge.workshop.findings import CheckResult, name_squares
@@ -95,7 +95,7 @@ def test_with_no_board_it_says_what_to_try():
 @pytest.mark.parametrize("command", ["flash --board /dev/ttyNone0", "pair", "calibrate", "doctor --json"])
 def test_the_daemon_is_named_when_it_holds_the_board(home, command, held):
     with sole_daemon(home):
-        announce(home, "http://127.0.0.1:1/", held)
+        announce(home, Announcement("http://127.0.0.1:1/", held))
         result = run(*command.split())
     assert result.exit_code == 1
     assert "holds the board. Stop it, or use its page: http" in f"{result.stdout}{result.exception}"
