@@ -1,7 +1,7 @@
 import pytest
 
-from pawnbridge.opponents.engine import opponent as engine
-from pawnbridge.opponents.lichess import api, follower, lobby, login_with_token, opponent, starting
+from pawnbridge.opponents import engine
+from pawnbridge.opponents.lichess import api, game_stream, listings, login_with_token, new_game, opponent
 from tests.rig.lichess import local_lichess
 from tests.rig.tools import need
 
@@ -12,10 +12,10 @@ async def site(monkeypatch):
     for module, name, seconds in [
         (api, "PENALTY_S", 0.5),
         (api, "CAUTIOUS_GAP_S", 0.02),
-        (follower, "FIRST_REOPEN_S", 0.02),
+        (game_stream, "FIRST_REOPEN_S", 0.02),
         (opponent, "ECHO_S", 0.3),
-        (lobby, "REDIAL_S", 0.05),
-        (starting, "RESEEK_S", 0.3),
+        (listings, "REDIAL_S", 0.05),
+        (new_game, "RESEEK_S", 0.3),
     ]:
         monkeypatch.setattr(module, name, seconds)
     async with local_lichess(monkeypatch) as site:

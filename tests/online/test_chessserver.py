@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Outcome
-from pawnbridge.opponents.chessserver import ChessServerOpponent, resume
-from pawnbridge.opponents.chessserver.pairs import Signal, decode, encode
+from pawnbridge.opponents.chessserver import ChessServerOpponent, Signal, decode, encode, resume
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import Address
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, generated_game

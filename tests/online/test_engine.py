@@ -9,9 +9,8 @@ import pytest
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Notice
 from pawnbridge.game import Action, Outcome, TimeControl
-from pawnbridge.opponents import lichess
-from pawnbridge.opponents.engine import EngineOpponent, program, resume
-from pawnbridge.opponents.engine import opponent as engine
+from pawnbridge.opponents import engine, lichess
+from pawnbridge.opponents.engine import EngineOpponent, resume
 from tests.rig.seat import seated, until
 from tests.rig.tools import PAWNBRIDGE
 
@@ -171,7 +170,7 @@ async def test_what_is_missing_or_no_engine_or_out_of_range_stores_no_game(
     with pytest.raises(PawnbridgeError, match="from 1000 to 2000"):
         async with seated(EngineOpponent.new(home, scripted("pass"), elo=500)) as seat:
             await seat.ended()
-    monkeypatch.setattr(program, "START_TIMEOUT_S", 0.3)
+    monkeypatch.setattr(engine, "START_TIMEOUT_S", 0.3)
     for no_engine in ("true", "cat"):
         with pytest.raises(PawnbridgeError, match="Is it a UCI engine"):
             async with seated(EngineOpponent.new(home, no_engine)) as seat:

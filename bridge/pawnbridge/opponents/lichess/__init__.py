@@ -1,7 +1,8 @@
 """Playing on Lichess through its Board API."""
 
 from pawnbridge.opponents.lichess.account import current_site, logged_in_as
-from pawnbridge.opponents.lichess.lobby import (
+from pawnbridge.opponents.lichess.game_request import Terms
+from pawnbridge.opponents.lichess.listings import (
     decline,
     incoming_challenges,
     next_challenge,
@@ -16,7 +17,7 @@ from pawnbridge.opponents.lichess.login import (
     token_page,
 )
 from pawnbridge.opponents.lichess.messages import Listing
-from pawnbridge.opponents.lichess.starting import (
+from pawnbridge.opponents.lichess.new_game import (
     KIND,
     accept,
     attach,
@@ -26,7 +27,6 @@ from pawnbridge.opponents.lichess.starting import (
     resume,
     seek,
 )
-from pawnbridge.opponents.lichess.terms import Terms
 
 __all__ = [
     "KIND",

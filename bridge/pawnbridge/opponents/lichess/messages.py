@@ -10,7 +10,7 @@ import chess
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Clocks, Game, Outcome, TimeControl, forced_outcome
 from pawnbridge.opponents.lichess.api import Json, Unreachable
-from pawnbridge.opponents.lichess.terms import CHALLENGE, playable_fen, variant_obstacle
+from pawnbridge.opponents.lichess.game_request import CHALLENGE, playable_fen, variant_obstacle
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 ID = "[A-Za-z0-9]{8}"

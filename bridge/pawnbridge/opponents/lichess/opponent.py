@@ -22,7 +22,7 @@ from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener, Pe
 from pawnbridge.opponents.fair_play import playing_lichess
 from pawnbridge.opponents.lichess.account import load_account
 from pawnbridge.opponents.lichess.api import Api, RateLimited, Rejected, Unreachable
-from pawnbridge.opponents.lichess.follower import Follower
+from pawnbridge.opponents.lichess.game_stream import Follower
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
 from pawnbridge.support.text import printable

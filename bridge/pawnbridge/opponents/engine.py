@@ -1,32 +1,100 @@
 """A game against a UCI engine, with its clock kept here."""
 
 import asyncio
+import logging
 import os
 import secrets
+import shutil
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, suppress
 from typing import Any, NoReturn, Self
 
 import chess
-from chess.engine import INFO_SCORE, Cp, EngineError, Limit, PlayResult, Score, UciProtocol
+from chess.engine import INFO_SCORE, Cp, EngineError, Limit, PlayResult, Score, UciProtocol, popen_uci
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Notice, Presence
 from pawnbridge.game import Action, Clocks, Game, Outcome, TimeControl
 from pawnbridge.opponents.base import Opponent, OpponentListener
-from pawnbridge.opponents.engine.program import DEFAULT_PROGRAM, exited, find_program, name_of, started
 from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 THINK_S = 1.0  # a move. Left to itself, an engine takes many seconds even at a beginner's rating.
 MOVES_TO_PLAN_FOR = 20
 HUNG_S = 30
 HANDLING_MS = 3000  # the player's time to carry out the engine's move
 REWIND_PAUSE_MS = 5000  # after the engine's move was put back, the player's own usually follows
+DEFAULT_PROGRAM = "stockfish"
+DEBIAN_GAMES = "/usr/games"
+START_TIMEOUT_S = 20
+EXIT_TIMEOUT_S = 2
+
+# python-chess would otherwise copy an engine's stray output onto the player's screen.
+logging.getLogger("chess.engine").addHandler(logging.NullHandler())
+
+
+# The program
+
+
+def find_program(program: str) -> str:
+    search = os.pathsep.join([*os.get_exec_path(), DEBIAN_GAMES])
+    found = shutil.which(os.path.expanduser(program), path=search)
+    if found:
+        return os.path.abspath(found)
+    if program == DEFAULT_PROGRAM:
+        raise PawnbridgeError(
+            "Stockfish was not found. Install it (on Debian: sudo apt install stockfish), "
+            "or name another UCI engine: pawnbridge engine PROGRAM."
+        )
+    raise PawnbridgeError(f"The engine {program} was not found, or is not executable. Check its path.")
+
+
+@asynccontextmanager
+async def started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
+    path = find_program(program)
+    try:
+        async with asyncio.timeout(START_TIMEOUT_S):
+            # In a process group of its own, so that Ctrl-C does not look like its crash.
+            transport, engine = await popen_uci(path, setpgrp=True)
+    except (OSError, EngineError) as error:
+        why = str(error) or f"no answer in {START_TIMEOUT_S} s"
+        raise PawnbridgeError(f"The engine {path} did not start ({why}). Is it a UCI engine?") from error
+    try:
+        if elo is not None:
+            await _limit_strength(engine, elo)
+        yield engine
+    finally:
+        transport.close()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(exited(engine), EXIT_TIMEOUT_S)
+
+
+async def exited(engine: UciProtocol) -> int:
+    return await asyncio.shield(engine.returncode)
+
+
+def name_of(engine: UciProtocol) -> str:
+    return printable(engine.id.get("name", ""), MAX_NAME_CHARS) or "Engine"
+
+
+async def _limit_strength(engine: UciProtocol, elo: int) -> None:
+    option = engine.options.get("UCI_Elo")
+    if option is None or "UCI_LimitStrength" not in engine.options:
+        raise PawnbridgeError(f"{name_of(engine)} cannot play at a set rating. Leave out --elo.")
+    if not (option.min or 0) <= elo <= (option.max or elo):
+        raise PawnbridgeError(
+            f"{name_of(engine)} plays from {option.min} to {option.max} Elo. Give --elo in that range."
+        )
+    await engine.configure({"UCI_LimitStrength": True, "UCI_Elo": elo})
+
+
+# The game
 
 
 class EngineOpponent(Opponent):

@@ -16,10 +16,10 @@ from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.lichess.account import current_site
 from pawnbridge.opponents.lichess.api import Api, Form, Json, RateLimited, Rejected, Unreachable
-from pawnbridge.opponents.lichess.lobby import challenges_for, first_event, now_playing, parse_id
+from pawnbridge.opponents.lichess.game_request import Terms
+from pawnbridge.opponents.lichess.listings import challenges_for, first_event, now_playing, parse_id
 from pawnbridge.opponents.lichess.messages import read_id, understanding
 from pawnbridge.opponents.lichess.opponent import LichessOpponent
-from pawnbridge.opponents.lichess.terms import Terms
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race

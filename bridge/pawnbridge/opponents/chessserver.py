@@ -1,4 +1,4 @@
-"""A game over the two-byte protocol.
+"""A game over TizzyT's two-byte ChessServer protocol.
 
 Nothing is acknowledged, so a move can die with its connection. Whoever moved last therefore repeats that
 move on every new connection. A peer that has it already cannot play it twice, as its piece has left the
@@ -6,8 +6,10 @@ square: it answers `0, 0`, which changes nothing.
 """
 
 import asyncio
-from collections.abc import Iterator
-from contextlib import suppress
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, suppress
+from enum import IntEnum
 from functools import partial
 from typing import NoReturn, Self
 
@@ -17,14 +19,137 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.opponents.base import NotYet, Opponent, OpponentListener
-from pawnbridge.opponents.chessserver.line import REDIAL_S, Connect, dial, listening
-from pawnbridge.opponents.chessserver.pairs import ILLEGAL, Signal, decode, encode
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
-from pawnbridge.support.addresses import Address
+from pawnbridge.support.addresses import Address, describe, listening_socket
 from pawnbridge.support.tasks import race
+
+# Messages: a piece's square, then its destination or a special value
+
+ILLEGAL = bytes([0, 0])
+CASTLE_KING_SIDE = 93
+CASTLE_QUEEN_SIDE = 94
+EN_PASSANT = 119
+# Capturing left, straight on, capturing right, as seen from the mover's listener.
+PROMOTIONS = {
+    chess.QUEEN: (100, 101, 103),
+    chess.KNIGHT: (104, 105, 106),
+    chess.ROOK: (107, 108, 109),
+    chess.BISHOP: (110, 111, 112),
+}
+
+
+class Signal(IntEnum):
+    REQUEST_DRAW = 90
+    ACCEPT_DRAW = 91
+    DENY_DRAW = 92
+    RESIGN = 99
+
+
+def encode(board: chess.Board, sender: chess.Color, message: chess.Move | Signal) -> bytes:
+    if isinstance(message, Signal):
+        king = board.king(sender)
+        assert king is not None
+        return bytes([_number(king), message])
+    return bytes([_number(message.from_square), _special(board, message) or _number(message.to_square)])
+
+
+def decode(board: chess.Board, sender: chess.Color, pair: bytes) -> chess.Move | Signal | None:
+    """None for a move that is illegal or out of turn, and for an unknown pair."""
+    for signal in Signal:
+        if pair == encode(board, sender, signal):
+            return signal
+    for move in board.legal_moves if board.turn == sender else ():
+        plain = bytes([_number(move.from_square), _number(move.to_square)])
+        if pair == encode(board, sender, move) or (pair == plain and not move.promotion):
+            return move
+    return None
+
+
+def _number(square: chess.Square) -> int:
+    return 10 * (chess.square_file(square) + 1) + chess.square_rank(square) + 1
+
+
+def _special(board: chess.Board, move: chess.Move) -> int | None:
+    if move.promotion:
+        toward_h = chess.square_file(move.to_square) - chess.square_file(move.from_square)
+        return PROMOTIONS[move.promotion][1 + (toward_h if board.turn else -toward_h)]
+    if board.is_castling(move):
+        return CASTLE_KING_SIDE if board.is_kingside_castling(move) else CASTLE_QUEEN_SIDE
+    return EN_PASSANT if board.is_en_passant(move) else None
+
+
+# One TCP connection at a time, accepted or dialled
+
+Connection = tuple[asyncio.StreamReader, asyncio.StreamWriter]
+Connect = Callable[[], Awaitable[Connection]]
+
+DIAL_TIMEOUT_S = 4
+REDIAL_S = 0.5
+PROBE_S = 5
+PROBES = 3
+
+
+async def dial(address: Address, note_trouble: Callable[[str], None]) -> Connection:
+    while True:
+        try:
+            async with asyncio.timeout(DIAL_TIMEOUT_S):
+                reader, writer = await asyncio.open_connection(address.host, address.port)
+            return reader, _probed(writer)
+        except OSError as error:
+            note_trouble(describe(error))
+        await asyncio.sleep(REDIAL_S)
+
+
+@asynccontextmanager
+async def listening(address: Address) -> AsyncIterator[tuple[Address, Connect]]:
+    """Gives the real address, and a way to take the next client. Others are turned away until it closes."""
+    waiting: asyncio.Queue[Connection] = asyncio.Queue()
+    client: asyncio.StreamWriter | None = None
+
+    def admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, retried: bool = False) -> None:
+        nonlocal client
+        if client is None or (client.is_closing() and server.is_serving() and not writer.is_closing()):
+            client = _probed(writer)
+            waiting.put_nowait((reader, writer))
+        elif retried:
+            writer.close()
+        else:  # it may be the same client, whose old connection has yet to be seen to close
+            asyncio.get_running_loop().call_later(REDIAL_S, admit, reader, writer, True)
+
+    try:
+        server = await asyncio.start_server(admit, sock=listening_socket(address))
+    except OSError as error:
+        raise PawnbridgeError(
+            f"Cannot listen on {address} ({describe(error)}). Free that port, or choose another address."
+        ) from error
+    try:
+        yield Address(address.host, server.sockets[0].getsockname()[1]), waiting.get
+    finally:
+        server.close()
+        if client:
+            client.close()
+
+
+def _probed(writer: asyncio.StreamWriter) -> asyncio.StreamWriter:
+    """The protocol has no heartbeat, so TCP's own must notice a peer that has vanished."""
+    connection = writer.get_extra_info("socket")
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in {
+        "TCP_KEEPIDLE": PROBE_S,
+        "TCP_KEEPALIVE": PROBE_S,  # the same, on macOS
+        "TCP_KEEPINTVL": PROBE_S,
+        "TCP_KEEPCNT": PROBES,
+        "TCP_USER_TIMEOUT": PROBE_S * (PROBES + 1) * 1000,
+    }.items():
+        if hasattr(socket, name):
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return writer
+
+
+# The game
 
 PEER_NAME = "ChessServer peer"
 LINGER_S = 1
