@@ -10,7 +10,7 @@ from tests.rig.tools import need
 async def site(monkeypatch):
     """The local Lichess, with the client's long waits cut short."""
     for module, name, seconds in [
-        (api, "PENALTY_S", 0.5),
+        (api, "MIN_PAUSE_S", 0.5),
         (api, "CAUTIOUS_GAP_S", 0.02),
         (game_stream, "FIRST_REOPEN_S", 0.02),
         (opponent, "ECHO_S", 0.3),

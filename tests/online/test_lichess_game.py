@@ -279,7 +279,7 @@ CALL_FAULTS = st.lists(st.sampled_from(["lose request", "lose reply", 429, 503])
 @settings(max_examples=10)
 @given(st.lists(st.tuples(STREAM_FAULTS, CALL_FAULTS), min_size=2, max_size=4))
 async def test_under_any_mix_of_faults_lichess_sees_each_move_exactly_once(home, server, monkeypatch, faults):
-    monkeypatch.setattr(api, "PENALTY_S", 0.05)
+    monkeypatch.setattr(api, "MIN_PAUSE_S", 0.05)
     game = server.start_game()
     seen, take_call = [], game.take_call
     game.take_call = lambda call, form: seen.append(call) or take_call(call, form)

@@ -62,7 +62,7 @@ async def test_the_published_events_start_only_the_game_that_was_asked_for(home,
     bobby.fail_next("/open", web.json_response(example["POST /api/challenge/open"]))
     bobby.fail_next("/accept", web.json_response(example["POST /api/challenge/{id}/accept"]))
     bobby.fail_next("/game/stream", "hang")
-    async with seated(lichess.open_challenge(home, lichess.Terms())) as seat:
+    async with seated(lichess.open_challenge(home, lichess.GameRequest())) as seat:
         await seat.until(lambda: seat.all(Invite))
         for name, event in example.items():
             if name.startswith(("challenge", "gameStart", "gameFinish")) and "type" in event:
@@ -85,7 +85,7 @@ async def test_the_published_challenge_event(home, bobby, example):
 async def test_the_published_ai_game(home, bobby, example):
     bobby.fail_next("/ai", web.json_response(example["POST /api/challenge/ai"], status=201))
     bobby.fail_next("/game/stream", "hang")
-    async with seated(lichess.challenge_ai(home, 1, lichess.Terms())) as seat:
+    async with seated(lichess.challenge_ai(home, 1, lichess.GameRequest())) as seat:
         await seat.until(lambda: bobby.asked("/game/stream/v8BRXYtM"))
 
 

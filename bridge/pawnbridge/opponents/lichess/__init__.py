@@ -1,7 +1,7 @@
 """Playing on Lichess through its Board API."""
 
 from pawnbridge.opponents.lichess.account import current_site, logged_in_as
-from pawnbridge.opponents.lichess.game_request import Terms
+from pawnbridge.opponents.lichess.game_request import GameRequest
 from pawnbridge.opponents.lichess.listings import (
     decline,
     incoming_challenges,
@@ -31,8 +31,8 @@ from pawnbridge.opponents.lichess.new_game import (
 __all__ = [
     "KIND",
     "BrowserLogin",
+    "GameRequest",
     "Listing",
-    "Terms",
     "accept",
     "attach",
     "challenge",

@@ -26,9 +26,9 @@ CALL_TIMEOUT_S = 8
 SILENCE_S = 20  # streams carry an empty line every 7 s
 WAKE_CHECK_S = 1
 SLEPT_S = 10
-PENALTY_S = 60
-MAX_PENALTY_S = 3600
-CAUTION_S = 600  # how long after a penalty we go slower
+MIN_PAUSE_S = 60
+MAX_PAUSE_S = 3600
+CAUTION_S = 600  # how long after a pause we go slower
 CAUTIOUS_GAP_S = 1
 MAX_MESSAGE_BYTES = 1 << 20
 GAME_STREAM = "/api/board/game/stream/"
@@ -59,19 +59,19 @@ class Rejected(PawnbridgeError):
         self.status = status
 
 
-class Penalty:
+class RequestPause:
     """The pause that a 429 asks for. It is kept on the disk, so that a restart respects it too."""
 
     def __init__(self, home: Home, name: str) -> None:
         self._vault, self._name = home.vault, name
 
-    def impose(self, seconds: float) -> None:
+    def begin(self, seconds: float) -> None:
         self._vault.put(self._name, (time.time(), time.time() + seconds))
 
     def left_s(self) -> float:
         return max(0, self._until_end_s())
 
-    async def sit_out(self) -> None:
+    async def wait(self) -> None:
         while left_s := self.left_s():
             await asyncio.sleep(min(left_s, WAKE_CHECK_S))
 
@@ -86,14 +86,14 @@ class Penalty:
         return float(until - now) if since <= now else -math.inf
 
 
-class Api:
+class LichessApi:
     """Make one call at a time. Streams stay open alongside."""
 
     def __init__(self, home: Home, account: Account) -> None:
         self.account = account
-        self.penalty = Penalty(home, f"lichess-pause {account.site}")
+        self.pause = RequestPause(home, f"lichess-pause {account.site}")
         # A minute's absence loses a blitz game, so a game's stream waits only for a 429 of its own.
-        self.game_stream_penalty = Penalty(home, f"lichess-game-stream-pause {account.site}")
+        self.game_stream_pause = RequestPause(home, f"lichess-game-stream-pause {account.site}")
 
     async def __aenter__(self) -> Self:
         headers = {"User-Agent": f"pawnbridge/{version('pawnbridge')}"}
@@ -127,8 +127,8 @@ class Api:
     async def _answer(
         self, method: str, path: str, form: Form, total_s: float | None
     ) -> AsyncIterator[aiohttp.ClientResponse]:
-        penalty = self.game_stream_penalty if path.startswith(GAME_STREAM) else self.penalty
-        if left_s := penalty.left_s():
+        pause = self.game_stream_pause if path.startswith(GAME_STREAM) else self.pause
+        if left_s := pause.left_s():
             raise RateLimited(left_s)
         timeout = aiohttp.ClientTimeout(total=total_s, connect=CONNECT_TIMEOUT_S, sock_read=SILENCE_S)
         with _translated():
@@ -137,15 +137,15 @@ class Api:
             )
         async with response:
             if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-                raise await self._failure(response, penalty)
+                raise await self._failure(response, pause)
             yield response
 
-    async def _failure(self, response: aiohttp.ClientResponse, penalty: Penalty) -> PawnbridgeError:
+    async def _failure(self, response: aiohttp.ClientResponse, pause: RequestPause) -> PawnbridgeError:
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:
             asked = response.headers.get("Retry-After", "")[:9]
-            wait_s = min(max(PENALTY_S, int(asked) if asked.isdecimal() else 0), MAX_PENALTY_S)
-            for each in {penalty, self.penalty}:
-                each.impose(wait_s)
+            wait_s = min(max(MIN_PAUSE_S, int(asked) if asked.isdecimal() else 0), MAX_PAUSE_S)
+            for each in {pause, self.pause}:
+                each.begin(wait_s)
             return RateLimited(wait_s)
         why = f"status {response.status}"
         if not HTTPStatus.BAD_REQUEST <= response.status < HTTPStatus.INTERNAL_SERVER_ERROR:

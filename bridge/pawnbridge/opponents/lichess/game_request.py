@@ -1,4 +1,4 @@
-"""What a board may play on Lichess, checked before anything is asked of it."""
+"""The game that the player asks for, checked against what Lichess lets a board play."""
 
 from dataclasses import dataclass
 from itertools import product
@@ -44,7 +44,7 @@ CHALLENGE = ClockRule("challenge", shortest_s=180, max_increment_s=60)
 
 
 @dataclass(frozen=True)
-class Terms:
+class GameRequest:
     """With neither `time_control` nor `days` the game has no clock. With no `color` it is drawn by lot."""
 
     time_control: TimeControl | None = None

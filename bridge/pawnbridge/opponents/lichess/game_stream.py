@@ -13,8 +13,8 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.opponents.base import OpponentListener
-from pawnbridge.opponents.lichess.api import GAME_STREAM, Api, Json, Rejected, Unreachable
-from pawnbridge.opponents.lichess.messages import State, read_heading, read_state, understanding
+from pawnbridge.opponents.lichess.api import GAME_STREAM, Json, LichessApi, Rejected, Unreachable
+from pawnbridge.opponents.lichess.messages import GameState, checking_shape, read_heading, read_state
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.home import Home
 from pawnbridge.support.backoff import Backoff
@@ -27,11 +27,11 @@ MAX_REOPEN_S = 4
 GONE = Outcome("*", "no longer on Lichess")
 
 
-class Follower:
+class GameStream:
     game_id: str
     _listener: OpponentListener
 
-    def __init__(self, home: Home, api: Api, on_change: Callable[[], None]) -> None:
+    def __init__(self, home: Home, api: LichessApi, on_change: Callable[[], None]) -> None:
         self.live = asyncio.Event()  # the stream is open, and has given the whole game
         self._home, self._api, self._on_change = home, api, on_change
         self._sheet: Scoresheet | None = None
@@ -49,10 +49,10 @@ class Follower:
         """Returns when the game is over."""
         self.game_id, self._listener = game_id, listener
         self._listener.emit(Presence(False, "connecting to Lichess"))
-        pauses = Backoff(FIRST_REOPEN_S, MAX_REOPEN_S)
+        backoff = Backoff(FIRST_REOPEN_S, MAX_REOPEN_S)
         try:
             while not (self._sheet and self._sheet.game.outcome):
-                await self._api.game_stream_penalty.sit_out()
+                await self._api.game_stream_pause.wait()
                 self._reopen.clear()
                 began = time.monotonic()
                 why = await race(self._follow(), self._reopen.wait())
@@ -60,8 +60,8 @@ class Follower:
                 if isinstance(why, str):
                     self._listener.emit(Presence(False, f"reconnecting to Lichess ({why})"))
                     if time.monotonic() - began > MAX_REOPEN_S:
-                        pauses.reset()
-                    await pauses.pause()
+                        backoff.reset()
+                    await backoff.pause()
         finally:
             self._note_back()
 
@@ -118,7 +118,7 @@ class Follower:
             who, text = str(message.get("username", "")), str(message.get("text", ""))
             self._listener.emit(Chat(printable(who, MAX_NAME_CHARS), printable(text)))
         elif kind == "opponentGone" and message.get("gone"):
-            with understanding():
+            with checking_shape():
                 wait_s = max(0, int(message.get("claimWinInSeconds", 0)))
             self._note_gone(wait_s)
         elif kind == "opponentGone":
@@ -136,7 +136,7 @@ class Follower:
             self._reconcile(state)
         self.live.set()
 
-    def _open(self, heading: Game, state: State) -> None:
+    def _open(self, heading: Game, state: GameState) -> None:
         """The first snapshot is the present game, so that the player is not led through a stale one."""
         entry = self._home.games.get(heading.id)
         if entry and entry.closed:
@@ -148,7 +148,7 @@ class Follower:
         self._reconcile(state)
         self._sheet.open(self._listener.emit)
 
-    def _reconcile(self, state: State) -> None:
+    def _reconcile(self, state: GameState) -> None:
         sheet, clock_ms = self.sheet, None
         game, count = sheet.game, len(state.moves)
         moved = state.moves != sheet.board.move_stack

@@ -10,13 +10,13 @@ from typing import TypeVar
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Presence
 from pawnbridge.opponents.lichess.account import load_account
-from pawnbridge.opponents.lichess.api import Api, Json, Rejected, Unreachable
+from pawnbridge.opponents.lichess.api import Json, LichessApi, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import (
     ID,
     Listing,
+    checking_shape,
     read_challenge,
     read_running_game,
-    understanding,
 )
 from pawnbridge.store.home import Home
 from pawnbridge.support.backoff import Backoff
@@ -38,12 +38,12 @@ def parse_id(text: str) -> str:
 
 
 async def running_games(home: Home) -> list[Listing]:
-    async with Api(home, load_account(home)) as api:
+    async with LichessApi(home, load_account(home)) as api:
         return [read_running_game(game) for game in await now_playing(api)]
 
 
 async def incoming_challenges(home: Home) -> list[Listing]:
-    async with Api(home, load_account(home)) as api:
+    async with LichessApi(home, load_account(home)) as api:
         return await challenges_for(api)
 
 
@@ -54,13 +54,13 @@ async def next_challenge(home: Home, seen: Container[str] = ()) -> Listing:
         offered = _incoming(api, event)
         return offered if offered and offered.id not in seen else None
 
-    async with Api(home, load_account(home)) as api:
+    async with LichessApi(home, load_account(home)) as api:
         return await first_event(api, pick)
 
 
 async def decline(home: Home, challenge_id: str) -> None:
     """A challenge that has gone meanwhile counts as declined."""
-    async with Api(home, load_account(home)) as api:
+    async with LichessApi(home, load_account(home)) as api:
         try:
             await api.call("POST", f"/api/challenge/{parse_id(challenge_id)}/decline", {"reason": "generic"})
         except Rejected as error:
@@ -68,24 +68,24 @@ async def decline(home: Home, challenge_id: str) -> None:
                 raise
 
 
-async def now_playing(api: Api) -> list[Json]:
+async def now_playing(api: LichessApi) -> list[Json]:
     answer = await api.call("GET", "/api/account/playing?nb=50")
-    with understanding():
+    with checking_shape():
         return [game for game in answer["nowPlaying"] if game["gameId"]]
 
 
-async def challenges_for(api: Api) -> list[Listing]:
+async def challenges_for(api: LichessApi) -> list[Listing]:
     try:
         answer = await api.call("GET", "/api/challenge")
     except Rejected as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise
         return await _replayed_challenges(api)
-    with understanding():
+    with checking_shape():
         return [read_challenge(challenge) for challenge in answer["in"]]
 
 
-async def _replayed_challenges(api: Api) -> list[Listing]:
+async def _replayed_challenges(api: LichessApi) -> list[Listing]:
     """A token with board:play alone may not list challenges, but the event stream opens with them."""
     found = []
     async with api.stream("GET", EVENTS) as events:
@@ -97,30 +97,30 @@ async def _replayed_challenges(api: Api) -> list[Listing]:
 
 
 async def first_event(
-    api: Api, pick: Callable[[Json], T | None], report: Callable[[Presence], None] = lambda _: None
+    api: LichessApi, pick: Callable[[Json], T | None], report: Callable[[Presence], None] = lambda _: None
 ) -> T:
     """Follows the event stream, through any break, until `pick` makes something of an event."""
     # Only an opening counts against the limit, so a mere lack of network is retried at a steady pace.
     reopening, redialling = Backoff(REDIAL_S, MAX_REOPEN_S), Backoff(REDIAL_S, REDIAL_S)
     while True:
-        pauses, why = redialling, "the stream closed"
+        backoff, why = redialling, "the stream closed"
         try:
             async with api.stream("GET", EVENTS) as events:
-                pauses = reopening
+                backoff = reopening
                 report(Presence(True))
                 async for event in events:
-                    with understanding():
+                    with checking_shape():
                         if (picked := pick(event)) is not None:
                             return picked
         except Unreachable as error:
             why = error.why
         report(Presence(False, f"reconnecting to Lichess ({why})"))
-        await pauses.pause()
-        await api.penalty.sit_out()
+        await backoff.pause()
+        await api.pause.wait()
 
 
-@understanding()
-def _incoming(api: Api, event: Json) -> Listing | None:
+@checking_shape()
+def _incoming(api: LichessApi, event: Json) -> Listing | None:
     if event.get("type") != "challenge":
         return None
     challenge = event["challenge"]

@@ -20,8 +20,8 @@ from pawnbridge.opponents.lichess.account import (
     load_account,
     store_account,
 )
-from pawnbridge.opponents.lichess.api import Api, Rejected, Unreachable
-from pawnbridge.opponents.lichess.messages import understanding
+from pawnbridge.opponents.lichess.api import LichessApi, Rejected, Unreachable
+from pawnbridge.opponents.lichess.messages import checking_shape
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import LOOPBACK
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
@@ -69,7 +69,7 @@ class BrowserLogin:
             why = printable(query.get("error_description") or query.get("error", "no code"), 200)
             raise PawnbridgeError(f"The login was not granted ({why}). Log in again to retry.")
         grant = {"grant_type": "authorization_code", "code": query["code"], "code_verifier": self._verifier}
-        async with Api(home, Account(self._site)) as api:
+        async with LichessApi(home, Account(self._site)) as api:
             answer = await api.call("POST", "/api/token", self._client | grant)
         return await _adopt(home, self._site, str(answer.get("access_token", "")))
 
@@ -109,7 +109,7 @@ async def logout(home: Home) -> None:
     account = load_account(home)
     forget_account(home, account)
     try:
-        async with Api(home, account) as api:
+        async with LichessApi(home, account) as api:
             with suppress(Rejected):  # it is void already
                 await api.call("DELETE", "/api/token")
     except Unreachable as error:
@@ -123,10 +123,10 @@ async def _adopt(home: Home, site: str, token: str) -> str:
         raise PawnbridgeError(
             f"A Lichess token is up to {MAX_TOKEN_CHARS} letters, digits and underscores. Copy it again."
         )
-    async with Api(home, Account(site, token=token)) as api:
+    async with LichessApi(home, Account(site, token=token)) as api:
         profile = await api.call("GET", "/api/account")
         tested = await api.call("POST", "/api/token/test", token)
-    with understanding():
+    with checking_shape():
         account = Account(site, str(profile["id"]), printable(profile["username"], MAX_NAME_CHARS), token)
         scopes = tested[token]["scopes"].split(",")
     if profile.get("title") == "BOT":

@@ -46,7 +46,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class State:
+class GameState:
     moves: list[chess.Move]
     clocks: Clocks | None
     outcome: Outcome | None
@@ -56,7 +56,7 @@ class State:
 
 
 @contextmanager
-def understanding() -> Iterator[None]:
+def checking_shape() -> Iterator[None]:
     """A message of the wrong shape counts as no answer."""
     try:
         yield
@@ -70,7 +70,7 @@ def read_id(value: str) -> str:
     return value
 
 
-@understanding()
+@checking_shape()
 def read_heading(full: Json, account_id: str) -> Game:
     """The game of a `gameFull`, without its moves."""
     if obstacle := variant_obstacle(_text(full["variant"]["key"])):
@@ -89,8 +89,8 @@ def read_heading(full: Json, account_id: str) -> Game:
     )
 
 
-@understanding()
-def read_state(state: Json, game: Game, now: float) -> State:
+@checking_shape()
+def read_state(state: Json, game: Game, now: float) -> GameState:
     board = chess.Board(game.start_fen)
     for uci in state["moves"].split():
         # Either castling notation is parsed to the king's two-square move.
@@ -101,7 +101,7 @@ def read_state(state: Json, game: Game, now: float) -> State:
         running = board.turn if len(board.move_stack) >= 2 and not outcome else None
         clocks = Clocks(_ms(state["wtime"]), _ms(state["btime"]), running, now)
     expiry = state.get("expiration")
-    return State(
+    return GameState(
         board.move_stack,
         clocks,
         outcome,
@@ -111,7 +111,7 @@ def read_state(state: Json, game: Game, now: float) -> State:
     )
 
 
-@understanding()
+@checking_shape()
 def read_running_game(game: Json) -> Listing:
     color = COLORS.get(game.get("color", ""))
     turn = "your turn" if game.get("isMyTurn") else "their turn"
@@ -121,7 +121,7 @@ def read_running_game(game: Json) -> Listing:
     return Listing(read_id(game["gameId"]), opponent, f"{summary}, {turn}", obstacle, color)
 
 
-@understanding()
+@checking_shape()
 def read_challenge(challenge: Json, compat: Json | None = None) -> Listing:
     theirs = COLORS.get(challenge.get("finalColor") or challenge.get("color", ""))
     color = None if theirs is None else not theirs

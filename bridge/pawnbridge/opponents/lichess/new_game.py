@@ -15,10 +15,10 @@ from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.lichess.account import current_site
-from pawnbridge.opponents.lichess.api import Api, Form, Json, RateLimited, Rejected, Unreachable
-from pawnbridge.opponents.lichess.game_request import Terms
+from pawnbridge.opponents.lichess.api import Form, Json, LichessApi, RateLimited, Rejected, Unreachable
+from pawnbridge.opponents.lichess.game_request import GameRequest
 from pawnbridge.opponents.lichess.listings import challenges_for, first_event, now_playing, parse_id
-from pawnbridge.opponents.lichess.messages import read_id, understanding
+from pawnbridge.opponents.lichess.messages import checking_shape, read_id
 from pawnbridge.opponents.lichess.opponent import LichessOpponent
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
@@ -33,16 +33,16 @@ WITHDRAW_TIMEOUT_S = 3
 SEEK_SOURCES = ("lobby", "pool")
 
 
-def seek(home: Home, terms: Terms, rating_range: str | None = None) -> Opponent:
-    form = terms.seek_form()
+def seek(home: Home, request: GameRequest, rating_range: str | None = None) -> Opponent:
+    form = request.seek_form()
     if rating_range:
         ends = re.fullmatch(r"\s*([0-9]{1,4})\s*[-–]\s*([0-9]{1,4})\s*", rating_range)
         if not ends or int(ends[1]) >= int(ends[2]):
             raise PawnbridgeError(f"{rating_range!r} is not a rating range. Give one such as 1500-1800.")
         form["ratingRange"] = f"{int(ends[1])}-{int(ends[2])}"
 
-    async def find(api: Api, listener: OpponentListener) -> str:
-        await listener.pieces_ready(chess.STARTING_FEN, terms.color)
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        await listener.pieces_ready(chess.STARTING_FEN, request.color)
         known = {game["gameId"] for game in await now_playing(api)}
 
         def sought(game: Json) -> bool:
@@ -50,8 +50,8 @@ def seek(home: Home, terms: Terms, rating_range: str | None = None) -> Opponent:
                 game["gameId"] not in known
                 and game.get("source", SEEK_SOURCES[0]) in SEEK_SOURCES
                 and not game.get("hasMoved")
-                and game.get("rated", terms.rated) == terms.rated
-                and (game.get("speed") == "correspondence") == bool(terms.days)
+                and game.get("rated", request.rated) == request.rated
+                and (game.get("speed") == "correspondence") == bool(request.days)
             )
 
         def pick(event: Json) -> str | None:
@@ -60,7 +60,7 @@ def seek(home: Home, terms: Terms, rating_range: str | None = None) -> Opponent:
             return read_id(event["game"]["gameId"]) if started else None
 
         async def offer() -> str:
-            if terms.days:
+            if request.days:
                 await api.call("POST", "/api/board/seek", form)
                 listener.emit(
                     Notice("If you leave, the seek stays up. `pawnbridge lichess play` finds its game.")
@@ -73,73 +73,73 @@ def seek(home: Home, terms: Terms, rating_range: str | None = None) -> Opponent:
     return LichessOpponent(home, find)
 
 
-def challenge(home: Home, username: str, terms: Terms) -> Opponent:
+def challenge(home: Home, username: str, request: GameRequest) -> Opponent:
     name = username.strip().removeprefix("@")
     if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{1,29}", name) or name.lower() in ("ai", "open"):
         raise PawnbridgeError(f"{username!r} is no Lichess username. See `pawnbridge lichess challenge -h`.")
-    form = terms.challenge_form() | {"keepAliveStream": "true"}
+    form = request.challenge_form() | {"keepAliveStream": "true"}
 
-    async def find(api: Api, listener: OpponentListener) -> str:
-        await listener.pieces_ready(terms.start_fen, terms.color)
-        pending = _Pending(api, name)
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        await listener.pieces_ready(request.start_fen, request.color)
+        sent = _SentChallenge(api, name)
 
         async def offer() -> str:
             try:
                 async with api.stream("POST", f"/api/challenge/{name}", form) as lines:
                     async for line in lines:
-                        if line.get("done") == "accepted" and pending.id:
-                            return pending.id
+                        if line.get("done") == "accepted" and sent.id:
+                            return sent.id
                         if "done" in line:
                             await asyncio.sleep(REFUSAL_REASON_S)  # the event stream words it better
-                            raise pending.refusal(str(line["done"]))
-                        pending.learn(line)
+                            raise sent.refusal(str(line["done"]))
+                        sent.learn(line)
             except Unreachable:
-                if not pending.id:
+                if not sent.id:
                     raise
             await asyncio.sleep(CHALLENGE_LIFE_S)
             raise PawnbridgeError(f"The challenge to {name} lapsed when the connection broke. Send it again.")
 
-        async with pending.withdrawn_on_leaving():
-            return await _offer_and_watch(api, listener, f"waiting for {name} to accept", offer, pending.pick)
+        async with sent.withdrawn_on_leaving():
+            return await _offer_and_watch(api, listener, f"waiting for {name} to accept", offer, sent.pick)
 
     return LichessOpponent(home, find)
 
 
-def open_challenge(home: Home, terms: Terms) -> Opponent:
+def open_challenge(home: Home, request: GameRequest) -> Opponent:
     """Takes one seat of an open challenge, and emits the link to the other as an Invite."""
-    form = terms.challenge_form()
+    form = request.challenge_form()
     form.pop("color", None)
 
-    async def find(api: Api, listener: OpponentListener) -> str:
-        color = secrets.choice(chess.COLORS) if terms.color is None else terms.color
-        await listener.pieces_ready(terms.start_fen, color)
-        pending = _Pending(api, "your friend")
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        color = secrets.choice(chess.COLORS) if request.color is None else request.color
+        await listener.pieces_ready(request.start_fen, color)
+        sent = _SentChallenge(api, "your friend")
 
         async def offer() -> str:
-            pending.learn(await api.call("POST", "/api/challenge/open", form))
-            await api.call("POST", f"/api/challenge/{pending.id}/accept?color={chess.COLOR_NAMES[color]}")
-            listener.emit(Invite(f"{api.account.site}/{pending.id}?color={chess.COLOR_NAMES[not color]}"))
+            sent.learn(await api.call("POST", "/api/challenge/open", form))
+            await api.call("POST", f"/api/challenge/{sent.id}/accept?color={chess.COLOR_NAMES[color]}")
+            listener.emit(Invite(f"{api.account.site}/{sent.id}?color={chess.COLOR_NAMES[not color]}"))
             await _forever()
 
-        async with pending.withdrawn_on_leaving():
+        async with sent.withdrawn_on_leaving():
             return await _offer_and_watch(
-                api, listener, "waiting for the link to be opened", offer, pending.pick
+                api, listener, "waiting for the link to be opened", offer, sent.pick
             )
 
     return LichessOpponent(home, find)
 
 
-def challenge_ai(home: Home, level: int, terms: Terms) -> Opponent:
+def challenge_ai(home: Home, level: int, request: GameRequest) -> Opponent:
     if level not in AI_LEVELS:
         raise PawnbridgeError(f"The Lichess AI has the levels {AI_LEVELS[0]} to {AI_LEVELS[-1]}. Choose one.")
-    if terms.rated:
+    if request.rated:
         raise PawnbridgeError("A game against the Lichess AI cannot be rated. Play it as casual.")
-    form = terms.challenge_form() | {"level": str(level)}
+    form = request.challenge_form() | {"level": str(level)}
 
-    async def find(api: Api, listener: OpponentListener) -> str:
-        await listener.pieces_ready(terms.start_fen, terms.color)
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        await listener.pieces_ready(request.start_fen, request.color)
         game = await _start_game(api, "/api/challenge/ai", form)
-        with understanding():
+        with checking_shape():
             return read_id(game["id"])
 
     return LichessOpponent(home, find)
@@ -148,7 +148,7 @@ def challenge_ai(home: Home, level: int, terms: Terms) -> Opponent:
 def accept(home: Home, challenge_id: str) -> Opponent:
     wanted = parse_id(challenge_id)
 
-    async def find(api: Api, listener: OpponentListener) -> str:
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
         gone = PawnbridgeError("That challenge is no longer open. Ask for a new one.")
         offered = next((each for each in await challenges_for(api) if each.id == wanted), None)
         if offered is None:
@@ -169,7 +169,7 @@ def attach(home: Home, game_id: str) -> Opponent:
     """Picks up a running game. Its clock may be running, so this does not wait for the pieces."""
     wanted = parse_id(game_id)
 
-    async def find(api: Api, listener: OpponentListener) -> str:
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
         return wanted
 
     return LichessOpponent(home, find, wanted)
@@ -187,7 +187,7 @@ def _new(home: Home, options: Options) -> Opponent:
             f"This command is set to play on {site}, but `pawnbridge serve` on {current_site()}. "
             "Give both the same PAWNBRIDGE_LICHESS_URL."
         )
-    terms = Terms(
+    request = GameRequest(
         options.time_control(),
         options.number("days"),
         options.flag("rated"),
@@ -197,13 +197,13 @@ def _new(home: Home, options: Options) -> Opponent:
     )
     match options.text("mode"):
         case "seek":
-            return seek(home, terms, options.text("rating"))
+            return seek(home, request, options.text("rating"))
         case "open":
-            return open_challenge(home, terms)
+            return open_challenge(home, request)
         case "challenge":
-            return challenge(home, options.text("username"), terms)
+            return challenge(home, options.text("username"), request)
         case "ai":
-            return challenge_ai(home, options.number("level") or 0, terms)
+            return challenge_ai(home, options.number("level") or 0, request)
         case "accept":
             return accept(home, options.text("id"))
         case "attach":
@@ -214,7 +214,7 @@ def _new(home: Home, options: Options) -> Opponent:
 def _rematch(home: Home, entry: StoredGame) -> Opponent:
     game = entry.heading
     return challenge(
-        home, game.black if game.color else game.white, Terms(game.time_control, color=not game.color)
+        home, game.black if game.color else game.white, GameRequest(game.time_control, color=not game.color)
     )
 
 
@@ -241,15 +241,15 @@ KIND = OpponentKind(
 )
 
 
-class _Pending:
+class _SentChallenge:
     """A challenge of ours. Its game will take its id."""
 
-    def __init__(self, api: Api, recipient: str) -> None:
+    def __init__(self, api: LichessApi, recipient: str) -> None:
         self.id = ""
         self._api, self._recipient = api, recipient
 
     def learn(self, answer: Json) -> None:
-        with understanding():
+        with checking_shape():
             self.id = read_id(answer["id"])
 
     def pick(self, event: Json) -> str | None:
@@ -278,7 +278,7 @@ class _Pending:
             raise
 
 
-async def _start_game(api: Api, path: str, form: Form = None) -> Json:
+async def _start_game(api: LichessApi, path: str, form: Form = None) -> Json:
     try:
         return await api.call("POST", path, form)
     except RateLimited:
@@ -291,7 +291,7 @@ async def _start_game(api: Api, path: str, form: Form = None) -> Json:
 
 
 async def _offer_and_watch(
-    api: Api,
+    api: LichessApi,
     listener: OpponentListener,
     waiting: str,
     offer: Callable[[], Coroutine[Any, Any, str]],
@@ -313,13 +313,13 @@ async def _offer_and_watch(
 
 
 async def _keep_seeking(
-    api: Api, listener: OpponentListener, form: dict[str, str], sought: Callable[[Json], bool]
+    api: LichessApi, listener: OpponentListener, form: dict[str, str], sought: Callable[[Json], bool]
 ) -> str:
     """The seek closes alike on pairing, on expiry and with a broken link, so look before renewing it."""
     loop = asyncio.get_running_loop()
     while True:
         renew_at = loop.time() + RESEEK_S
-        await api.penalty.sit_out()
+        await api.pause.wait()
         try:
             async with api.stream("POST", "/api/board/seek", form) as lines:
                 async for _ in lines:
@@ -327,9 +327,9 @@ async def _keep_seeking(
         except Unreachable as error:
             listener.emit(Notice(f"The seek is down, and will be renewed ({error.why})."))
         while True:
-            await api.penalty.sit_out()
+            await api.pause.wait()
             due = loop.time() >= renew_at
-            with suppress(Unreachable), understanding():
+            with suppress(Unreachable), checking_shape():
                 if game := next(filter(sought, await now_playing(api)), None):
                     return read_id(game["gameId"])
                 if due:

@@ -21,8 +21,8 @@ from pawnbridge.game import Action
 from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener, PendingMove
 from pawnbridge.opponents.fair_play import playing_lichess
 from pawnbridge.opponents.lichess.account import load_account
-from pawnbridge.opponents.lichess.api import Api, RateLimited, Rejected, Unreachable
-from pawnbridge.opponents.lichess.game_stream import Follower
+from pawnbridge.opponents.lichess.api import LichessApi, RateLimited, Rejected, Unreachable
+from pawnbridge.opponents.lichess.game_stream import GameStream
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
 from pawnbridge.support.text import printable
@@ -30,7 +30,7 @@ from pawnbridge.support.text import printable
 ECHO_S = 3  # for a move to come back in the stream
 SLOW_S = 2
 MAX_CHAT_CHARS = 140
-MAX_ERRANDS = 10
+MAX_QUEUED = 10
 PATHS = {
     Action.RESIGN: "resign",
     Action.ABORT: "abort",
@@ -44,7 +44,7 @@ PATHS = {
     Action.CLAIM_DRAW: "claim-draw",
 }
 
-FindGame = Callable[[Api, OpponentListener], Awaitable[str]]
+FindGame = Callable[[LichessApi, OpponentListener], Awaitable[str]]
 
 
 @dataclass
@@ -62,10 +62,10 @@ class LichessOpponent(Opponent):
 
     def __init__(self, home: Home, find: FindGame, game_id: str | None = None) -> None:
         self.home, self._find, self.game_id = home, find, game_id
-        self._api = Api(home, load_account(home))
-        self._follower = Follower(home, self._api, self._settle_if_overtaken)
+        self._api = LichessApi(home, load_account(home))
+        self._stream = GameStream(home, self._api, self._settle_if_overtaken)
         self._delivery: _Delivery | None = None
-        self._errands: deque[Action | str] = deque()  # a text is a chat line
+        self._queued: deque[Action | str] = deque()  # a text is a chat line
         self._work = asyncio.Event()
         self._takeback_asked = False
 
@@ -75,7 +75,7 @@ class LichessOpponent(Opponent):
             async with self._api:
                 game_id = await self._find(self._api, listener)
                 try:
-                    await race(self._follower.run(game_id, listener), self._send_requests())
+                    await race(self._stream.run(game_id, listener), self._send_requests())
                 finally:
                     self._delivery = None
 
@@ -87,48 +87,48 @@ class LichessOpponent(Opponent):
         slow = "Lichess has not confirmed your move yet."
         asyncio.get_running_loop().call_later(SLOW_S, self._signal_delay, self._delivery, slow)
         self._work.set()
-        if self._api.penalty.left_s() or not self._follower.live.is_set():
+        if self._api.pause.left_s() or not self._stream.live.is_set():
             self._signal_delay(self._delivery, "Lichess is out of reach just now.")
 
     def act(self, action: Action) -> None:
-        self._follower.sheet.require(action)
+        self._stream.sheet.require(action)
         self._queue(action)
 
     def say(self, text: str) -> None:
         line = printable(text)
         if not 0 < len(line) <= MAX_CHAT_CHARS:
             raise Refused(f"A Lichess chat line has 1 to {MAX_CHAT_CHARS} characters.")
-        self._follower.sheet.require_in_play()
+        self._stream.sheet.require_in_play()
         self._queue(line)
 
-    def _queue(self, errand: Action | str) -> None:
-        if wait_s := self._api.penalty.left_s():
+    def _queue(self, request: Action | str) -> None:
+        if wait_s := self._api.pause.left_s():
             raise Refused(str(RateLimited(wait_s)))
-        if not self._follower.live.is_set() or len(self._errands) >= MAX_ERRANDS:
+        if not self._stream.live.is_set() or len(self._queued) >= MAX_QUEUED:
             raise Refused("Lichess is out of reach just now. Try again when it is back.")
-        self._errands.append(errand)
+        self._queued.append(request)
         self._work.set()
 
     async def _send_requests(self) -> NoReturn:
         while True:
             await self._work.wait()
-            await self._api.penalty.sit_out()
-            await self._follower.live.wait()
-            if self._errands:
-                await self._run_errand(self._errands.popleft())
+            await self._api.pause.wait()
+            await self._stream.live.wait()
+            if self._queued:
+                await self._send_queued(self._queued.popleft())
             elif self._delivery and self._is_open(self._delivery):
                 await self._try_move(self._delivery)
             else:
                 self._work.clear()
                 continue
-            await self._api.penalty.pace()
+            await self._api.pause.pace()
 
     async def _try_move(self, delivery: _Delivery) -> None:
-        game = self._follower.sheet.game
+        game = self._stream.sheet.game
         if self._takeback_asked or game.takeback_offer == game.color:
             # On a stream that has died unnoticed, a granted takeback would put this move in another position.
             self._takeback_asked = False
-            await self._follower.look_again()
+            await self._stream.look_again()
         if not self._is_open(delivery):
             return
         try:
@@ -144,7 +144,7 @@ class LichessOpponent(Opponent):
                 raise
             if not delivery.reply_lost:  # or else our first request may have overtaken this one
                 self._give_up(delivery, str(error))
-            await self._follower.look_again()
+            await self._stream.look_again()
             self._give_up(delivery, str(error))
         else:
             await self._await_echo(delivery)
@@ -155,25 +155,25 @@ class LichessOpponent(Opponent):
             async with asyncio.timeout(ECHO_S):  # wait_for would swallow a cancellation that meets the echo
                 await delivery.settled.wait()
         if not delivery.settled.is_set():
-            await self._follower.look_again()
+            await self._stream.look_again()
 
-    async def _run_errand(self, errand: Action | str) -> None:
+    async def _send_queued(self, request: Action | str) -> None:
         try:
-            if not isinstance(errand, Action):
-                await self._post("chat", {"room": "player", "text": errand})
+            if not isinstance(request, Action):
+                await self._post("chat", {"room": "player", "text": request})
                 return
             # Accepting an offer that has lapsed meanwhile would make a new one.
-            self._follower.sheet.require(errand)
-            self._takeback_asked |= errand in (Action.OFFER_TAKEBACK, Action.ACCEPT_TAKEBACK)
-            await self._post(PATHS[errand])
+            self._stream.sheet.require(request)
+            self._takeback_asked |= request in (Action.OFFER_TAKEBACK, Action.ACCEPT_TAKEBACK)
+            await self._post(PATHS[request])
         except (Refused, Rejected, Unreachable) as error:
             self._listener.emit(Notice(str(error)))
 
     async def _post(self, path: str, form: dict[str, str] | None = None) -> None:
-        await self._api.call("POST", f"/api/board/game/{self._follower.game_id}/{path}", form)
+        await self._api.call("POST", f"/api/board/game/{self._stream.game_id}/{path}", form)
 
     def _settle_if_overtaken(self) -> None:
-        game = self._follower.sheet.game
+        game = self._stream.sheet.game
         if self._delivery and (game.plies != self._delivery.pending.after or game.outcome):
             self._delivery.settled.set()
             self._delivery = None

@@ -7,11 +7,11 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Presence
 from pawnbridge.game import TimeControl
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.lichess import Terms
+from pawnbridge.opponents.lichess import GameRequest
 from tests.rig.lichess_game import Game
 from tests.rig.seat import seated
 
-RAPID = Terms(TimeControl.parse("15+10"))
+RAPID = GameRequest(TimeControl.parse("15+10"))
 ENDGAME = "4k3/8/8/8/8/8/4P3/4K2R w K - 0 1"
 
 
@@ -61,7 +61,7 @@ async def test_a_seek_is_renewed_but_not_once_it_was_paired_unseen(home, server)
 
 
 async def test_a_correspondence_seek_outlasts_a_broken_event_stream(home, server):
-    async with seated(lichess.seek(home, Terms(days=3))) as seat:
+    async with seated(lichess.seek(home, GameRequest(days=3))) as seat:
         assert (await seat.until(lambda: server.seek))["days"] == "3"
         server.events.drop()
         server.pair_seek()
@@ -69,7 +69,7 @@ async def test_a_correspondence_seek_outlasts_a_broken_event_stream(home, server
 
 
 async def test_a_challenge_from_a_set_up_position(home, server):
-    async with seated(lichess.challenge(home, "@Bob", Terms(color=chess.BLACK, fen=ENDGAME))) as seat:
+    async with seated(lichess.challenge(home, "@Bob", GameRequest(color=chess.BLACK, fen=ENDGAME))) as seat:
         game = server.bob_accepts(next(iter(await seat.until(lambda: server.challenges))))
         await seat.plies(0)
         game.play("e1h1")
@@ -85,13 +85,13 @@ async def test_a_declined_challenge_says_so(home, server):
 
 
 async def test_the_ai(home, server):
-    async with seated(lichess.challenge_ai(home, 3, Terms(TimeControl.parse("3+0")))) as seat:
+    async with seated(lichess.challenge_ai(home, 3, GameRequest(TimeControl.parse("3+0")))) as seat:
         await seat.plies(0)
         assert (seat.game.black, str(seat.game.time_control)) == ("Stockfish level 3", "3+0")
 
 
 async def test_an_open_challenge_links_to_the_other_seat(home, server):
-    async with seated(lichess.open_challenge(home, Terms(color=chess.BLACK))) as seat:
+    async with seated(lichess.open_challenge(home, GameRequest(color=chess.BLACK))) as seat:
         (invite,) = await seat.until(lambda: seat.all(Invite))
         (challenge_id,) = server.challenges
         assert invite.invite == f"{server.url}/{challenge_id}?color=white"
@@ -134,33 +134,33 @@ async def test_a_challenge_that_a_board_cannot_play_is_not_accepted(home, server
 @pytest.mark.parametrize(
     ("form", "wanted", "nearest"),
     [
-        (Terms.seek_form, "5+3", "6+3"),
-        (Terms.seek_form, "3+0", "8+0"),
-        (Terms.seek_form, "200+0", "180+0"),
-        (Terms.seek_form, "0+11", "0+12"),
-        (Terms.challenge_form, "0.1+5", "0+5"),
-        (Terms.challenge_form, "2+1", "2+2"),
-        (Terms.challenge_form, "1+0", "3+0"),
-        (Terms.challenge_form, "10+90", "10+60"),
-        (Terms.challenge_form, "7.2+5", "7+5"),
+        (GameRequest.seek_form, "5+3", "6+3"),
+        (GameRequest.seek_form, "3+0", "8+0"),
+        (GameRequest.seek_form, "200+0", "180+0"),
+        (GameRequest.seek_form, "0+11", "0+12"),
+        (GameRequest.challenge_form, "0.1+5", "0+5"),
+        (GameRequest.challenge_form, "2+1", "2+2"),
+        (GameRequest.challenge_form, "1+0", "3+0"),
+        (GameRequest.challenge_form, "10+90", "10+60"),
+        (GameRequest.challenge_form, "7.2+5", "7+5"),
     ],
 )
 def test_a_clock_that_is_not_allowed_is_refused_with_the_nearest(form, wanted, nearest):
     with pytest.raises(PawnbridgeError) as refusal:
-        form(Terms(TimeControl.parse(wanted)))
+        form(GameRequest(TimeControl.parse(wanted)))
     assert str(refusal.value).endswith(f" {nearest}.")
-    assert form(Terms(TimeControl.parse(nearest)))["rated"] == "false"
+    assert form(GameRequest(TimeControl.parse(nearest)))["rated"] == "false"
 
 
 @pytest.mark.parametrize(
     ("terms", "message"),
     [
-        (Terms(days=4), "is 3"),
-        (Terms(variant="chess960"), "standard chess"),
-        (Terms(fen=ENDGAME, rated=True), "cannot be rated"),
-        (Terms(fen="hello"), "not a FEN"),
-        (Terms(fen="bqnbrkrn/pppppppp/8/8/8/8/PPPPPPPP/BQNBRKRN w KQkq - 0 1"), "castling rights"),
-        (Terms(RAPID.time_control, days=1), "either"),
+        (GameRequest(days=4), "is 3"),
+        (GameRequest(variant="chess960"), "standard chess"),
+        (GameRequest(fen=ENDGAME, rated=True), "cannot be rated"),
+        (GameRequest(fen="hello"), "not a FEN"),
+        (GameRequest(fen="bqnbrkrn/pppppppp/8/8/8/8/PPPPPPPP/BQNBRKRN w KQkq - 0 1"), "castling rights"),
+        (GameRequest(RAPID.time_control, days=1), "either"),
     ],
 )
 def test_other_terms_are_refused_beforehand(terms, message):
