@@ -209,9 +209,7 @@ async def test_nothing_done_to_the_pieces_during_a_switch_becomes_a_move(home, w
             position.push(move)
             await seat.arrange(position)
             await seat.board.wait(20_000)
-        piece = seat.board.lift(
-            move.to_square
-        )  # lifting it and putting it back would confirm an offered move
+        piece = seat.board.lift(move.to_square)  # this would confirm an offered move
         await seat.board.wait(600)
         seat.board.put(move.to_square, piece)
         await seat.board.wait(5000)

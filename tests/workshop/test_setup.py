@@ -7,8 +7,8 @@ import segno
 from typer.testing import CliRunner
 
 from pawnbridge.cli.main import build_app
+from pawnbridge.store import serving as page_address
 from pawnbridge.support import addresses
-from pawnbridge.workshop import page_address
 from tests.rig.tools import ROOT, need
 
 RULE = "etc/udev/rules.d/70-pawnbridge.rules"

@@ -170,14 +170,10 @@ class PlayingCommand:
                     self._has_ended = True
                     self._draw(final=True)
                 self._say(event)
-        self._tell_progress()
         self._news.set()
 
     def _say(self, event: Event) -> None:
-        if line := lines.render(event, self._request.style):
-            self._send({"line": line})
-
-    def _tell_progress(self) -> None:
+        """A line and the progress that it makes go as one, so that a crash cannot come between them."""
         game = self._session.game if self._session else None
         progress = {
             "game": game.id if game else "",
@@ -185,9 +181,10 @@ class PlayingCommand:
             "in_play": bool(game and not game.outcome),
             "ended": bool(game and game.outcome and self._has_ended),
         }
-        if progress != self._progress:
+        line = lines.render(event, self._request.style)
+        if line or progress != self._progress:
             self._progress = progress
-            self._send({"progress": progress})
+            self._send({"line": line, "progress": progress})
 
     async def _keep_drawing(self) -> None:
         changed = asyncio.Event()

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 Style = Literal["json", "text", "live"]
 
-# One of: "line" to print; "refused", why a typed line did nothing; "view" to draw; "progress" of the game;
-# and last, from a daemon, "exit" with the failure or an empty text.
+# One of: "line" to print, with the "progress" of the game; "refused", why a typed line did nothing;
+# "view" to draw; and last, from a daemon, "exit" with the failure or an empty text.
 Output = dict[str, Any]
 
 

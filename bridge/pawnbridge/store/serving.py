@@ -1,5 +1,6 @@
 """How other commands learn that the daemon runs, which board it holds, and how to reach it."""
 
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
@@ -8,6 +9,7 @@ from pathlib import Path
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
+from pawnbridge.support.addresses import lan_address
 
 _NAME = "serve"
 
@@ -73,3 +75,16 @@ def _plain(board: str) -> str:
     """The port or name, without the kind before it."""
     name = board.strip().rpartition(":")[2]
     return (str(Path(name).resolve()) if name.startswith("/") else name).casefold()
+
+
+DEFAULT_PORT = 8464
+TOKEN_BYTES = 16
+
+
+def lasting_token(home: Home) -> str:
+    """The page's token. It survives restarts, so that a bookmark or a printed QR code keeps working."""
+    return str(home.vault.get_or_make("page-token", lambda: secrets.token_urlsafe(TOKEN_BYTES)))
+
+
+def lan_url(port: int, token: str) -> str:
+    return f"http://{lan_address()}:{port}/?token={token}"

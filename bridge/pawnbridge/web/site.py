@@ -16,7 +16,7 @@ from pawnbridge.events import Attached, Chat, Ended, Event, Notice
 from pawnbridge.game import Action
 from pawnbridge.notation import parse_move
 from pawnbridge.shapes import Json, view_shape
-from pawnbridge.store.serving import Announcement, announce, is_simulated
+from pawnbridge.store.serving import Announcement, announce, is_simulated, lasting_token
 from pawnbridge.support.addresses import LOOPBACK, Address, is_loopback, lan_address
 from pawnbridge.support.fields import Fields
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
@@ -26,7 +26,6 @@ from pawnbridge.web.clients import Clients
 from pawnbridge.web.new_game import NewGame
 from pawnbridge.web.sensors import sensors_shape
 from pawnbridge.web.server import Feed, fields_of, serving, svg_response
-from pawnbridge.workshop.page_address import lasting_token
 
 LOG_LINES = 50
 _EVERYWHERE = {"0.0.0.0": LOOPBACK, "::": "::1"}  # with the address at which this computer then reaches it

@@ -15,7 +15,7 @@ import platformdirs
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.files import write_private
-from pawnbridge.workshop.page_address import DEFAULT_PORT
+from pawnbridge.store.serving import DEFAULT_PORT
 
 SERIAL_GROUPS = ("dialout", "uucp")  # distributions give serial ports to one or the other
 

@@ -163,8 +163,8 @@ def serve(
     from pawnbridge.cli.serving import serve
     from pawnbridge.cli.usage import wrong_usage
     from pawnbridge.store.home import Home
+    from pawnbridge.store.serving import DEFAULT_PORT
     from pawnbridge.support.addresses import Address
-    from pawnbridge.workshop.page_address import DEFAULT_PORT
 
     with wrong_usage("--listen"):
         address = Address.parse(listen or str(DEFAULT_PORT))

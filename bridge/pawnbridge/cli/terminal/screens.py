@@ -41,7 +41,7 @@ class Screen:
             write(output["line"], sys.stdout)
         elif "refused" in output:
             write(printable(output["refused"]), sys.stderr)
-        elif progress := output.get("progress"):
+        if progress := output.get("progress"):
             self.game_id, self._shown, self.has_ended = progress["game"], progress["shown"], progress["ended"]
             self._in_play.set() if progress["in_play"] else self._in_play.clear()
 

@@ -17,11 +17,11 @@ from pawnbridge.cli.qr import print_qr
 from pawnbridge.cli.usage import wrong_usage
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
+from pawnbridge.store.serving import DEFAULT_PORT, lan_url, lasting_token
 from pawnbridge.support.addresses import LOOPBACK
 from pawnbridge.support.text import printable
 from pawnbridge.workshop.computer import RULE, Computer, SetupStep, setup_steps
 from pawnbridge.workshop.flash.steps import flash
-from pawnbridge.workshop.page_address import DEFAULT_PORT, lan_url, lasting_token
 
 
 class _TerminalFlashUi:
