@@ -13,7 +13,7 @@ lint: .venv/.dev .venv/.hardware
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	for platform in linux win32 darwin; do $(BIN)/mypy --platform $$platform || exit; done
-	$(BIN)/mypy hardware
+	$(BIN)/mypy hardware examples
 	$(BIN)/lint-imports
 
 # One at a time, so that none disturbs another's figures. ONLY=NAME picks one.

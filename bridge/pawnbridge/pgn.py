@@ -18,7 +18,7 @@ import chess
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Game, forced_outcome
 from pawnbridge.notation import parse_fen, parse_move
-from pawnbridge.pawnshake.movecode import legal_moves
+from pawnbridge.pawnshake.movecode import decode_moves, encode_moves
 from pawnbridge.store.files import read_limited
 from pawnbridge.store.games import Games, StoredGame
 from pawnbridge.support.text import printable
@@ -179,17 +179,12 @@ def _move_words(moves: _Moves, first_half: int) -> Iterator[str]:
 
 def pgn_to_hex(path: Path) -> Iterator[str]:
     for number, game in enumerate(read_pgn(path), 1):
-        board = game.board.root()
-        if board != chess.Board():
+        if game.board.root() != chess.Board():
             raise PawnbridgeError(
                 f"{path}, game {number}: it has a FEN of its own, and a line of codes always begins "
                 "at the start position. Leave that game out."
             )
-        codes = bytearray()
-        for move in game.board.move_stack:
-            codes.append(legal_moves(board).index(move))
-            board.push(move)
-        yield codes.hex()
+        yield encode_moves(game.board.move_stack).hex()
 
 
 def hex_to_pgn(source: BinaryIO) -> Iterator[str]:
@@ -210,14 +205,9 @@ def hex_to_pgn(source: BinaryIO) -> Iterator[str]:
 
 def _decoded(codes: bytes, line: int) -> str:
     board = chess.Board()
-    sans: list[str] = []
-    for code in codes:
-        moves = legal_moves(board)
-        if code >= len(moves):
-            raise PawnbridgeError(
-                f"Line {line}, byte {len(sans) + 1}: {code:02x} is no move, as the position has "
-                f"{len(moves)} legal moves. Check that the line is whole."
-            )
-        sans.append(board.san_and_push(moves[code]))
+    try:
+        sans = [board.san_and_push(move) for move in decode_moves(codes)]
+    except Refused as error:
+        raise PawnbridgeError(f"Line {line}, {error} Check that the line is whole.") from error
     outcome = None if any(board.legal_moves) else forced_outcome(board)
     return _written(Game("", None, "?", "?", outcome=outcome), ((san, None) for san in sans), None, {})

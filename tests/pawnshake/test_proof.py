@@ -13,7 +13,7 @@ from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, digest, parse
 from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog, canonical
 from pawnbridge.pawnshake.records import Fork, Op, Record
 from pawnbridge.pgn import parse_pgn
-from pawnbridge.store.signed import verify_file
+from pawnbridge.store.signed import verify_game
 from tests.rig.friends import KEYS, genesis_of
 from tests.rig.record_logs import Pair
 from tests.rig.server_records import FLAG, ServerRecord, with_verdicts
@@ -121,7 +121,7 @@ def test_games_that_were_signed_already_keep_their_bytes():
 
 def verified(tmp_path, data):
     (tmp_path / "game.signed").write_bytes(data)
-    return verify_file(tmp_path / "game.signed")
+    return verify_game(tmp_path / "game.signed").pgn
 
 
 def test_verify_prints_players_keys_moves_clocks_and_result(tmp_path):

@@ -16,7 +16,7 @@ from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.database import Database
 from pawnbridge.store.friends import Friends
 from pawnbridge.store.home import Home
-from pawnbridge.store.signed import SignedGames, export_signed, verify_file
+from pawnbridge.store.signed import SignedGames, export_signed, verify_game
 from tests.rig.friends import KEYS
 
 FILES = Path(__file__).parent / "version1"
@@ -58,7 +58,7 @@ def test_its_games_settings_and_proof_read_the_same(old):
     assert games[1].outcome == Outcome("0-1", "checkmate")
     assert games[1].time_control == TimeControl(900_000, 10_000)
     assert export_signed(old, old.games.get(games[1].id)) == (FILES / "game.signed").read_text()
-    verified = " ".join(verify_file(FILES / "game.signed").split())
+    verified = " ".join(verify_game(FILES / "game.signed").pgn.split())
     assert '[Proof "final"]' in verified and "Qh4# {[%clk 0:15:10]} 0-1" in verified
     assert (old.player_name, old.settings.public_relays) == ("Ann", False)
 

@@ -9,7 +9,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from pawnbridge.pgn import read_pgn
-from pawnbridge.store.signed import verify_file
+from pawnbridge.store.signed import verify_game
 from tests.rig.lichess import local_lichess
 from tests.rig.seat import PATIENCE_S, until
 from tests.rig.tools import need
@@ -172,7 +172,7 @@ async def test_a_friend_game_with_a_promotion_and_a_takeback(tmp_path, visit):
                 await ann.get_by_role("link", name=label).click()
             saved.append(await (await download.value).path())
         assert next(read_pgn(saved[0])).board.peek() == chess.Move.from_uci("b7a8n")
-        assert '[Proof "final"]' in verify_file(saved[1])
+        assert '[Proof "final"]' in verify_game(saved[1]).pgn
 
 
 async def test_keyboard_play_putting_aside_and_the_sensors(tmp_path, visit):

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from pawnbridge import __version__
 from pawnbridge.cli import commands
 from pawnbridge.errors import explain
 from pawnbridge.support.text import printable
@@ -27,9 +28,7 @@ class _InOrderOfUse(TyperGroup):
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print(f"pawnbridge {version('pawnbridge')}")
+        print(f"pawnbridge {__version__}")
         raise typer.Exit
 
 

@@ -1,7 +1,10 @@
 """Move codes: a move is its index in the sorted list of legal moves."""
 
+from collections.abc import Iterable
+
 import chess
 
+from pawnbridge.errors import Refused
 from pawnbridge.game import Ply, Proof
 
 MAX_CODE = 217
@@ -15,6 +18,28 @@ def legal_moves(board: chess.Board) -> list[chess.Move]:
 def _rank(move: chess.Move) -> int:
     promotion = move.promotion - chess.PAWN if move.promotion else 0
     return move.from_square * 320 + move.to_square * 5 + promotion
+
+
+def encode_moves(moves: Iterable[chess.Move], start: chess.Board | None = None) -> bytes:
+    """One byte for each move of a line, by default from the start position."""
+    board, codes = start.copy(stack=False) if start else chess.Board(), bytearray()
+    for move in moves:
+        if move not in (legal := legal_moves(board)):
+            raise Refused(f"move {len(codes) + 1}: {move} is not legal in {board.fen()}.")
+        codes.append(legal.index(move))
+        board.push(move)
+    return bytes(codes)
+
+
+def decode_moves(codes: bytes, start: chess.Board | None = None) -> list[chess.Move]:
+    board = start.copy(stack=False) if start else chess.Board()
+    for number, code in enumerate(codes, 1):
+        if code >= len(legal := legal_moves(board)):
+            raise Refused(
+                f"byte {number}: {code:02x} is no move, as the position has {len(legal)} legal moves."
+            )
+        board.push(legal[code])
+    return board.move_stack
 
 
 def make_ply(

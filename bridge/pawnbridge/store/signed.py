@@ -143,23 +143,34 @@ def export_signed(home: Home, entry: StoredGame) -> str:
     return compact.encode(SignedGames(home).load(entry.id))
 
 
-def verify_file(path: Path) -> str:
-    """The game as PGN, with the players' keys and how far their signatures go."""
+@dataclass(frozen=True)
+class VerifiedGame:
+    """What both players signed. The names are their own claims: only the keys say who played."""
+
+    game: Game
+    white_key: str  # a fingerprint
+    black_key: str
+    final: bool  # both have signed the end, so nothing can follow
+    proof: str  # how far the signatures go, in words
+
+    @property
+    def pgn(self) -> str:
+        keys = {"WhiteKey": self.white_key, "BlackKey": self.black_key}
+        return pgn_text(self.game, more_tags=keys | {"GameId": self.game.id, "Proof": self.proof})
+
+
+def verify_game(path: Path | str) -> VerifiedGame:
+    """Checks every signature and move in a file that `games export --signed` wrote."""
     try:
-        log = compact.decode(read_text(path, compact.MAX_BYTES))
+        log = compact.decode(read_text(Path(path), compact.MAX_BYTES))
     except Invalid as error:
         raise PawnbridgeError(f"{path} is not a valid signed game: {error}. Ask for a new export.") from error
     _, line = changes(None, log.state.position)
     game = replace(log.heading(None), plies=tuple(played.ply for played in line))
     if log.state.outage and not log.forked:
         game = replace(game, outcome=None)
-    tags = {
-        "WhiteKey": fingerprint(log.genesis.key(chess.WHITE)),
-        "BlackKey": fingerprint(log.genesis.key(chess.BLACK)),
-        "GameId": game.id,
-        "Proof": _standing(log),
-    }
-    return pgn_text(game, more_tags=tags)
+    white_key, black_key = (fingerprint(log.genesis.key(color)) for color in (chess.WHITE, chess.BLACK))
+    return VerifiedGame(game, white_key, black_key, log.state.final, _standing(log))
 
 
 def _standing(log: RecordLog) -> str:

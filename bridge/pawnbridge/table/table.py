@@ -14,7 +14,6 @@ from pawnbridge.events import Attached, Changed, Event, NextStep, Notice, Presen
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
 from pawnbridge.opponents.base import IncomingChallenge
-from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.session import GameSession, Subscriber
 from pawnbridge.simulation.board import VirtualBoard
@@ -27,7 +26,7 @@ from pawnbridge.table import display
 from pawnbridge.table.board_state import BoardState
 from pawnbridge.table.gestures import GestureCommands, GestureMeaning, gesture_positions
 from pawnbridge.table.states import GestureCommand, StateMachine, TableState, Trigger
-from pawnbridge.table.tracker import MoveTracker, TraceLog
+from pawnbridge.table.tracker import MoveTracker, TraceLog, reader_options
 
 LAST_MOVE_S = 6  # how long the move that ended a game stays lit, if nobody carries it out
 RESULT_S = 3  # how long the result is lit, at least, before a next game or the exit
@@ -138,7 +137,7 @@ class Table:
         """Runs this board, in place of any other. The game stays."""
         await self.close()
         self.board_state = BoardState(board)
-        self._gestures = GestureCommands(self._reader_options().dead_squares, self._meaning_of)
+        self._gestures = GestureCommands(reader_options(self._home.settings).dead_squares, self._meaning_of)
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._player = None
         if self._has_hands and isinstance(board, VirtualBoard):
@@ -403,7 +402,7 @@ class Table:
         tracker, state = self._tracker, self._machine.of_game
         if tracker is None:
             return
-        session, options = tracker.session, self._reader_options()
+        session, options = tracker.session, reader_options(self._home.settings)
         if self._reader_basis != (basis := (options, session.set_up, *self._traces)):
             self._reader_basis = basis
             tracker.stop()
@@ -458,11 +457,6 @@ class Table:
     def _choices(self) -> tuple[chess.Move, ...]:
         reader = self._tracker.reader if self._tracker else None
         return tuple(reader.question.moves) if reader and reader.question else ()
-
-    def _reader_options(self) -> ReaderOptions:
-        settings = self._home.settings
-        dead = frozenset(chess.parse_square(name.lower()) for name in settings.dead_squares)
-        return ReaderOptions(settings.patience, settings.turned, settings.show_legal_squares, dead)
 
     def _store_resume_state(self) -> None:
         tracker, game, has_pieces = self._tracker, self.game, self.board.has_pieces

@@ -14,11 +14,17 @@ from pawnbridge.sensing.habits import ReaderOptions
 from pawnbridge.sensing.reader import MoveReader
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.session import GameSession
+from pawnbridge.store.settings import Settings
 from pawnbridge.table.board_state import BoardState
 
 TraceLog = Callable[[dict[str, Any]], None]
 
 SET_UP_MS = 400  # longer than a sliding piece rests on a square that it passes
+
+
+def reader_options(settings: Settings) -> ReaderOptions:
+    dead = frozenset(chess.parse_square(name.lower()) for name in settings.dead_squares)
+    return ReaderOptions(settings.patience, settings.turned, settings.show_legal_squares, dead)
 
 
 class MoveTracker:

@@ -175,9 +175,9 @@ def verify(file: Annotated[Path, typer.Argument(help="What `games export --signe
 
     Example: pawnbridge verify game.signed
     """
-    from pawnbridge.store.signed import verify_file
+    from pawnbridge.store.signed import verify_game
 
-    print(verify_file(file), end="")
+    print(verify_game(file).pgn, end="")
 
 
 def _at_a_terminal(as_json: bool) -> bool:

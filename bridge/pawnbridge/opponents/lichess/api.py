@@ -7,12 +7,12 @@ import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
 from contextlib import aclosing, asynccontextmanager, contextmanager
 from http import HTTPStatus
-from importlib.metadata import version
 from typing import Any, Self
 
 import aiohttp
 from aiohttp.http import HttpProcessingError
 
+from pawnbridge import __version__
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.lichess.account import Account
 from pawnbridge.store.home import Home
@@ -96,7 +96,7 @@ class LichessApi:
         self.game_stream_pause = RequestPause(home, f"lichess-game-stream-pause {account.site}")
 
     async def __aenter__(self) -> Self:
-        headers = {"User-Agent": f"pawnbridge/{version('pawnbridge')}"}
+        headers = {"User-Agent": f"pawnbridge/{__version__}"}
         if self.account.token:
             headers["Authorization"] = f"Bearer {self.account.token}"
         self._session = aiohttp.ClientSession(

@@ -1,0 +1,104 @@
+"""A game against a function that chooses moves."""
+
+import asyncio
+import secrets
+from collections.abc import Callable
+from typing import NoReturn
+
+import chess
+
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.game import Action, Game, Outcome
+from pawnbridge.opponents.base import Opponent, OpponentListener
+from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
+from pawnbridge.opponents.kinds import OpponentKind
+from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
+from pawnbridge.store.games import new_game_id
+from pawnbridge.store.home import Home
+from pawnbridge.support.tasks import race
+
+ChooseMove = Callable[[chess.Board], chess.Move]
+
+REWIND_PAUSE_S = 5  # after the bot's move was put back, the player's own usually follows
+
+
+def bot_kind(name: str, choose_move: ChooseMove) -> OpponentKind:
+    """`choose_move` runs in a thread, on a copy of the position that has every move on its stack."""
+
+    def new(home: Home, color: chess.Color | None) -> Opponent:
+        color = secrets.choice(chess.COLORS) if color is None else color
+        white, black = (home.player_name, name) if color else (name, home.player_name)
+        return Bot(home, Game(new_game_id(), color, white, black), name, choose_move)
+
+    return OpponentKind(
+        name,
+        f"{name.capitalize()} game",
+        new=lambda home, options: new(home, options.color() if options.text("color") else chess.WHITE),
+        resume=lambda home, stored: Bot(home, home.games.load(stored), name, choose_move),
+        rematch=lambda home, stored: new(home, not stored.heading.color),
+        options={"color": "Your colour: white, black or random. By default white."},
+    )
+
+
+class Bot(Opponent):
+    rewinds = True
+
+    def __init__(self, home: Home, game: Game, name: str, choose_move: ChooseMove) -> None:
+        self._home, self._name, self._choose_move = home, name, choose_move
+        self._sheet = Scoresheet(home, game, name, actions=_actions)
+        self.game_id = self._sheet.stored_id
+        self._changed = asyncio.Event()
+        self._pause_s = 0
+
+    async def run(self, listener: OpponentListener) -> None:
+        require_no_lichess(self._home)
+        if not self.game_id:
+            await listener.pieces_ready(self._sheet.game.start_fen, self._sheet.game.color)
+        self._sheet.open(listener.emit)
+        await race(self._sheet.over.wait(), self._play(), watch_for_lichess(self._home))
+
+    def move(self, move: chess.Move) -> None:
+        self._sheet.require_own_turn()
+        self._sheet.push(move)
+        self._pause_s = 0
+        self._changed.set()
+
+    def act(self, action: Action) -> None:
+        self._sheet.require(action)
+        game = self._sheet.game
+        if action is Action.RESIGN:
+            self._sheet.finish(Outcome.win(not game.color, "resignation"))
+        else:
+            self.rewind(len(game.plies) - (1 if game.is_local(len(game.plies)) else 2))
+
+    def rewind(self, ply_count: int) -> None:
+        self._sheet.rewind(ply_count)
+        self._pause_s = REWIND_PAUSE_S
+        self._changed.set()
+
+    async def _play(self) -> NoReturn:
+        while True:
+            self._changed.clear()
+            if self._sheet.board.turn == self._sheet.game.color or self._sheet.game.outcome:
+                await self._changed.wait()
+                continue
+            move = await race(self._think(), self._changed.wait())
+            if isinstance(move, chess.Move) and not (self._changed.is_set() or self._sheet.game.outcome):
+                self._sheet.push(move)
+
+    async def _think(self) -> chess.Move:
+        await asyncio.sleep(self._pause_s)
+        position = self._sheet.board
+        try:
+            move = await asyncio.to_thread(self._choose_move, position.copy())
+            if move not in list(position.legal_moves):
+                raise ValueError(f"{move!r} is not a legal chess.Move here")
+        except Exception as error:
+            raise PawnbridgeError(
+                f"The opponent {self._name} failed: {error!r}. The game is kept for `pawnbridge resume`."
+            ) from error
+        return move
+
+
+def _actions(game: Game) -> list[Action]:
+    return [Action.RESIGN, *[Action.OFFER_TAKEBACK] * has_moved(game)]
