@@ -155,7 +155,6 @@ class Daemon:
             failure = await race(self.table.failed(), self._change_board.wait())
             if isinstance(failure, BaseException):
                 self._board_problem = explain(failure)
-                self.table.report(self._board_problem)
                 with suppress(TimeoutError):
                     await asyncio.wait_for(self._change_board.wait(), REOPEN_S)
             self._change_board.clear()

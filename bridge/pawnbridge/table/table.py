@@ -9,7 +9,7 @@ from dataclasses import replace
 import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
-from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Attached, Changed, Event, NextStep, Notice, Presence, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
@@ -180,7 +180,9 @@ class Table:
             await race(failure(), self.board.run(self._on_board), self._tick(), *player)
         self._fail(PawnbridgeError("The board has stopped. Start again."))
         self.board_state.is_sensing = False
-        return self._failure.result()
+        if isinstance(error := self._failure.result(), Exception):
+            self.report(explain(error))
+        return error
 
     async def _tick(self) -> None:
         """Low time and idleness come with no event."""
