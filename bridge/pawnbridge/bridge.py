@@ -13,7 +13,7 @@ from pawnbridge.boards.base import Board
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Challenged, Changed, Event, Notice
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
-from pawnbridge.opponents.kinds import OpponentKind, kind_named, new_opponent, resumable_game
+from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names, new_opponent, resumable_game
 from pawnbridge.session import GameSession, Subscriber, is_game_held, lock_game
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
@@ -161,7 +161,7 @@ class Bridge:
         }
         present = self.home.games.get(table.session.id) if table.session else None
         after, ours = present.started if present else 0, self.games
-        games = self.home.games.entries(open_only=True)
+        games = (game for game in self.home.games.entries(open_only=True) if game.kind in kind_names())
         waiting = [game for game in games if game.turn == "yours" and game.id not in taken]
         waiting.sort(key=lambda game: (game.started <= after, game.started))
         return next(
@@ -179,7 +179,9 @@ class Bridge:
         """The finished game on this table, or on an empty one the last that was on any."""
         games = self.home.games
         game = games.get(table.session.id) if table.session else next(games.last_on_a_table(limit=1), None)
-        return game if game and game.heading.outcome and kind_named(game.kind).rematch else None
+        with suppress(PawnbridgeError):  # the package that played it may be gone
+            return game if game and game.heading.outcome and kind_named(game.kind).rematch else None
+        return None
 
     async def accept(self, table: Table, challenge: IncomingChallenge) -> GameSession:
         self._require_free(table, None, anyway=False)

@@ -8,6 +8,8 @@ import typer
 
 from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
 from pawnbridge.console.request import Request
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.support.text import printable
 
 commands = typer.Typer()
 
@@ -132,12 +134,15 @@ def opponent(
     from pawnbridge.opponents.kinds import kind_named, kind_names
 
     if kind is None:
-        for each in map(kind_named, kind_names()):
-            print(
-                f"{each.name}: {each.title}",
-                *(f"  {it:16}{text}" for it, text in each.options.items()),
-                sep="\n",
-            )
+        for name in kind_names():
+            try:
+                each = kind_named(name)
+            except PawnbridgeError as error:
+                typer.echo(printable(str(error)), err=True)
+                continue
+            print(f"{name}: {each.title}")
+            for option, text in each.options.items():
+                print(f"  {option:16}{text}")
         return
     pairs = [option.partition("=") for option in options or ()]
     if not all(equals for _, equals, _ in pairs):
