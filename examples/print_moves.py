@@ -25,3 +25,5 @@ if __name__ == "__main__":
         asyncio.run(main(*sys.argv[1:2]))
     except pawnbridge.PawnbridgeError as error:
         sys.exit(str(error))
+    except KeyboardInterrupt:
+        pass

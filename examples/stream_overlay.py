@@ -36,3 +36,5 @@ if __name__ == "__main__":
         asyncio.run(main(*sys.argv[1:3]))
     except aiohttp.ClientError as error:
         sys.exit(f"{error}. Is `pawnbridge serve` running at that address?")
+    except KeyboardInterrupt:
+        pass

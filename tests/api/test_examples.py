@@ -11,6 +11,8 @@ import pytest
 
 from pawnbridge.lights import move_picture
 from pawnbridge.simulation.hands import carry_out
+from pawnbridge.support.addresses import Address
+from pawnbridge.web.server import Feed, serving
 from tests.rig.micropython import PATIENCE_S, PtyBoard, until
 from tests.rig.tools import ROOT
 from tests.web.daemons import daemon, new_home
@@ -80,6 +82,16 @@ async def test_the_overlay_follows_a_daemon(tmp_path):
         for ply, san in enumerate(("e4", "e5", "Nf3"), 1):
             await http.post("/api/move", json={"move": san, "ply": ply})
         await shows("Ann - Ben\n1. e4 e5 2. Nf3\n")
+
+
+async def test_the_overlay_passes_the_token_on(tmp_path):
+    file, feed = tmp_path / "overlay.txt", Feed(lambda: {"table": {"game": None}})
+    async with (
+        serving("index.html", feed, [], Address("127.0.0.1", 0), "s3cret") as address,
+        example("stream_overlay.py", file, f"http://{address}/?token=s3cret"),
+    ):
+        await until(file.exists)
+    assert file.read_text() == "No game yet"
 
 
 @pytest.mark.parametrize("name", ["print_moves.py", "greedy_bot.py"])

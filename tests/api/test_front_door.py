@@ -34,6 +34,19 @@ def test_each_name_is_listed_documented_and_the_one_that_type_checkers_see(name)
     assert pawnbridge.__getattr__(name) is typed[name]
 
 
+def test_the_manuals_members_and_events_exist():
+    def rows(heading):
+        table = re.search(rf"\| {heading} \|.*?\n\n", MANUAL.read_text(), re.DOTALL)[0].splitlines()[2:-1]
+        return [[re.findall(r"`(?:await )?(\w+)", cell) for cell in row.split("|")[1:3]] for row in table]
+
+    for name in ("Bridge", "Table"):
+        members = {member for names, _ in rows(f"`{name}` member") for member in names}
+        assert members - {"problem"} <= set(dir(getattr(pawnbridge, name)))
+    for names, fields in rows("Event"):
+        classes = [getattr(pawnbridge.events, name) for name in names]
+        assert set(fields) <= {field for each in classes for field in [*dir(each), *each.__annotations__]}
+
+
 def test_importing_loads_nothing_else():
     script = "import sys, pawnbridge; print([it for it in sys.modules if it.startswith(('pawn', 'chess'))])"
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "['pawnbridge']\n"

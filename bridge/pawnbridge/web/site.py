@@ -148,7 +148,9 @@ class DaemonSite:
     def _move(self, form: Fields) -> None:
         table = self._table(form)
         view = table.view()
-        if not view.game or not view.can_move:
+        if not view.game:
+            raise Refused("No game has started yet.")
+        if not view.can_move:
             raise Refused("It is not your move.")
         if form.number("ply") != len(view.game.plies) + 1:
             raise Refused("The position has changed. Look again, and then move.")
