@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from pawnbridge.errors import PawnbridgeError
@@ -50,7 +50,8 @@ class Database:
                         needless += statement(sql, self.path.parent)
             sql.execute(f"PRAGMA user_version = {len(STEPS)}")
         for path in needless:
-            path.unlink(missing_ok=True)
+            with suppress(OSError):  # one that stays is never read again
+                path.unlink()
 
     def _version(self) -> int:
         version, tables = self.query(

@@ -2,8 +2,10 @@
 
 import sqlite3
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
+from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.vault import Vault
 
 # It gets the data folder, and returns the files there that it has made needless.
@@ -11,17 +13,18 @@ Conversion = Callable[[sqlite3.Connection, Path], list[Path]]
 
 
 def _resume_states_from_keys(sql: sqlite3.Connection, folder: Path) -> list[Path]:
-    """Version 1 kept these beside the keys."""
+    """Version 1 kept these as notes beside the keys."""
     vault = Vault(folder / "keys")
-    pieces, aside = vault.get("pieces") or {}, vault.names("game-aside-")
-    for game in {name.removeprefix("game-aside-") for name in aside} | {pieces.get("game")}:
+    aside = vault.names("game-aside-")
+    trusted_at = {}
+    # Without this note, a move found standing on the board is only offered. That is no reason to fail.
+    with suppress(PawnbridgeError, OSError, LookupError, TypeError, ValueError, OverflowError):
+        pieces = vault.get("pieces")
+        trusted_at[str(pieces["game"])] = float(pieces["touched"])
+    for game in {name.removeprefix("game-aside-") for name in aside} | set(trusted_at):
         sql.execute(
             "INSERT INTO resume_states SELECT id, updated, ?, ? FROM games WHERE id = ?",
-            (
-                f"game-aside-{game}" in aside,
-                pieces["touched"] if pieces and pieces["game"] == game else None,
-                game,
-            ),
+            (f"game-aside-{game}" in aside, trusted_at.get(game), game),
         )
     return list(map(vault.path, ["pieces", *aside]))
 
