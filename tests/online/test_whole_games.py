@@ -11,19 +11,19 @@ import pytest
 from aiohttp import web
 
 from pawnbridge.boards.discovery import open_board
+from pawnbridge.bridge import Bridge
 from pawnbridge.events import Ended, Moved, TookBack
 from pawnbridge.game import Action, forced_outcome
 from pawnbridge.opponents import lichess
 from pawnbridge.opponents.engine import EngineOpponent
 from pawnbridge.simulation.hands import carry_out
 from pawnbridge.store.home import Home
-from pawnbridge.table.table import Table
 from tests.rig.bluez import private_bluez
 from tests.rig.devices import Chessnut
 from tests.rig.games import EVERY_KIND, real_games
 from tests.rig.seat import until
 from tests.rig.wires import OverBle
-from tests.table.seating import seated
+from tests.table.seating import played_out, seated
 
 REAL_GAMES = 6
 REAL_PLIES = range(26, 41)
@@ -40,8 +40,11 @@ class RoughGame:
         await lichess.login_with_token(home, self.site.token)
         game_id = self.site.challenge_ann(self.color, clock=(900, 10))
         board = await open_board(f"chessnut:{self.wire.place}", home)
-        async with Table(board, home.settings, self.events.append) as self.table:
-            self.playing = asyncio.create_task(self.table.play(lichess.accept(home, game_id)))
+        async with Bridge(home) as bridge:
+            bridge.subscribe(self.events.append)
+            self.table = await bridge.add_table(board)
+            session = await bridge.start(self.table, lichess.accept(home, game_id))
+            self.playing = asyncio.create_task(played_out(self.table, session))
             await self.until(lambda: self.table.view().game)
             self.game = self.site.games[game_id]
             self.game.king_to_rook = self.color
