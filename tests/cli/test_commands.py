@@ -85,7 +85,10 @@ def test_demo_reports_whites_side_and_stores_nothing(tmp_path):
         (1, "e2e4", 13, "local"),
         (2, "e7e5", 8, "remote"),
     ]
-    assert (len(moves), end) == (4, {"event": "end", "result": "0-1", "reason": "resignation"})
+    assert (len(moves), end) == (
+        4,
+        {"event": "end", "result": "0-1", "reason": "resignation", "game": start["game"]},
+    )
     assert not (tmp_path / "home").exists()
 
 

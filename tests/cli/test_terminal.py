@@ -7,7 +7,6 @@ import subprocess
 import aiohttp
 import pytest
 
-from pawnbridge.boards.base import Battery
 from pawnbridge.console.lines import as_text
 from pawnbridge.events import BoardStatus
 from pawnbridge.game import Outcome
@@ -78,7 +77,7 @@ async def test_the_daemons_terminal_offers_a_rematch(terminal, home):
 
 
 def test_a_battery_report_is_not_a_second_greeting():
-    assert as_text(BoardStatus("Air", True, battery=Battery(40))) == "Board: Air, battery 40%"
+    assert as_text(BoardStatus("Air", True, battery=40)) == "Board: Air, battery 40%"
 
 
 async def test_the_daemon_keeps_running_as_a_shells_background_job(terminal, home):

@@ -63,11 +63,15 @@ async def test_with_a_token_every_request_needs_it(client):
         assert (await client.get(f"http://{bound}/", headers={"Host": "evil.example"})).status == 403
 
 
-async def test_the_daemon_waits_for_its_board_and_other_commands_are_sent_to_its_page(tmp_path):
+async def test_the_daemon_waits_for_its_board_and_commands_that_need_it_alone_are_sent_to_its_page(tmp_path):
     folder, port = new_home(tmp_path / "ann", "Ann"), str(tmp_path / "ttyACM0")
     async with daemon(folder, port) as url:
-        for arguments in (("record", "--board", port), ("record", "--board", f"dgt:{port}"), ("serve",)):
+        for arguments in (
+            ("calibrate", "--board", port),
+            ("calibrate", "--board", f"dgt:{port}"),
+            ("serve",),
+        ):
             done = run(folder, *arguments)
             assert done.returncode == 1
             assert url in done.stderr
-    assert url not in run(folder, "record", "--board", port).stderr
+    assert url not in run(folder, "calibrate", "--board", port).stderr

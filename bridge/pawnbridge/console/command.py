@@ -98,12 +98,12 @@ class PlayingCommand:
             self._news.clear()
             if session.error:
                 raise session.error
-            if session.successor:
+            if session.successor and self._request.kind:  # `record` goes on, but `resume` has one game
                 self._follow(session.successor)
             elif self._has_ended and session.game and session.game.outcome:
                 with suppress(TimeoutError):
                     await asyncio.wait_for(session.done.wait(), SETTLE_S)
-                if not (session.successor or session.error):
+                if not ((session.successor and self._request.kind) or session.error):
                     await self._table.result_seen()
                     if session is self._session and session.game.outcome:
                         return
