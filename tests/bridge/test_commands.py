@@ -111,6 +111,13 @@ async def test_two_commands_and_a_late_daemon_each_keep_their_own_games(start):
     assert await second.exit() == (0, "")
 
 
+async def test_two_clients_of_a_daemon_with_no_board_do_not_disturb_each_other(start):
+    await serve(start)
+    for ann, friend in [await meet(start, name, board=None) for name in ("ben", "cy")]:
+        await play(ann, friend, FOOLS_MATE)
+        assert await ann.exit() == (0, "")
+
+
 async def test_a_clients_line_never_goes_into_another_game(start):
     daemon = await serve(start)
     other, _ = await meet(start, "cy")

@@ -49,8 +49,7 @@ async def _play(home: Home, request: Request, screen: Screen) -> None:
                     return None
                 if gone.had_answered:
                     is_taken_over, deadline = True, time.monotonic() + DAEMON_WAIT_S
-                    request = replace(request, board=request.board or daemon.board)
-                    request = screen.request_to_go_on(request)
+                    request = screen.request_to_go_on(request, daemon.board)
         if time.monotonic() > deadline:
             raise PawnbridgeError(
                 "`pawnbridge serve` is running, but does not answer. Stop it, and try again."

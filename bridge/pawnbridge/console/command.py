@@ -178,6 +178,7 @@ class PlayingCommand:
         progress = {
             "game": game.id if game else "",
             "shown": self._shown,
+            "on_board": self._table.session is self._session,
             "in_play": bool(game and not game.outcome),
             "ended": bool(game and game.outcome and self._has_ended),
         }

@@ -14,6 +14,7 @@ from pawnbridge.daemon import Daemon
 from pawnbridge.errors import explain
 from pawnbridge.events import Event
 from pawnbridge.shapes import Json, event_shape
+from pawnbridge.store.serving import is_simulated
 from pawnbridge.support.tasks import race
 from pawnbridge.table.table import Table
 from pawnbridge.web.guard import has_secret
@@ -30,7 +31,7 @@ class Clients:
     def __init__(self, daemon: Daemon, secret: str) -> None:
         self._daemon, self._bridge, self._secret = daemon, daemon.bridge, secret
         self._open: set[asyncio.Task[None]] = set()
-        self._streams = 0
+        self._streams = self._at_own_table = 0
 
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/api/events", self._events), web.get("/api/command", self._command)]
@@ -93,11 +94,20 @@ class Clients:
 
     @asynccontextmanager
     async def _table_for(self, board: str | None) -> AsyncIterator[Table]:
-        """The daemon's own table, or for another board one that lasts as long as the command."""
-        if board is None or self._daemon.holds(board):
-            yield self._daemon.table
+        """The daemon's own table, or for another board one that lasts as long as the command.
+
+        A screen is no scarce thing, so a command never pushes another one off it.
+        """
+        daemon = self._daemon
+        is_screen_taken = self._at_own_table and is_simulated(daemon.board)
+        if daemon.holds(board) if board else not is_screen_taken:
+            self._at_own_table += 1
+            try:
+                yield daemon.table
+            finally:
+                self._at_own_table -= 1
             return
-        table = await self._bridge.add_table(board)
+        table = await self._bridge.add_table(board or daemon.board)
         try:
             yield table
         finally:

@@ -22,7 +22,7 @@ class Screen:
     def __init__(self, style: Style) -> None:
         self.style = style
         self.game_id, self.has_ended = "", False
-        self._shown = ("", 0)
+        self._shown, self._on_board = ("", 0), True
         self._in_play = asyncio.Event()
         self._typed: asyncio.Queue[str] = asyncio.Queue(1)
         self._reading: asyncio.Task[None] | None = None
@@ -43,11 +43,14 @@ class Screen:
             write(printable(output["refused"]), sys.stderr)
         if progress := output.get("progress"):
             self.game_id, self._shown, self.has_ended = progress["game"], progress["shown"], progress["ended"]
+            self._on_board = progress["on_board"]
             self._in_play.set() if progress["in_play"] else self._in_play.clear()
 
-    def request_to_go_on(self, request: Request) -> Request:
-        """After the daemon has stopped. A game that had not begun is asked for again."""
+    def request_to_go_on(self, request: Request, daemons_board: str) -> Request:
+        """After the daemon has stopped. A game that had not begun is asked for again, and one that had left
+        the board leaves the board to the game that took its place."""
         self._in_play.clear()
+        request = replace(request, board=(request.board or daemons_board) if self._on_board else "screen")
         return replace(request, kind="", game=self.game_id, shown=self._shown) if self.game_id else request
 
     async def typed_lines(self, *, wait_for_game: bool = True) -> AsyncIterator[str]:
