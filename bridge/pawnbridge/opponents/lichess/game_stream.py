@@ -14,7 +14,7 @@ from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.opponents.base import OpponentListener
 from pawnbridge.opponents.lichess.api import GAME_STREAM, Json, LichessApi, Rejected, Unreachable
-from pawnbridge.opponents.lichess.messages import GameState, checking_shape, read_heading, read_state
+from pawnbridge.opponents.lichess.messages import ReportedState, checking_shape, read_heading, read_state
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.home import Home
 from pawnbridge.support.backoff import Backoff
@@ -136,7 +136,7 @@ class GameStream:
             self._reconcile(state)
         self.live.set()
 
-    def _open(self, heading: Game, state: GameState) -> None:
+    def _open(self, heading: Game, state: ReportedState) -> None:
         """The first snapshot is the present game, so that the player is not led through a stale one."""
         entry = self._home.games.get(heading.id)
         if entry and entry.closed:
@@ -148,7 +148,7 @@ class GameStream:
         self._reconcile(state)
         self._sheet.open(self._listener.emit)
 
-    def _reconcile(self, state: GameState) -> None:
+    def _reconcile(self, state: ReportedState) -> None:
         sheet, clock_ms = self.sheet, None
         game, count = sheet.game, len(state.moves)
         moved = state.moves != sheet.board.move_stack

@@ -46,7 +46,7 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class GameState:
+class ReportedState:
     moves: list[chess.Move]
     clocks: Clocks | None
     outcome: Outcome | None
@@ -90,7 +90,7 @@ def read_heading(full: Json, account_id: str) -> Game:
 
 
 @checking_shape()
-def read_state(state: Json, game: Game, now: float) -> GameState:
+def read_state(state: Json, game: Game, now: float) -> ReportedState:
     board = chess.Board(game.start_fen)
     for uci in state["moves"].split():
         # Either castling notation is parsed to the king's two-square move.
@@ -101,7 +101,7 @@ def read_state(state: Json, game: Game, now: float) -> GameState:
         running = board.turn if len(board.move_stack) >= 2 and not outcome else None
         clocks = Clocks(_ms(state["wtime"]), _ms(state["btime"]), running, now)
     expiry = state.get("expiration")
-    return GameState(
+    return ReportedState(
         board.move_stack,
         clocks,
         outcome,
