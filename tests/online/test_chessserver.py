@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Listening, Notice, Presence
 from pawnbridge.game import Action, Outcome
-from pawnbridge.opponents.chessserver import ChessServerOpponent, Signal, decode, encode, resume
+from pawnbridge.opponents.chessserver import KIND, Signal, decode, encode, resume
+from pawnbridge.opponents.kinds import Options
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import Address
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, generated_game
@@ -111,6 +112,12 @@ async def url_of(seat):
     return (await seat.until(lambda: seat.all(Listening)))[0].url
 
 
+def new(home, address, listens, color=chess.WHITE):
+    return KIND.new(
+        home, Options({"listen" if listens else "connect": address, "color": chess.COLOR_NAMES[color]})
+    )
+
+
 @asynccontextmanager
 async def client(seat):
     address = Address.parse(await url_of(seat))
@@ -121,7 +128,7 @@ async def client(seat):
 
 @pytest.fixture
 async def seat(home):
-    async with seated(ChessServerOpponent.new(home, "0", listens=True)) as seat:
+    async with seated(new(home, "0", listens=True)) as seat:
         yield seat
 
 
@@ -129,8 +136,8 @@ async def seat(home):
 async def test_a_listener_and_a_client_play_a_game(home, tmp_path, color):
     with Home(tmp_path / "other") as other:
         async with (
-            seated(ChessServerOpponent.new(home, "0", True, color)) as host,
-            seated(ChessServerOpponent.new(other, await url_of(host), False, not color)) as guest,
+            seated(new(home, "0", True, color)) as host,
+            seated(new(other, await url_of(host), False, not color)) as guest,
         ):
             white, black = (host, guest) if color else (guest, host)
             for count, move in enumerate(EVERY_KIND):
@@ -206,7 +213,7 @@ async def test_a_move_made_with_the_link_down_waits_for_it(seat):
 
 
 async def test_a_waiting_move_outlasts_a_restart(home):
-    async with seated(ChessServerOpponent.new(home, "0", listens=True)) as seat:
+    async with seated(new(home, "0", listens=True)) as seat:
         async with client(seat):
             await seat.plies(0)
         await seat.until(lambda: not seat.presence.here)
@@ -219,9 +226,9 @@ async def test_a_waiting_move_outlasts_a_restart(home):
 
 async def test_resuming_takes_the_same_port_and_recovers_a_move_lost_in_flight(home, tmp_path):
     with Home(tmp_path / "other") as other:
-        async with seated(ChessServerOpponent.new(home, "0", True)) as host:
+        async with seated(new(home, "0", True)) as host:
             url = await url_of(host)
-            async with seated(ChessServerOpponent.new(other, url, False, chess.BLACK)) as guest:
+            async with seated(new(other, url, False, chess.BLACK)) as guest:
                 await host.plies(0)
                 host.move(FOOLS_MATE[0])
                 await guest.plies(1)
@@ -240,7 +247,7 @@ async def test_resuming_takes_the_same_port_and_recovers_a_move_lost_in_flight(h
 
 async def test_a_port_in_use_is_explained(home, seat):
     with pytest.raises(PawnbridgeError, match="Cannot listen"):
-        async with seated(ChessServerOpponent.new(home, await url_of(seat), True)) as second:
+        async with seated(new(home, await url_of(seat), True)) as second:
             await second.ended()
 
 
@@ -258,6 +265,6 @@ async def test_a_client_says_why_it_cannot_connect(home):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"
-        async with seated(ChessServerOpponent.new(home, address, listens=False)) as seat:
+        async with seated(new(home, address, listens=False)) as seat:
             await seat.until(lambda: len(seat.all(Presence)) == 2)
     assert seat.all(Presence)[-1].text == f"dialling {address} (Connection refused)"

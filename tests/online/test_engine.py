@@ -9,8 +9,10 @@ import pytest
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Notice
 from pawnbridge.game import Action, Outcome, TimeControl
-from pawnbridge.opponents import engine, lichess
-from pawnbridge.opponents.engine import EngineOpponent, resume
+from pawnbridge.opponents import engine
+from pawnbridge.opponents.engine import resume
+from pawnbridge.opponents.kinds import Options
+from pawnbridge.opponents.lichess import new_game
 from tests.rig.seat import seated, until
 from tests.rig.tools import PAWNBRIDGE
 
@@ -44,12 +46,17 @@ def scripted(tmp_path):
     return make
 
 
+def new(home, program=None, color=chess.WHITE, elo=None, time_control=None):
+    options = {"program": program, "color": chess.COLOR_NAMES[color], "elo": elo, "time": time_control}
+    return engine.KIND.new(home, Options(options))
+
+
 def answers(line):
     return f"print({line!r}, flush=True)"
 
 
 async def test_stockfish_is_found_and_plays_white_at_a_set_strength(home, stockfish):
-    async with seated(EngineOpponent.new(home, color=chess.BLACK, elo=1500), set_up=False) as seat:
+    async with seated(new(home, color=chess.BLACK, elo=1500), set_up=False) as seat:
         await seat.until(lambda: seat.wanted)
         assert seat.game is None
         seat.pieces_stand.set()
@@ -61,7 +68,7 @@ async def test_stockfish_is_found_and_plays_white_at_a_set_strength(home, stockf
 
 
 async def test_a_rewind_discards_the_search_and_resume_keeps_the_clocks(home, stockfish):
-    async with seated(EngineOpponent.new(home, time_control=TimeControl(20_000, 100))) as seat:
+    async with seated(new(home, time_control=TimeControl(30_000, 1000))) as seat:
         await seat.plies(0)
         seat.move("e2e4")
         await asyncio.sleep(0)
@@ -76,14 +83,12 @@ async def test_a_rewind_discards_the_search_and_resume_keeps_the_clocks(home, st
     async with seated(resume(home, home.games.find(None))) as seat:
         await seat.plies(2)
         assert seat.game.plies == before.plies
-        assert (seat.game.clocks.white_ms, seat.game.clocks.black_ms) == (20_100, before.plies[1].clock_ms)
+        assert (seat.game.clocks.white_ms, seat.game.clocks.black_ms) == (31_000, before.plies[1].clock_ms)
 
 
 async def test_the_engine_gets_its_strength_and_a_second_and_waits_after_its_move_is_put_back(home, scripted):
     path = scripted(answers("bestmove e7e5"))
-    async with seated(
-        EngineOpponent.new(home, path, elo=1234, time_control=TimeControl(60_000, 2000))
-    ) as seat:
+    async with seated(new(home, path, elo=1234, time_control=TimeControl(60_000, 2000))) as seat:
         await seat.plies(0)
         seat.move("e2e4")
         with pytest.raises(Refused):
@@ -99,7 +104,7 @@ async def test_the_engine_gets_its_strength_and_a_second_and_waits_after_its_mov
 
 async def test_with_only_an_increment_the_clocks_start_at_that_and_the_engine_hurries(home, scripted):
     path = scripted(answers("bestmove e2e4"))
-    async with seated(EngineOpponent.new(home, path, chess.BLACK, None, TimeControl.parse("0+5"))) as seat:
+    async with seated(new(home, path, chess.BLACK, None, TimeControl.parse("0+5"))) as seat:
         await seat.plies(1)
         assert (seat.game.clocks.white_ms, seat.game.clocks.black_ms) == (10_000, 5000)
     assert "go movetime 250" in scripted.log()
@@ -108,7 +113,7 @@ async def test_with_only_an_increment_the_clocks_start_at_that_and_the_engine_hu
 @pytest.mark.parametrize(("score", "drawn"), [(-50, True), (50, False)])
 async def test_it_takes_a_draw_unless_it_stands_better(home, scripted, score, drawn):
     path = scripted(answers(f"info depth 1 score cp {score}\nbestmove e2e4"))
-    async with seated(EngineOpponent.new(home, path, chess.BLACK)) as seat:
+    async with seated(new(home, path, chess.BLACK)) as seat:
         await seat.plies(1)
         seat.act(Action.OFFER_DRAW)
         assert (seat.game.outcome == Outcome.draw("agreement")) == drawn == (not seat.all(Notice))
@@ -117,7 +122,7 @@ async def test_it_takes_a_draw_unless_it_stands_better(home, scripted, score, dr
 @pytest.mark.parametrize(("on_go", "result"), [("pass", "1-0"), (answers("bestmove e7e5"), "0-1")])
 async def test_either_flag_falls(home, scripted, monkeypatch, on_go, result):
     monkeypatch.setattr(engine, "HANDLING_MS", 0)
-    async with seated(EngineOpponent.new(home, scripted(on_go), time_control=TimeControl(1500, 0))) as seat:
+    async with seated(new(home, scripted(on_go), time_control=TimeControl(1500, 0))) as seat:
         await seat.plies(0)
         seat.move("e2e4")
         assert await seat.ended() == Outcome(result, "time")
@@ -129,7 +134,7 @@ async def test_either_flag_falls(home, scripted, monkeypatch, on_go, result):
 async def test_an_engine_that_fails_gets_one_line_and_the_game_is_kept(home, scripted, monkeypatch, on_go):
     monkeypatch.setattr(engine, "HUNG_S", 0)
     with pytest.raises(PawnbridgeError, match=r"^The engine failed: .*game is kept"):
-        async with seated(EngineOpponent.new(home, scripted(on_go))) as seat:
+        async with seated(new(home, scripted(on_go))) as seat:
             await seat.plies(0)
             seat.move("e2e4")
             await seat.ended()
@@ -140,7 +145,7 @@ async def test_an_engine_that_fails_gets_one_line_and_the_game_is_kept(home, scr
 
 async def test_stopping_the_session_ends_a_thinking_engine_and_keeps_the_clocks(home, scripted):
     path = scripted(answers("bestmove e2e4") + " if 'e7e5' not in open(log.name).read() else None")
-    async with seated(EngineOpponent.new(home, path, chess.BLACK, None, TimeControl(60_000, 2000))) as seat:
+    async with seated(new(home, path, chess.BLACK, None, TimeControl(60_000, 2000))) as seat:
         await seat.plies(1)
         seat.move("e7e5")
         await seat.until(lambda: sum(line.startswith("go") for line in scripted.log()) == 2)
@@ -156,7 +161,7 @@ async def test_stopping_the_session_ends_a_thinking_engine_and_keeps_the_clocks(
 
 async def test_a_crash_on_the_players_turn_is_noticed(home, scripted):
     with pytest.raises(PawnbridgeError, match="game is kept"):
-        async with seated(EngineOpponent.new(home, scripted("pass"))) as seat:
+        async with seated(new(home, scripted("pass"))) as seat:
             await seat.plies(0)
             os.kill(int(scripted.log()[0]), signal.SIGKILL)
             await seat.ended()
@@ -166,14 +171,14 @@ async def test_what_is_missing_or_no_engine_or_out_of_range_stores_no_game(
     home, scripted, tmp_path, monkeypatch
 ):
     with pytest.raises(PawnbridgeError, match="not found"):
-        EngineOpponent.new(home, str(tmp_path / "absent"))
+        new(home, str(tmp_path / "absent"))
     with pytest.raises(PawnbridgeError, match="from 1000 to 2000"):
-        async with seated(EngineOpponent.new(home, scripted("pass"), elo=500)) as seat:
+        async with seated(new(home, scripted("pass"), elo=500)) as seat:
             await seat.ended()
     monkeypatch.setattr(engine, "START_TIMEOUT_S", 0.3)
     for no_engine in ("true", "cat"):
         with pytest.raises(PawnbridgeError, match="Is it a UCI engine"):
-            async with seated(EngineOpponent.new(home, no_engine)) as seat:
+            async with seated(new(home, no_engine)) as seat:
                 await seat.ended()
     assert not list(home.games.entries())
 
@@ -183,7 +188,7 @@ async def test_no_engine_runs_during_a_lichess_game_of_another_process(home, ser
     other = None
     try:
         with pytest.raises(PawnbridgeError, match="during a Lichess game"):
-            async with seated(EngineOpponent.new(home, path)) as seat:
+            async with seated(new(home, path)) as seat:
                 await seat.plies(0)
                 other = await asyncio.create_subprocess_exec(
                     *PAWNBRIDGE,
@@ -203,7 +208,7 @@ async def test_no_engine_runs_during_a_lichess_game_of_another_process(home, ser
             async with seated(resume(home, entry)) as seat:
                 await seat.ended()
         with pytest.raises(PawnbridgeError, match="already playing"):
-            async with seated(lichess.attach(home, server.start_game().id)) as seat:
+            async with seated(new_game.attach(home, server.start_game().id)) as seat:
                 await seat.ended()
     finally:
         if other:

@@ -12,7 +12,7 @@ from pawnbridge.events import Chat, Presence
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import lichess
 from pawnbridge.opponents.base import MoveFailed
-from pawnbridge.opponents.lichess import api, opponent
+from pawnbridge.opponents.lichess import api, new_game, opponent
 from tests.rig.games import EVERY_KIND
 from tests.rig.seat import PATIENCE_S, seated
 
@@ -24,7 +24,7 @@ async def game(server):
 
 @pytest.fixture
 async def seat(home, game):
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         yield seat
 
@@ -41,7 +41,7 @@ async def play(seat, game, moves):
 async def test_every_kind_of_move_in_either_castling_notation(home, server, color, king_to_rook):
     game = server.start_game(color)
     game.king_to_rook = king_to_rook
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, EVERY_KIND)
         assert (seat.game.color, seat.game.clocks, seat.game.time_control) == (color, None, None)
@@ -54,7 +54,7 @@ async def test_every_kind_of_move_in_either_castling_notation(home, server, colo
 
 async def test_a_rooks_move_from_e1_to_h1_in_a_set_up_position_is_no_castling(home, server):
     game = server.start_game(chess.BLACK, fen="r3k3/8/8/8/8/8/1K6/3R4 b q - 0 1")
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, ["a8a7", "d1e1", "e8d8", "e1h1"])
         assert [ply.san for ply in seat.game.plies] == ["Ra7", "Re1+", "Kd8", "Rh1"]
@@ -81,7 +81,7 @@ async def test_a_takeback_and_a_new_move_while_the_stream_was_down(home, seat, g
 async def test_a_silent_stream_is_reopened_and_a_quiet_one_is_not(home, server, game, monkeypatch):
     monkeypatch.setattr(api, "SILENCE_S", 1.5)
     server.keepalive_s = 0.05
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, ["e2e4"])
         await asyncio.sleep(2)
@@ -175,7 +175,7 @@ async def test_a_waiting_move_is_signalled_at_once_and_dropped_if_the_position_c
 
 async def stop_with_a_stored_move(home, server, game, fault):
     """Leaves g1f3 stored and unconfirmed. Stopping writes nothing, so a crash leaves the same."""
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, ["e2e4", "e7e5"])
         game.stream.silence()
@@ -185,7 +185,7 @@ async def stop_with_a_stored_move(home, server, game, fault):
         await seat.until(lambda: len(server.asked("/stream/")) == 2)
         assert home.resume_states.pending_move(seat.game) == chess.Move.from_uci("g1f3")
     server.requests.clear()
-    return lichess.resume(home, home.games.get(game.id))
+    return new_game.resume(home, home.games.get(game.id))
 
 
 async def test_a_stored_move_that_never_arrived_is_sent_once_after_a_restart(home, server, game):
@@ -202,7 +202,7 @@ async def test_a_stored_move_that_arrived_is_not_sent_again_even_after_a_takebac
         game.board.pop()
         game.publish()
         await seat.plies(2)
-    async with seated(lichess.resume(home, home.games.get(game.id))) as seat:
+    async with seated(new_game.resume(home, home.games.get(game.id))) as seat:
         await seat.plies(2)
         await play(seat, game, ["d2d4"])
     assert not server.asked("/move/g1f3")
@@ -283,7 +283,7 @@ async def test_under_any_mix_of_faults_lichess_sees_each_move_exactly_once(home,
     game = server.start_game()
     seen, take_call = [], game.take_call
     game.take_call = lambda call, form: seen.append(call) or take_call(call, form)
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         for number, (stream_fault, call_faults) in enumerate(faults):
             await seat.until(lambda: game.stream.reader)
@@ -345,12 +345,12 @@ async def test_chat_is_the_players_room_as_plain_text(seat, game):
 
 
 async def test_resuming_starts_from_the_present_game_even_if_it_ended_meanwhile(home, game):
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, ["e2e4"])
     game.play("e7e5")
     game.finish("outoftime", chess.BLACK)
-    async with seated(lichess.resume(home, home.games.find(None))) as seat:
+    async with seated(new_game.resume(home, home.games.find(None))) as seat:
         assert await seat.ended() == Outcome("0-1", "time")
     assert len(seat.all(type(seat.game))) == 1
     assert home.games.find(None).ply_count == 2
@@ -362,14 +362,14 @@ async def test_resuming_starts_from_the_present_game_even_if_it_ended_meanwhile(
 async def test_a_game_that_a_board_cannot_play_is_left_alone(home, server, terms, message):
     game = server.start_game(**terms)
     with pytest.raises(PawnbridgeError, match=message):
-        async with seated(lichess.attach(home, game.id)) as seat:
+        async with seated(new_game.attach(home, game.id)) as seat:
             await seat.ended()
     assert not list(home.games.entries())
 
 
 @pytest.mark.parametrize("while_playing", [False, True])
 async def test_a_game_that_lichess_no_longer_has_is_closed_with_its_moves(home, server, game, while_playing):
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, ["e2e4", "e7e5"])
         server.games.clear()
@@ -377,27 +377,27 @@ async def test_a_game_that_lichess_no_longer_has_is_closed_with_its_moves(home, 
             seat.move("g1f3")
             await seat.ended()
     if not while_playing:
-        async with seated(lichess.resume(home, home.games.find(None))) as seat:
+        async with seated(new_game.resume(home, home.games.find(None))) as seat:
             await seat.ended()
     entry = home.games.find(None)
     assert (entry.closed, entry.ply_count, seat.game.outcome.result) == (True, 2, "*")
 
 
 async def test_a_game_is_not_closed_for_being_another_accounts(home, server, game):
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
     server.profile = {"id": "cat", "username": "Cat"}
     await lichess.login_with_token(home, server.token)
     server.fail_next("/stream/", web.json_response({"error": "Not your game"}, status=404))
     with pytest.raises(PawnbridgeError, match=r"Ann's.*lichess login"):
-        async with seated(lichess.resume(home, home.games.find(None))) as seat:
+        async with seated(new_game.resume(home, home.games.find(None))) as seat:
             await seat.ended()
     assert not home.games.find(None).closed
 
 
 async def test_a_token_revoked_in_play_stops_with_the_game_kept(home, server, game):
     with pytest.raises(PawnbridgeError, match="lichess login"):
-        async with seated(lichess.attach(home, game.id)) as seat:
+        async with seated(new_game.attach(home, game.id)) as seat:
             await seat.plies(0)
             server.token = "another"
             seat.move("e2e4")

@@ -14,6 +14,8 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Chat, Invite, Presence
 from pawnbridge.game import Game, Outcome, TimeControl
 from pawnbridge.opponents import lichess
+from pawnbridge.opponents.lichess import new_game
+from pawnbridge.opponents.lichess.game_request import GameRequest
 from pawnbridge.opponents.lichess.messages import read_challenge, read_heading, read_running_game, read_state
 from tests.rig import lichess_game
 from tests.rig.seat import seated, until
@@ -38,7 +40,7 @@ async def bobby(site, home, example):
 async def test_the_published_game_stream(home, bobby, example):
     game = bobby.start_game(game_id="BEOucQJo")
     game.full = lambda: example["gameFull"]
-    async with seated(lichess.attach(home, game.id)) as seat:
+    async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(1)
         assert (seat.game.color, seat.game.black, str(seat.game.time_control)) == (True, "Mary", "15+0")
         for name in ("gameState", "chatLine", "opponentGone"):
@@ -62,7 +64,7 @@ async def test_the_published_events_start_only_the_game_that_was_asked_for(home,
     bobby.fail_next("/open", web.json_response(example["POST /api/challenge/open"]))
     bobby.fail_next("/accept", web.json_response(example["POST /api/challenge/{id}/accept"]))
     bobby.fail_next("/game/stream", "hang")
-    async with seated(lichess.open_challenge(home, lichess.GameRequest())) as seat:
+    async with seated(new_game.open_challenge(home, GameRequest())) as seat:
         await seat.until(lambda: seat.all(Invite))
         for name, event in example.items():
             if name.startswith(("challenge", "gameStart", "gameFinish")) and "type" in event:
@@ -85,7 +87,7 @@ async def test_the_published_challenge_event(home, bobby, example):
 async def test_the_published_ai_game(home, bobby, example):
     bobby.fail_next("/ai", web.json_response(example["POST /api/challenge/ai"], status=201))
     bobby.fail_next("/game/stream", "hang")
-    async with seated(lichess.challenge_ai(home, 1, lichess.GameRequest())) as seat:
+    async with seated(new_game.challenge_ai(home, 1, GameRequest())) as seat:
         await seat.until(lambda: bobby.asked("/game/stream/v8BRXYtM"))
 
 

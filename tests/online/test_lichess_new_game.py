@@ -7,7 +7,8 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Presence
 from pawnbridge.game import TimeControl
 from pawnbridge.opponents import lichess
-from pawnbridge.opponents.lichess import GameRequest
+from pawnbridge.opponents.lichess import new_game
+from pawnbridge.opponents.lichess.game_request import GameRequest
 from tests.rig.lichess_game import Game
 from tests.rig.seat import seated
 
@@ -18,11 +19,11 @@ ENDGAME = "4k3/8/8/8/8/8/4P3/4K2R w K - 0 1"
 @pytest.mark.parametrize(
     "start",
     [
-        lambda home, _: lichess.seek(home, RAPID),
-        lambda home, _: lichess.challenge(home, "bob", RAPID),
-        lambda home, _: lichess.challenge_ai(home, 3, RAPID),
-        lambda home, _: lichess.open_challenge(home, RAPID),
-        lambda home, server: lichess.accept(home, server.challenge_ann()),
+        lambda home, _: new_game.seek(home, RAPID),
+        lambda home, _: new_game.challenge(home, "bob", RAPID),
+        lambda home, _: new_game.challenge_ai(home, 3, RAPID),
+        lambda home, _: new_game.open_challenge(home, RAPID),
+        lambda home, server: new_game.accept(home, server.challenge_ann()),
     ],
 )
 async def test_nothing_is_offered_or_accepted_before_the_pieces_stand(home, server, start):
@@ -39,7 +40,7 @@ async def test_nothing_is_offered_or_accepted_before_the_pieces_stand(home, serv
 
 async def test_a_seek_is_casual_and_takes_only_its_own_game(home, server):
     server.start_game(clock=(900, 10), source="lobby")
-    async with seated(lichess.seek(home, RAPID, " 1500 - 1800")) as seat:
+    async with seated(new_game.seek(home, RAPID, " 1500 - 1800")) as seat:
         form = await seat.until(lambda: server.seek)
         assert form == {"time": "15", "increment": "10", "rated": "false", "ratingRange": "1500-1800"}
         server.start_game(clock=(900, 10), source="friend")
@@ -50,7 +51,7 @@ async def test_a_seek_is_casual_and_takes_only_its_own_game(home, server):
 
 
 async def test_a_seek_is_renewed_but_not_once_it_was_paired_unseen(home, server):
-    async with seated(lichess.seek(home, RAPID)) as seat:
+    async with seated(new_game.seek(home, RAPID)) as seat:
         await seat.until(lambda: server.seek)
         server.seeking.drop()
         await seat.until(lambda: server.seeking.openings == 2)
@@ -61,7 +62,7 @@ async def test_a_seek_is_renewed_but_not_once_it_was_paired_unseen(home, server)
 
 
 async def test_a_correspondence_seek_outlasts_a_broken_event_stream(home, server):
-    async with seated(lichess.seek(home, GameRequest(days=3))) as seat:
+    async with seated(new_game.seek(home, GameRequest(days=3))) as seat:
         assert (await seat.until(lambda: server.seek))["days"] == "3"
         server.events.drop()
         server.pair_seek()
@@ -69,7 +70,7 @@ async def test_a_correspondence_seek_outlasts_a_broken_event_stream(home, server
 
 
 async def test_a_challenge_from_a_set_up_position(home, server):
-    async with seated(lichess.challenge(home, "@Bob", GameRequest(color=chess.BLACK, fen=ENDGAME))) as seat:
+    async with seated(new_game.challenge(home, "@Bob", GameRequest(color=chess.BLACK, fen=ENDGAME))) as seat:
         game = server.bob_accepts(next(iter(await seat.until(lambda: server.challenges))))
         await seat.plies(0)
         game.play("e1h1")
@@ -79,19 +80,19 @@ async def test_a_challenge_from_a_set_up_position(home, server):
 
 async def test_a_declined_challenge_says_so(home, server):
     with pytest.raises(PawnbridgeError, match="challenge to bob was declined"):
-        async with seated(lichess.challenge(home, "bob", RAPID)) as seat:
+        async with seated(new_game.challenge(home, "bob", RAPID)) as seat:
             server.bob_declines(next(iter(await seat.until(lambda: server.challenges))))
             await seat.ended()
 
 
 async def test_the_ai(home, server):
-    async with seated(lichess.challenge_ai(home, 3, GameRequest(TimeControl.parse("3+0")))) as seat:
+    async with seated(new_game.challenge_ai(home, 3, GameRequest(TimeControl.parse("3+0")))) as seat:
         await seat.plies(0)
         assert (seat.game.black, str(seat.game.time_control)) == ("Stockfish level 3", "3+0")
 
 
 async def test_an_open_challenge_links_to_the_other_seat(home, server):
-    async with seated(lichess.open_challenge(home, GameRequest(color=chess.BLACK))) as seat:
+    async with seated(new_game.open_challenge(home, GameRequest(color=chess.BLACK))) as seat:
         (invite,) = await seat.until(lambda: seat.all(Invite))
         (challenge_id,) = server.challenges
         assert invite.invite == f"{server.url}/{challenge_id}?color=white"
@@ -104,7 +105,7 @@ async def test_an_open_challenge_links_to_the_other_seat(home, server):
 
 
 async def test_leaving_withdraws_a_challenge(home, server):
-    async with seated(lichess.open_challenge(home, RAPID)) as seat:
+    async with seated(new_game.open_challenge(home, RAPID)) as seat:
         await seat.until(lambda: seat.all(Invite))
     assert not server.challenges
 
@@ -118,7 +119,7 @@ async def test_challenges_are_listed_accepted_and_declined(home, server, scopes)
     assert (listed[0].summary, listed[0].obstacle) == ("5+3, casual, you play black", None)
     assert "2+2" in listed[1].obstacle
     await lichess.decline(home, bullet)
-    async with seated(lichess.accept(home, f"{server.url}/{good}")) as seat:
+    async with seated(new_game.accept(home, f"{server.url}/{good}")) as seat:
         await seat.plies(0)
     assert not server.challenges
     assert [each.id for each in await lichess.running_games(home)] == [good]
@@ -126,7 +127,7 @@ async def test_challenges_are_listed_accepted_and_declined(home, server, scopes)
 
 async def test_a_challenge_that_a_board_cannot_play_is_not_accepted(home, server):
     with pytest.raises(PawnbridgeError, match="atomic"):
-        async with seated(lichess.accept(home, server.challenge_ann(variant="atomic"))) as seat:
+        async with seated(new_game.accept(home, server.challenge_ann(variant="atomic"))) as seat:
             await seat.ended()
     assert not server.asked("/accept")
 
@@ -175,7 +176,7 @@ def test_a_game_is_named_by_its_id_or_link(text):
 
 async def test_a_sought_game_is_found_from_its_ids_alone(home, server, monkeypatch):
     monkeypatch.setattr(Game, "summary", lambda game: {"gameId": game.id, "fullId": f"{game.id}ann0"})
-    async with seated(lichess.seek(home, RAPID)) as seat:
+    async with seated(new_game.seek(home, RAPID)) as seat:
         await seat.until(lambda: server.seek)
         game = server.pair_seek()
         await seat.plies(0)
@@ -185,6 +186,6 @@ async def test_a_sought_game_is_found_from_its_ids_alone(home, server, monkeypat
 async def test_a_game_whose_start_was_not_confirmed_is_pointed_to_and_not_asked_for_twice(home, server):
     server.fail_next("/ai", "lose reply")
     with pytest.raises(PawnbridgeError, match="lichess play"):
-        async with seated(lichess.challenge_ai(home, 1, RAPID)) as seat:
+        async with seated(new_game.challenge_ai(home, 1, RAPID)) as seat:
             await seat.ended()
     assert len(await lichess.running_games(home)) == 1

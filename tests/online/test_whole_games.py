@@ -14,8 +14,9 @@ from pawnbridge.boards.discovery import open_board
 from pawnbridge.bridge import Bridge
 from pawnbridge.events import Ended, Moved, TookBack
 from pawnbridge.game import Action, forced_outcome
-from pawnbridge.opponents import lichess
-from pawnbridge.opponents.engine import EngineOpponent
+from pawnbridge.opponents import engine, lichess
+from pawnbridge.opponents.kinds import Options
+from pawnbridge.opponents.lichess import new_game
 from pawnbridge.simulation.hands import carry_out
 from pawnbridge.store.home import Home
 from tests.rig.bluez import private_bluez
@@ -43,7 +44,7 @@ class RoughGame:
         async with Bridge(home) as bridge:
             bridge.subscribe(self.events.append)
             self.table = await bridge.add_table(board)
-            session = await bridge.start(self.table, lichess.accept(home, game_id))
+            session = await bridge.start(self.table, new_game.accept(home, game_id))
             self.playing = asyncio.create_task(played_out(self.table, session))
             await self.until(lambda: self.table.view().game)
             self.game = self.site.games[game_id]
@@ -156,7 +157,7 @@ async def test_a_chessnut_plays_real_games_on_a_rough_lichess(site, shared, tmp_
 
 
 async def test_a_virtual_board_plays_stockfish_to_the_end_and_takes_back_by_hand(home, stockfish):
-    async with seated(home, EngineOpponent.new(home)) as seat:
+    async with seated(home, engine.KIND.new(home, Options({"color": "white"}))) as seat:
 
         async def exchange(move):
             before = seat.table.view().position

@@ -11,7 +11,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import asynccontextmanager, suppress
 from enum import IntEnum
 from functools import partial
-from typing import NoReturn, Self
+from typing import NoReturn
 
 import chess
 
@@ -169,14 +169,6 @@ class ChessServerOpponent(Opponent):
         self._last_notice = ""
         self._presence: Presence | None = None
 
-    @classmethod
-    def new(cls, home: Home, address: str, listens: bool, color: chess.Color = chess.WHITE) -> Self:
-        place = Address.parse(address)
-        if not listens and not place.port:
-            raise PawnbridgeError("Port 0 cannot be dialled. Give the port that the other side listens on.")
-        white, black = (home.player_name, PEER_NAME) if color else (PEER_NAME, home.player_name)
-        return cls(home, Game(new_game_id(), color, white, black), place, listens)
-
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
         if not self._listens:
@@ -191,12 +183,11 @@ class ChessServerOpponent(Opponent):
 
     def move(self, move: chess.Move) -> None:
         self._sheet.require_own_turn()
-        self._sheet.require_legal(move)
-        before = self._sheet.board
         if self._writer is None:
             raise NotYet("The other side is not connected.")
+        pair = encode(self._sheet.board, self._color, move)
         self._push(move)
-        self._writer.write(encode(before, self._color, move))
+        self._writer.write(pair)
 
     def act(self, action: Action) -> None:
         self._sheet.require(action)
@@ -330,7 +321,11 @@ def _new(home: Home, options: Options) -> Opponent:
     color = options.color() if options.text("color") else chess.WHITE
     if color is None:
         raise Refused("Agree on white or black with the other side.")
-    return ChessServerOpponent.new(home, listen or connect, bool(listen), color)
+    address = Address.parse(listen or connect)
+    if connect and not address.port:
+        raise Refused("Port 0 cannot be dialled. Give the port that the other side listens on.")
+    white, black = (home.player_name, PEER_NAME) if color else (PEER_NAME, home.player_name)
+    return ChessServerOpponent(home, Game(new_game_id(), color, white, black), address, bool(listen))
 
 
 KIND = OpponentKind(

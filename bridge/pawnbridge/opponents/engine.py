@@ -8,14 +8,14 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn
 
 import chess
 from chess.engine import INFO_SCORE, Cp, EngineError, Limit, PlayResult, Score, UciProtocol, popen_uci
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Notice, Presence
-from pawnbridge.game import Action, Clocks, Game, Outcome, TimeControl
+from pawnbridge.game import Action, Clocks, Game, Outcome
 from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
 from pawnbridge.opponents.kinds import OpponentKind, Options
@@ -56,7 +56,7 @@ def find_program(program: str) -> str:
 
 
 @asynccontextmanager
-async def started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
+async def _started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
     path = find_program(program)
     try:
         async with asyncio.timeout(START_TIMEOUT_S):
@@ -72,24 +72,24 @@ async def started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
     finally:
         transport.close()
         with suppress(TimeoutError):
-            await asyncio.wait_for(exited(engine), EXIT_TIMEOUT_S)
+            await asyncio.wait_for(asyncio.shield(engine.returncode), EXIT_TIMEOUT_S)
 
 
-async def exited(engine: UciProtocol) -> int:
-    return await asyncio.shield(engine.returncode)
+async def _crash(engine: UciProtocol) -> NoReturn:
+    raise EngineError(f"it quit with exit code {await asyncio.shield(engine.returncode)}")
 
 
-def name_of(engine: UciProtocol) -> str:
+def _name_of(engine: UciProtocol) -> str:
     return printable(engine.id.get("name", ""), MAX_NAME_CHARS) or "Engine"
 
 
 async def _limit_strength(engine: UciProtocol, elo: int) -> None:
     option = engine.options.get("UCI_Elo")
     if option is None or "UCI_LimitStrength" not in engine.options:
-        raise PawnbridgeError(f"{name_of(engine)} cannot play at a set rating. Leave out --elo.")
+        raise PawnbridgeError(f"{_name_of(engine)} cannot play at a set rating. Leave out --elo.")
     if not (option.min or 0) <= elo <= (option.max or elo):
         raise PawnbridgeError(
-            f"{name_of(engine)} plays from {option.min} to {option.max} Elo. Give --elo in that range."
+            f"{_name_of(engine)} plays from {option.min} to {option.max} Elo. Give --elo in that range."
         )
     await engine.configure({"UCI_LimitStrength": True, "UCI_Elo": elo})
 
@@ -110,23 +110,6 @@ class EngineOpponent(Opponent):
         self._changed = asyncio.Event()
         self._pause_ms = 0
         self._score: Score | None = None  # of its latest move, from the engine's side
-
-    @classmethod
-    def new(
-        cls,
-        home: Home,
-        program: str | None = None,
-        color: chess.Color | None = chess.WHITE,
-        elo: int | None = None,
-        time_control: TimeControl | None = None,
-    ) -> Self:
-        """With no `color`, it is drawn by lot."""
-        program = program or home.settings.engine or DEFAULT_PROGRAM
-        if os.path.dirname(program):
-            program = find_program(program)  # `resume` may be run from another folder
-        color = secrets.choice(chess.COLORS) if color is None else color
-        game = Game(new_game_id(), color, home.player_name, home.player_name, time_control=time_control)
-        return cls(home, game, program, elo)
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
@@ -160,7 +143,7 @@ class EngineOpponent(Opponent):
 
     async def _run_engine(self) -> None:
         try:
-            async with started(self._program, self._elo) as engine:
+            async with _started(self._program, self._elo) as engine:
                 await race(self._sheet.over.wait(), self._play_game(engine), _crash(engine))
         except EngineError as error:
             kept = self._sheet.stored_id
@@ -172,7 +155,7 @@ class EngineOpponent(Opponent):
         is_new = not self._sheet.stored_id
         if is_new:
             rating = "" if self._elo is None else f" ({self._elo})"
-            naming["black" if self._color else "white"] = name_of(engine) + rating
+            naming["black" if self._color else "white"] = _name_of(engine) + rating
         if is_new or game.time_control:
             await self._listener.pieces_ready(self._sheet.board.fen(), self._color)
         self._listener.emit(Presence(True))
@@ -255,10 +238,6 @@ def resume(home: Home, entry: StoredGame) -> Opponent:
     return EngineOpponent(home, home.games.load(entry), entry.detail["program"], entry.detail["elo"])
 
 
-async def _crash(engine: UciProtocol) -> NoReturn:
-    raise EngineError(f"it quit with exit code {await exited(engine)}")
-
-
 def _actions(game: Game) -> Iterator[Action]:
     yield from (Action.RESIGN, Action.OFFER_DRAW)
     if len(game.plies) < 2:
@@ -268,13 +247,19 @@ def _actions(game: Game) -> Iterator[Action]:
 
 
 def _new(home: Home, options: Options) -> Opponent:
-    program, elo = options.exact("program"), options.number("elo")
-    return EngineOpponent.new(home, program, options.color(), elo, options.time_control())
+    program = options.exact("program") or home.settings.engine or DEFAULT_PROGRAM
+    if os.path.dirname(program):
+        program = find_program(program)  # `resume` may be run from another folder
+    color, name = options.color(), home.player_name
+    color = secrets.choice(chess.COLORS) if color is None else color
+    game = Game(new_game_id(), color, name, name, time_control=options.time_control())
+    return EngineOpponent(home, game, program, options.number("elo"))
 
 
 def _rematch(home: Home, entry: StoredGame) -> Opponent:
-    game, detail = entry.heading, entry.detail
-    return EngineOpponent.new(home, detail["program"], not game.color, detail["elo"], game.time_control)
+    last, name = entry.heading, home.player_name
+    game = Game(new_game_id(), not last.color, name, name, time_control=last.time_control)
+    return EngineOpponent(home, game, entry.detail["program"], entry.detail["elo"])
 
 
 KIND = OpponentKind(

@@ -53,7 +53,8 @@ class Scoresheet:
 
     def push(self, move: chess.Move, clock_ms: int | None = None, **changes: Any) -> None:
         """Adds a move, or raises Refused. `clock_ms` is the mover's time left."""
-        self.require_legal(move)
+        if move not in list(self.board.legal_moves):  # is_legal would let in e1h1, which has no code
+            raise Refused(f"{move.uci()} is not a legal move in this position.")
         self.replace_moves([*self.board.move_stack, move], clock_ms, **changes)
 
     def rewind(self, ply_count: int, **changes: Any) -> None:
@@ -89,10 +90,6 @@ class Scoresheet:
             raise Refused("The game has not started yet.")
         if self.game.outcome:
             raise Refused("The game is over.")
-
-    def require_legal(self, move: chess.Move) -> None:
-        if move not in list(self.board.legal_moves):  # is_legal would let in e1h1, which has no code
-            raise Refused(f"{move.uci()} is not a legal move in this position.")
 
     def require_own_turn(self) -> None:
         self.require_in_play()

@@ -1,7 +1,6 @@
 """Playing on Lichess through its Board API."""
 
 from pawnbridge.opponents.lichess.account import current_site, logged_in_as
-from pawnbridge.opponents.lichess.game_request import GameRequest
 from pawnbridge.opponents.lichess.listings import (
     decline,
     incoming_challenges,
@@ -17,26 +16,12 @@ from pawnbridge.opponents.lichess.login import (
     token_page,
 )
 from pawnbridge.opponents.lichess.messages import Listing
-from pawnbridge.opponents.lichess.new_game import (
-    KIND,
-    accept,
-    attach,
-    challenge,
-    challenge_ai,
-    open_challenge,
-    resume,
-    seek,
-)
+from pawnbridge.opponents.lichess.new_game import KIND
 
 __all__ = [
     "KIND",
     "BrowserLogin",
-    "GameRequest",
     "Listing",
-    "accept",
-    "attach",
-    "challenge",
-    "challenge_ai",
     "current_site",
     "decline",
     "incoming_challenges",
@@ -45,10 +30,7 @@ __all__ = [
     "login_with_token",
     "logout",
     "next_challenge",
-    "open_challenge",
     "parse_id",
-    "resume",
     "running_games",
-    "seek",
     "token_page",
 ]

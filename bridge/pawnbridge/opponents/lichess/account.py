@@ -47,9 +47,8 @@ def load_account(home: Home) -> Account:
 
 
 def store_account(home: Home, account: Account) -> None:
-    home.vault.put(
-        _name(account.site), {"id": account.id, "username": account.username, "token": account.token}
-    )
+    stored = {"id": account.id, "username": account.username, "token": account.token}
+    home.vault.put(_name(account.site), stored)
 
 
 def forget_account(home: Home, account: Account) -> None:

@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 
 from pawnbridge import __version__
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.lichess.account import Account
+from pawnbridge.opponents.lichess.account import Account, load_account
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 
@@ -89,8 +89,8 @@ class RequestPause:
 class LichessApi:
     """Make one call at a time. Streams stay open alongside."""
 
-    def __init__(self, home: Home, account: Account) -> None:
-        self.account = account
+    def __init__(self, home: Home, account: Account | None = None) -> None:
+        self.account = account = account or load_account(home)
         self.pause = RequestPause(home, f"lichess-pause {account.site}")
         # A minute's absence loses a blitz game, so a game's stream waits only for a 429 of its own.
         self.game_stream_pause = RequestPause(home, f"lichess-game-stream-pause {account.site}")

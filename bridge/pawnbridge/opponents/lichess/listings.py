@@ -9,7 +9,6 @@ from typing import TypeVar
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Presence
-from pawnbridge.opponents.lichess.account import load_account
 from pawnbridge.opponents.lichess.api import Json, LichessApi, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import (
     ID,
@@ -38,12 +37,12 @@ def parse_id(text: str) -> str:
 
 
 async def running_games(home: Home) -> list[Listing]:
-    async with LichessApi(home, load_account(home)) as api:
+    async with LichessApi(home) as api:
         return [read_running_game(game) for game in await now_playing(api)]
 
 
 async def incoming_challenges(home: Home) -> list[Listing]:
-    async with LichessApi(home, load_account(home)) as api:
+    async with LichessApi(home) as api:
         return await challenges_for(api)
 
 
@@ -54,13 +53,13 @@ async def next_challenge(home: Home, seen: Container[str] = ()) -> Listing:
         offered = _incoming(api, event)
         return offered if offered and offered.id not in seen else None
 
-    async with LichessApi(home, load_account(home)) as api:
+    async with LichessApi(home) as api:
         return await first_event(api, pick)
 
 
 async def decline(home: Home, challenge_id: str) -> None:
     """A challenge that has gone meanwhile counts as declined."""
-    async with LichessApi(home, load_account(home)) as api:
+    async with LichessApi(home) as api:
         try:
             await api.call("POST", f"/api/challenge/{parse_id(challenge_id)}/decline", {"reason": "generic"})
         except Rejected as error:

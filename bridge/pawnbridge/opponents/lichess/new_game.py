@@ -6,7 +6,7 @@ import secrets
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
-from typing import Any, NoReturn
+from typing import Any
 
 import chess
 
@@ -65,7 +65,7 @@ def seek(home: Home, request: GameRequest, rating_range: str | None = None) -> O
                 listener.emit(
                     Notice("If you leave, the seek stays up. `pawnbridge lichess play` finds its game.")
                 )
-                await _forever()
+                return await asyncio.Future[str]()  # only the event stream ends this wait
             return await _keep_seeking(api, listener, form, sought)
 
         return await _offer_and_watch(api, listener, "seeking an opponent on Lichess", offer, pick)
@@ -119,7 +119,7 @@ def open_challenge(home: Home, request: GameRequest) -> Opponent:
             sent.learn(await api.call("POST", "/api/challenge/open", form))
             await api.call("POST", f"/api/challenge/{sent.id}/accept?color={chess.COLOR_NAMES[color]}")
             listener.emit(Invite(f"{api.account.site}/{sent.id}?color={chess.COLOR_NAMES[not color]}"))
-            await _forever()
+            return await asyncio.Future[str]()  # only the event stream ends this wait
 
         async with sent.withdrawn_on_leaving():
             return await _offer_and_watch(
@@ -167,12 +167,7 @@ def accept(home: Home, challenge_id: str) -> Opponent:
 
 def attach(home: Home, game_id: str) -> Opponent:
     """Picks up a running game. Its clock may be running, so this does not wait for the pieces."""
-    wanted = parse_id(game_id)
-
-    async def find(api: LichessApi, listener: OpponentListener) -> str:
-        return wanted
-
-    return LichessOpponent(home, find, wanted)
+    return LichessOpponent(home, parse_id(game_id))
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
@@ -335,8 +330,3 @@ async def _keep_seeking(
                 if due:
                     break
             await asyncio.sleep(RESEEK_S / 3)
-
-
-async def _forever() -> NoReturn:
-    while True:
-        await asyncio.Event().wait()

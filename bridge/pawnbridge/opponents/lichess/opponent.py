@@ -20,7 +20,6 @@ from pawnbridge.events import Notice
 from pawnbridge.game import Action
 from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener, PendingMove
 from pawnbridge.opponents.fair_play import playing_lichess
-from pawnbridge.opponents.lichess.account import load_account
 from pawnbridge.opponents.lichess.api import LichessApi, RateLimited, Rejected, Unreachable
 from pawnbridge.opponents.lichess.game_stream import GameStream
 from pawnbridge.store.home import Home
@@ -60,9 +59,10 @@ class LichessOpponent(Opponent):
     chats = True
     _listener: OpponentListener
 
-    def __init__(self, home: Home, find: FindGame, game_id: str | None = None) -> None:
-        self.home, self._find, self.game_id = home, find, game_id
-        self._api = LichessApi(home, load_account(home))
+    def __init__(self, home: Home, game: str | FindGame) -> None:
+        """`game` is a running game's id, or starts a game and gives its id."""
+        self.home, self._game, self.game_id = home, game, game if isinstance(game, str) else None
+        self._api = LichessApi(home)
         self._stream = GameStream(home, self._api, self._settle_if_overtaken)
         self._delivery: _Delivery | None = None
         self._queued: deque[Action | str] = deque()  # a text is a chat line
@@ -73,7 +73,7 @@ class LichessOpponent(Opponent):
         self._listener = listener
         with playing_lichess(self.home):
             async with self._api:
-                game_id = await self._find(self._api, listener)
+                game_id = self._game if isinstance(self._game, str) else await self._game(self._api, listener)
                 try:
                     await race(self._stream.run(game_id, listener), self._send_requests())
                 finally:
