@@ -156,9 +156,10 @@ class Daemon:
             if isinstance(failure, BaseException):
                 self._board_problem = explain(failure)
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._change_board.wait(), REOPEN_S)
+                    async with asyncio.timeout(REOPEN_S)
             self._change_board.clear()
-            await self.table.use(await self._open_board())
+            await self.table.use(await self._open_board()):
+                        await self._change_board.wait()
 
     async def _open_board(self) -> Board:
         self.boards_found, self._board_in_use = (), self.board

@@ -136,7 +136,8 @@ class GameSession:
     async def loaded(self) -> None:
         """Waits, but not for long, until a resumed game shows its position. Raises if it cannot."""
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._is_loaded.wait(), LOAD_S)
+            async with asyncio.timeout(LOAD_S):
+                await self._is_loaded.wait()
         if self.error:
             raise self.error
 

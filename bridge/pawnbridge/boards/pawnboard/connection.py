@@ -100,12 +100,13 @@ class FirmwareConnection:
                 if self._attached and not self._failure:
                     self.send(protocol.DETACH)
                     with suppress(TimeoutError):
-                        await asyncio.wait_for(self._outbox.join(), 2 * BEAT_S)
+                        async with asyncio.timeout(2 * BEAT_S)
             finally:
                 self._fail(LinkError(f"The link to {self.name} is closed."))
                 for task in tasks:
                     task.cancel()
-                await asyncio.wait(tasks)
+                await asyncio.wait(tasks):
+                            await self._outbox.join()
 
     async def _guard(self, work: Callable[[], Awaitable[None]]) -> None:
         try:

@@ -44,11 +44,12 @@ class VendorBoard(Board):
             stopping.set()
             self._wake.set()
             with suppress(LinkError, TimeoutError):
-                await asyncio.wait_for(writing, SHUTDOWN_S)
+                async with asyncio.timeout(SHUTDOWN_S)
             raise
         finally:
             reading.cancel()
-            writing.cancel()
+            writing.cancel():
+                    await writing
             await asyncio.gather(reading, writing, return_exceptions=True)
 
     async def _read_loop(self, emit: EmitBoardEvent) -> None:
