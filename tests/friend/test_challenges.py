@@ -190,6 +190,20 @@ async def test_a_challenge_is_heard_on_the_port_of_the_daemons_own_game(ann, ben
             await met(white, black)
 
 
+async def test_a_new_challenge_does_not_give_way_to_that_of_a_stored_game(ann, ben):
+    async with playing(ann, ben):
+        pass
+    async with seated(friend.host(ben, friend="Ann")) as seat:
+        heard = []
+        listening = asyncio.create_task(
+            transports_of(ben).get(challenges.ChallengeListener).run(heard.extend)
+        )
+        async with resumed(ann):
+            await seat.until(lambda: heard or seat.game)
+        listening.cancel()
+        assert not seat.game and not seat.all(Notice)
+
+
 async def test_a_daemon_listens_for_a_friend_met_after_it_started(ann, ben):
     async with daemon(ben) as served:
         await befriend(ann, served.home)

@@ -4,13 +4,7 @@ import pytest
 from chess import BLACK, WHITE
 
 from pawnbridge.game import Action, TimeControl
-from pawnbridge.opponents.friend.channel import (
-    BEAT_S,
-    IDLE_BEAT_S,
-    IDLE_SILENCE_S,
-    SILENCE_S,
-    MessageType,
-)
+from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.opponents.friend.game_handler import SnapshotBuilder
 from pawnbridge.pawnshake.records import Op, signer_byte
 from pawnbridge.store.signed import SignedGames
@@ -140,19 +134,30 @@ def run(one, other, start, end):
     return sorted(spoke_at)
 
 
-def test_the_heartbeat_is_slow_only_while_both_sides_are_idle():
+def test_the_heartbeat_is_slowest_while_both_sides_are_idle():
     host, guest = End(True), End(False)
     talk(guest, host)
-    host.channel.set_idle(True, 0)
-    assert run(host, guest, 0, 100) == list(range(0, 101, BEAT_S))
+    assert run(host, guest, 0, 50) == list(range(2, 51, 2))
+    host.channel.set_idle(True, 50)
+    assert run(host, guest, 50, 100) == list(range(50, 101, 5))
     guest.channel.set_idle(True, 100)
-    assert run(host, guest, 100, 1030) == list(range(100 + IDLE_BEAT_S, 1030, IDLE_BEAT_S))
+    assert run(host, guest, 100, 1030) == list(range(120, 1030, 60))
     guest.channel.set_idle(False, 1030)
-    assert run(host, guest, 1030, 1100) == list(range(1030, 1101, BEAT_S))
+    assert run(host, guest, 1030, 1100) == list(range(1030, 1101, 5))
     assert host.is_up and guest.is_up and host.channels == guest.channels == 1
 
 
-@pytest.mark.parametrize(("wakes", "silence_s"), [(False, IDLE_SILENCE_S), (True, 50 + SILENCE_S)])
+def test_a_peer_that_never_says_whether_it_is_idle_gets_the_quick_heartbeat():
+    host, guest = End(True), End(False)
+    send = guest.channel.send
+    guest.channel.send = lambda message: message[0] == MessageType.IDLE or send(message)
+    guest.channel.tick = guest.channel.speak_up
+    host.channel.is_idle = True
+    talk(guest, host)
+    assert run(host, guest, 0, 8) == [2, 4, 6, 8] and host.channel.silence_s == 7
+
+
+@pytest.mark.parametrize(("wakes", "silence_s"), [(False, 190), (True, 50 + 12)])
 def test_a_friend_who_vanished_while_idle_is_missed_in_the_end(wakes, silence_s):
     host, guest = End(True), End(False)
     host.channel.is_idle = guest.channel.is_idle = True

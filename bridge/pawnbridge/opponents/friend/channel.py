@@ -4,7 +4,7 @@ Each side always has one unused X25519 key on offer. A HELLO shows it. The answe
 signed with the device key. A PROOF that names our present offer is therefore fresh, and opens a channel that
 replaces any other; the offer is then spent. A HELLO changes nothing, so replaying one disturbs no game.
 
-A side is idle when no player waits on it. The heartbeat slows down only once both sides have said so.
+A side is idle when no player waits on it. The heartbeat slows down only once both have said whether they are.
 """
 
 import hashlib
@@ -23,12 +23,11 @@ from pawnbridge.support.text import printable
 
 MAX_PACKET_BYTES = 4096
 TOPIC_BYTES = 16
-BEAT_S = 2
 SILENCE_S = 7
+PACES_S = ((2, SILENCE_S), (5, 12), (60, 190))  # the heartbeat and the longest silence, by how many are idle
 HELLO_S = (0.5, 1, 2, 4)  # the pauses between tries; the last repeats
-IDLE_BEAT_S = 60
-IDLE_SILENCE_S = 190
 IDLE_HELLO_S = (2, 10, 60)  # a peer that arrives says its own, and is answered at once
+REMINDERS = 4  # if all are lost, the worst is that one side hangs up and both start afresh
 MAX_TEXT_CHARS = 500
 _CONTEXT = b"pawnbridge link 1"
 _COUNTER_BYTES = 8
@@ -79,7 +78,7 @@ class ChannelHandler:
         """Sends whatever the other side must know, as any earlier message may have been lost."""
 
     def tick(self) -> None:
-        """Time has passed."""
+        """Time has passed, and a player waits."""
 
     def hear(self, kind: int, payload: bytes) -> None: ...
 
@@ -99,8 +98,8 @@ class _Keys:
     heard_at: float
     sent: int = 0
     received: int = 0
-    peer_is_idle: bool = False
-    has_been_idle: bool = False  # on our side
+    peer_is_idle: bool | None = None  # until it says
+    reminders: int = REMINDERS  # how many more beats say whether we are idle
 
 
 class SecureChannel:
@@ -131,22 +130,30 @@ class SecureChannel:
         return bool(self._keys and self._keys.peer_is_idle)
 
     @property
+    def _pace_s(self) -> tuple[int, int]:
+        theirs = self._keys.peer_is_idle if self._keys else None
+        return PACES_S[0 if theirs is None else self.is_idle + theirs]
+
+    @property
     def silence_s(self) -> float:
-        """How long the peer may say nothing."""
-        return IDLE_SILENCE_S if self.is_idle and self.peer_is_idle else SILENCE_S
+        return self._pace_s[1]
 
     @property
     def due_at(self) -> float:
         """When `tick` next has something to do."""
         if self._keys:
-            beat_s = IDLE_BEAT_S if self.is_idle and self.peer_is_idle else BEAT_S
-            return min(self._spoke_at + beat_s, self._keys.heard_at + self.silence_s)
+            beat_s = self._pace_s[0]
+            beat_at = self._spoke_at + beat_s
+            if self.is_idle:  # all idle channels beat together, as waking costs more than beating
+                beat_at = (beat_at + beat_s / 8) // beat_s * beat_s
+            return min(beat_at, self._keys.heard_at + self.silence_s)
         pauses = IDLE_HELLO_S if self.is_idle else HELLO_S
         return max(self._deaf_until, self._spoke_at + pauses[min(self._hellos, len(pauses)) - 1])
 
     def set_idle(self, is_idle: bool, now: float) -> None:
-        if self._keys and self.is_idle and self.peer_is_idle:
-            self._keys.heard_at = now  # the peer owed us no quick beat until now
+        if self._keys:
+            # The peer's beat may have been slower until now.
+            self._keys.reminders, self._keys.heard_at = REMINDERS, now
         self.is_idle, self._hellos = is_idle, 0
         self.speak_up(now)
 
@@ -184,7 +191,8 @@ class SecureChannel:
             self.hang_up(now)
         if now >= self.due_at:
             self.speak_up(now)
-        self.handler.tick()
+        if not self.is_idle:
+            self.handler.tick()
 
     def speak_up(self, now: float) -> None:
         """Also for when a new way to the peer has opened."""
@@ -194,8 +202,8 @@ class SecureChannel:
         if channel := self._keys:
             if channel.proof:
                 self._transmit(channel.proof)
-            channel.has_been_idle |= self.is_idle
-            if channel.has_been_idle:
+            if channel.reminders:
+                channel.reminders -= 1
                 self.send(MessageType.IDLE.message(bytes([self.is_idle])))
             self.handler.beat()
         else:

@@ -149,9 +149,11 @@ class FriendOpponent(Opponent):
         """Waits until our challenge is accepted, or the friend makes one that we take instead."""
 
         def is_better(theirs: FriendChallenge) -> bool:
-            if self._game is None and theirs.clashes_with(terms):
+            if self._game or SignedGames(self.home).with_secret(theirs.invitation.secret):
+                return False  # a stored game's challenge is only repeated in case we had lost it
+            if theirs.clashes_with(terms):
                 self._listener.emit(Notice(_clash(theirs)))
-            return self._game is None and theirs.prevails_over(terms, public_key(device_key(self.home)))
+            return theirs.prevails_over(terms, public_key(device_key(self.home)))
 
         challenges = self._listener.transports.get(ChallengeListener)
         with challenges.waiting_for(friend, is_better, self._fail) as taken:
