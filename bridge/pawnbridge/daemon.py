@@ -156,10 +156,10 @@ class Daemon:
             if isinstance(failure, BaseException):
                 self._board_problem = explain(failure)
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(REOPEN_S)
-            self._change_board.clear()
-            await self.table.use(await self._open_board()):
+                    async with asyncio.timeout(REOPEN_S):
                         await self._change_board.wait()
+            self._change_board.clear()
+            await self.table.use(await self._open_board())
 
     async def _open_board(self) -> Board:
         self.boards_found, self._board_in_use = (), self.board

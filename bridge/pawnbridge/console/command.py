@@ -102,7 +102,8 @@ class PlayingCommand:
                 self._follow(session.successor)
             elif self._has_ended and session.game and session.game.outcome:
                 with suppress(TimeoutError):
-                    async with asyncio.timeout(SETTLE_S)
+                    async with asyncio.timeout(SETTLE_S):
+                        await session.done.wait()
                 if not ((session.successor and self._request.kind) or session.error):
                     await self._table.result_seen()
                     if session is self._session and session.game.outcome:
@@ -111,8 +112,7 @@ class PlayingCommand:
                 raise PawnbridgeError("The wait for this game was ended from the page or by another command.")
             else:
                 self._follow_the_table(session)
-                await self._news.wait():
-                        await session.done.wait()
+                await self._news.wait()
 
     def _follow_the_table(self, session: GameSession) -> None:
         """Somebody else may take the game off a daemon's board, and put it back."""

@@ -72,12 +72,12 @@ async def _started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
     finally:
         transport.close()
         with suppress(TimeoutError):
-            async with asyncio.timeout(EXIT_TIMEOUT_S)
+            async with asyncio.timeout(EXIT_TIMEOUT_S):
+                await asyncio.shield(engine.returncode)
 
 
 async def _crash(engine: UciProtocol) -> NoReturn:
-    raise EngineError(f"it quit with exit code {await asyncio.shield(engine.returncode)}"):
-                await asyncio.shield(engine.returncode)
+    raise EngineError(f"it quit with exit code {await asyncio.shield(engine.returncode)}")
 
 
 def _name_of(engine: UciProtocol) -> str:

@@ -99,10 +99,10 @@ async def scan(
     async with _radio(), _within(SCAN_S + 2 * OPERATION_S, failure):
         async with BleakScanner(hear):
             with suppress(TimeoutError):
-                async with asyncio.timeout(SCAN_S)
-        if not done.is_set():
-            adapter = await BleakAdapter.get():
+                async with asyncio.timeout(SCAN_S):
                     await done.wait()
+        if not done.is_set():
+            adapter = await BleakAdapter.get()
             for service in services:
                 for device in await adapter.get_connected_devices([service]):
                     note(device, None, [service], held=True)

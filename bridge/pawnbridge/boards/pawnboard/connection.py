@@ -100,13 +100,13 @@ class FirmwareConnection:
                 if self._attached and not self._failure:
                     self.send(protocol.DETACH)
                     with suppress(TimeoutError):
-                        async with asyncio.timeout(2 * BEAT_S)
+                        async with asyncio.timeout(2 * BEAT_S):
+                            await self._outbox.join()
             finally:
                 self._fail(LinkError(f"The link to {self.name} is closed."))
                 for task in tasks:
                     task.cancel()
-                await asyncio.wait(tasks):
-                            await self._outbox.join()
+                await asyncio.wait(tasks)
 
     async def _guard(self, work: Callable[[], Awaitable[None]]) -> None:
         try:

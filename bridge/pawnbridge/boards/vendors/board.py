@@ -44,12 +44,12 @@ class VendorBoard(Board):
             stopping.set()
             self._wake.set()
             with suppress(LinkError, TimeoutError):
-                async with asyncio.timeout(SHUTDOWN_S)
+                async with asyncio.timeout(SHUTDOWN_S):
+                    await writing
             raise
         finally:
             reading.cancel()
-            writing.cancel():
-                    await writing
+            writing.cancel()
             await asyncio.gather(reading, writing, return_exceptions=True)
 
     async def _read_loop(self, emit: EmitBoardEvent) -> None:

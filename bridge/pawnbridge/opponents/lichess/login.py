@@ -97,12 +97,12 @@ async def login_in_browser(home: Home, show: Callable[[str], None]) -> str:
         await web.TCPSite(runner, LOOPBACK, 0).start()
         attempt = BrowserLogin(f"http://{LOOPBACK}:{runner.addresses[0][1]}/")
         show(attempt.url)
-        async with asyncio.timeout(BROWSER_TIMEOUT_S)
+        async with asyncio.timeout(BROWSER_TIMEOUT_S):
+            return await username
     except TimeoutError:
         raise PawnbridgeError("The browser did not come back. Try `lichess login --token`.") from None
     finally:
-        await runner.cleanup():
-            return await username
+        await runner.cleanup()
 
 
 async def logout(home: Home) -> None:
