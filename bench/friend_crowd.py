@@ -10,13 +10,13 @@ from pathlib import Path
 
 import chess
 
-from pawnbridge.events import Invite, Presence
-from pawnbridge.game import Action, Game
+from pawnbridge.game import Action
 from pawnbridge.opponents import friend
 from pawnbridge.store.signed import export_signed
 from tests.rig.brokers import Mosquitto, make_certificate
-from tests.rig.friends import home_of
+from tests.rig.friends import home_of, invitation_of, met
 from tests.rig.games import generated_game
+from tests.rig.seat import Seat
 
 GAMES = 200
 PLIES = 40
@@ -24,35 +24,27 @@ PROCESSES = 10  # a disk sync holds up every bridge in its process
 PATIENCE_S = 600
 
 
-class Player:
-    """A seat that plays a given game as fast as it can."""
+class Player(Seat):
+    """It plays a given game as fast as it can."""
 
     def __init__(self, opponent, moves):
-        self._opponent, self._moves = opponent, moves
-        self.invite = asyncio.get_running_loop().create_future()
-        self.met, self._stirred = asyncio.Event(), asyncio.Event()
-        self.running = asyncio.create_task(opponent.run(self))
+        self._moves, self._woken = moves, asyncio.Event()
+        super().__init__(opponent, opponent.home)
 
-    def emit(self, event):
-        if isinstance(event, Invite):
-            self.invite.set_result(event.invite)
-        elif isinstance(event, Presence) and event.here:
-            self.met.set()
-        elif isinstance(event, Game):
-            self.game = event
-            self._stirred.set()
+    def wake(self):
+        self._woken.set()
 
     async def play(self):
         while not self.game.outcome:
-            self._stirred.clear()
+            self._woken.clear()
             count = len(self.game.plies)
-            if self.game.is_local(count + 1) and Action.RESIGN in self.game.actions:
-                if count < len(self._moves):
-                    self._opponent.move(self._moves[count])
-                else:
-                    self._opponent.act(Action.RESIGN)
-            await self._stirred.wait()
-        await self.running
+            if self.can_move and count < len(self._moves):
+                self.move(self._moves[count])
+            elif self.can_move and Action.RESIGN in self.game.actions:
+                self.act(Action.RESIGN)
+            await self._woken.wait()
+            self.catch_up()
+        await self.task
 
 
 async def crowd(folder, url, numbers, all_met):
@@ -62,8 +54,8 @@ async def crowd(folder, url, numbers, all_met):
             ann, ben = (stack.enter_context(home_of(folder / f"{n}{number}", n)) for n in ("Ann", "Ben"))
             moves = generated_game(number, PLIES)
             white = Player(friend.host(ann, chess.WHITE, relays=[url], share_password=True), moves)
-            black = Player(friend.join(ben, await white.invite), moves)
-            await asyncio.gather(white.met.wait(), black.met.wait())
+            black = Player(friend.join(ben, await invitation_of(white)), moves)
+            await met(white, black)
             games.append((moves, ann, ben))
             players += [white, black]
         await asyncio.to_thread(all_met.wait, PATIENCE_S)

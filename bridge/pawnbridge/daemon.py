@@ -1,6 +1,7 @@
 """What `serve` adds to a Bridge: it keeps every game connected, hears challenges, and holds a board."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ from pawnbridge.table.table import Table
 POLL_S = 1
 REOPEN_S = 10
 MAX_RETRY_S = 60
+MAX_OPEN_FILES = 10_240  # the most that macOS allows
 
 
 class Daemon:
@@ -54,6 +56,7 @@ class Daemon:
         games = list(
             self.home.games.last_on_a_table(unfinished=True)
         )  # a store that fails is a reason not to start
+        _allow_many_files()
         self.bridge.keeps_all_games = True
         self.table = await self.bridge.add_table(await self._open_board())
         self.table.subscribe(self._on_table)
@@ -184,3 +187,14 @@ class Daemon:
     def _on_table(self, event: Event) -> None:
         if isinstance(event, BoardStatus) and event.connected and self.table.problem == self._board_problem:
             self.table.report("")
+
+
+def _allow_many_files() -> None:
+    """Each game and each friend takes a lock and a socket or two, and a process starts with as few as 256."""
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = MAX_OPEN_FILES if hard == resource.RLIM_INFINITY else min(MAX_OPEN_FILES, hard)
+        if 0 <= soft < wanted:
+            resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, hard))
