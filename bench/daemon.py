@@ -74,17 +74,17 @@ async def page_of(url):
         following.cancel()
 
 
-async def idle(label, process, settle_s=3, watch_s=IDLE_S):
+async def idle(label, process, settle_s=3, watch_s=IDLE_S, target="under 1% and 80 MB"):
     await asyncio.sleep(settle_s)
     before = cpu_seconds(process)
     await asyncio.sleep(watch_s)
     share = (cpu_seconds(process) - before) / watch_s
-    print(f"{label}: {share:.2%} of a core, {megabytes(process):.0f} MB (target: under 1% and 80 MB)")
+    print(f"{label}: {share:.2%} of a core, {megabytes(process):.0f} MB (target: {target})")
 
 
 async def begin(ann, ben):
-    await ann.post("start", kind="invite", color="white")
-    await ben.post("start", kind="join", invite=await until(lambda: ann.table["invite"]))
+    await ann.post("start", kind="friend", color="white")
+    await ben.post("start", kind="friend", mode="join", invite=await until(lambda: ann.table["invite"]))
     for page in (ann, ben):
         await until(lambda page=page: page.table["link"] and page.table["link"]["up"])
 
@@ -170,14 +170,15 @@ async def with_friends(folder, count, way):
         broker = stack.enter_context(Mosquitto(folder / "broker", make_certificate(folder / "tls")))
         store_games(folder, count, broker.urls["mqtt"] if way == "by relay" else None)
         label, start = f"{count} games {way}", time.monotonic()
+        watching = (SETTLE_S, WATCH_S, "under 1% and 80 MB for each 50 games")
         async with daemon_process(folder / "ann", "screen") as (process, _):
             listening_s = time.monotonic() - start
             await until(lambda: len(list((folder / "ann" / "locks").glob("game-*"))) == count)
             print(
                 f"{label}: listening in {listening_s:.1f} s, all loaded in {time.monotonic() - start:.1f} s "
-                "(target for 50: 3 s; for 500, each figure at most tenfold)"
+                "(target: 3 s for each 50 games)"
             )
-            await idle(f"{label}, friends off", process, SETTLE_S, WATCH_S)
+            await idle(f"{label}, friends off", process, *watching)
             if way == "by relay":
                 print(
                     f"{label}: {broker.log.read_text().count('New client connected')} connection (target 1)"
@@ -190,7 +191,7 @@ async def with_friends(folder, count, way):
                 friends.start()
                 try:
                     assert await asyncio.to_thread(ready.wait, 300), "not every friend was met"
-                    await idle(f"{label}, friends connected, {where}", process, SETTLE_S, WATCH_S)
+                    await idle(f"{label}, friends connected, {where}", process, *watching)
                 finally:
                     friends.kill()
                     friends.join()
