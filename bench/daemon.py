@@ -14,7 +14,6 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import aiohttp
 import chess
 
 from pawnbridge.bridge import Bridge
@@ -27,7 +26,7 @@ from tests.rig.friends import store_game
 from tests.rig.games import EVERY_KIND, generated_game
 from tests.rig.micropython import PtyBoard
 from tests.rig.seat import until
-from tests.web.daemons import daemon_process, new_home
+from tests.web.daemons import client_of, daemon_process, new_home
 
 IDLE_S = 30
 GAMES = 100
@@ -47,11 +46,11 @@ def megabytes(process):
 
 
 class Page:
-    def __init__(self, session, url):
-        self.session, self.url, self.state = session, url, None
+    def __init__(self, session):
+        self.session, self.state = session, None
 
     async def post(self, path, **fields):
-        async with self.session.post(f"{self.url}api/{path}", json=fields) as response:
+        async with self.session.post(f"/api/{path}", json=fields) as response:
             assert response.ok, await response.text()
 
     @property
@@ -61,8 +60,8 @@ class Page:
 
 @asynccontextmanager
 async def page_of(url):
-    async with aiohttp.ClientSession() as session, session.ws_connect(f"{url}live") as socket:
-        page = Page(session, url)
+    async with client_of(url) as session, session.ws_connect("/live") as socket:
+        page = Page(session)
 
         async def follow():
             async for message in socket:

@@ -5,7 +5,6 @@ import re
 import sys
 from contextlib import asynccontextmanager
 
-import aiohttp
 import chess
 import pytest
 
@@ -15,7 +14,7 @@ from pawnbridge.support.addresses import Address
 from pawnbridge.web.server import Feed, serving
 from tests.rig.micropython import PATIENCE_S, PtyBoard, until
 from tests.rig.tools import ROOT
-from tests.web.daemons import daemon, new_home
+from tests.web.daemons import client_of, daemon, new_home
 
 
 @asynccontextmanager
@@ -65,16 +64,17 @@ async def test_the_bot_is_played_on_a_board(tmp_path, home):
     assert (home.games.find(None).kind, home.games.find(None).ply_count) == ("greedy", 7)
 
 
-async def test_the_overlay_follows_a_daemon(tmp_path):
+async def test_the_overlay_follows_a_daemon(tmp_path, monkeypatch):
     file = tmp_path / "overlay.txt"
+    monkeypatch.setenv("PAWNBRIDGE_HOME", str(tmp_path / "ann"))
 
     def shows(text):
         return until(lambda: file.exists() and re.fullmatch(text, file.read_text()), file.read_text)
 
     async with (
         daemon(new_home(tmp_path / "ann", "Ann")) as url,
-        example("stream_overlay.py", file, url),
-        aiohttp.ClientSession(url, raise_for_status=True) as http,
+        example("stream_overlay.py", file),
+        client_of(url, raise_for_status=True) as http,
     ):
         await shows("No game yet")
         await http.post("/api/start", json={"kind": "record", "white": "Ann", "black": "Ben"})

@@ -5,7 +5,6 @@ import re
 import subprocess
 import sys
 
-import aiohttp
 import chess
 import pytest
 from aiohttp import web
@@ -18,6 +17,7 @@ from pawnbridge.support.addresses import Address
 from pawnbridge.web.site import DaemonSite
 from tests.rig.bridges import run
 from tests.rig.tools import ROOT
+from tests.web.daemons import client_of
 
 MANUAL = ROOT / "docs/api.md"
 SIGNED = ROOT / "tests/store/version1/game.signed"
@@ -104,7 +104,7 @@ async def site(home, monkeypatch):
     async with pawnbridge.Bridge(home) as bridge:
         await (daemon := Daemon(bridge, "screen")).open()
         listening = DaemonSite(daemon).listening(Address("127.0.0.1", 0))
-        async with listening as url, aiohttp.ClientSession(url) as http:
+        async with listening as url, client_of(url) as http:
             yield http, apps[0]
 
 

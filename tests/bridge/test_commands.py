@@ -14,6 +14,7 @@ from tests.rig.games import FOOLS_MATE, moves_of
 from tests.rig.micropython import PtyBoard
 from tests.rig.seat import until
 from tests.rig.tools import need
+from tests.web.daemons import client_of
 
 
 async def serve(start, player="ann", board="screen"):
@@ -148,10 +149,10 @@ async def test_only_the_homes_own_commands_may_name_a_program(start, tmp_path):
     daemon, program = await serve(start), tmp_path / "program"
     program.write_text(f"#!/bin/sh\ntouch {tmp_path}/ran\n")
     program.chmod(0o755)
-    async with aiohttp.ClientSession() as http:
+    async with client_of(daemon.url) as http:
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
-            await http.ws_connect(f"{daemon.url}api/command")
-        await http.post(f"{daemon.url}api/start", json={"kind": "engine", "program": str(program)})
+            await http.ws_connect("/api/command")
+        await http.post("/api/start", json={"kind": "engine", "program": str(program)})
     await daemon.next("start")
     assert not (tmp_path / "ran").exists()
 

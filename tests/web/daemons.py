@@ -4,9 +4,18 @@ import asyncio
 import json
 from contextlib import asynccontextmanager
 
+import aiohttp
+from yarl import URL
+
 from tests.rig.bridges import environment
 from tests.rig.seat import PATIENCE_S
 from tests.rig.tools import PAWNBRIDGE
+
+
+def client_of(url, **options):
+    """An HTTP client that sends the token of `url` with each request. Give it paths, such as /api/games."""
+    headers = {"Authorization": f"Bearer {URL(url).query['token']}"}
+    return aiohttp.ClientSession(URL(url).origin(), headers=headers, **options)
 
 
 def new_home(folder, name):

@@ -43,7 +43,7 @@ async def serve(home: Home, address: Address, board: str | None, trace: Path | N
             with tracing(daemon.table, str(trace) if trace else None):
                 async with site.listening(address) as url:
                     show(Listening(url))
-                    if site.token and not as_json and is_terminal(sys.stdout):
+                    if site.is_on_network and not as_json and is_terminal(sys.stdout):
                         print_qr(url, Console())
                     await race(daemon.run(), _obey(daemon, screen))
 

@@ -1,12 +1,14 @@
 """The page of `demo --web`: both boards, with nothing to command."""
 
 import asyncio
+import secrets
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from pawnbridge import wording
 from pawnbridge.shapes import Json, board_shape
 from pawnbridge.simulation.demo import Demo
+from pawnbridge.store.serving import TOKEN_BYTES
 from pawnbridge.support.addresses import LOOPBACK, Address
 from pawnbridge.web.server import FRAME_S, Feed, serving
 
@@ -22,10 +24,11 @@ async def demo_site(demo: Demo) -> AsyncIterator[tuple[str, asyncio.Event]]:
             await asyncio.sleep(FRAME_S)
             feed.changed()
 
-    async with serving("demo.html", feed, [], Address(LOOPBACK, 0), None) as bound:
+    token = secrets.token_urlsafe(TOKEN_BYTES)
+    async with serving("demo.html", feed, [], Address(LOOPBACK, 0), token, is_lasting=False) as bound:
         animation = asyncio.create_task(animate())
         try:
-            yield f"http://{bound}/", feed.visited
+            yield f"http://{bound}/?token={token}", feed.visited
         finally:
             animation.cancel()
 

@@ -1,22 +1,31 @@
 """Who may use the page.
 
 Any site in the player's browser can aim a request at loopback, directly or by pointing its own name there.
-So the Host must be one of this machine's, and the Origin must be the page itself. Beyond loopback, every
-request needs the token as well.
+So the Host must be one of this machine's, and the Origin must be the page itself. Other accounts on this
+computer can reach loopback too, so every request needs the token as well.
 """
 
+import hashlib
 import hmac
 import socket
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.support.addresses import is_loopback
 from pawnbridge.support.text import printable
 
-COOKIE = "pawnbridge"
+_Response = TypeVar("_Response", bound=web.StreamResponse)
+
 COOKIE_AGE_S = 365 * 86_400
+_HOW_TO_GET_IN = (
+    "This page is private: its address needs a token.\n\n"
+    "On the computer where pawnbridge runs, type `pawnbridge page --open`. For a phone, type "
+    "`pawnbridge page` there and scan the QR code. After that, this browser gets in by itself.\n"
+)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -26,25 +35,38 @@ _HEADERS = {
 }
 
 
-def guard(listen_host: str, token: str | None, secret: str) -> Middleware:
+def guard(listen_host: str, token: str, secret: str, is_lasting: bool) -> Middleware:
     """The `secret` is that of the owner's own commands, and does for the token."""
     names = {"localhost", "127.0.0.1", "::1", listen_host}
-    if token:
+    if not is_loopback(listen_host):
         machine = socket.gethostname().lower()
         names |= {machine, f"{machine.partition('.')[0]}.local"}
+
+    # A browser shares cookies between the ports of a host, so each token has a cookie of its own.
+    cookie = f"pawnbridge-{hashlib.sha256(token.encode()).hexdigest()[:8]}"
+
+    def remembered(response: _Response) -> _Response:
+        age_s = COOKIE_AGE_S if is_lasting else None
+        response.set_cookie(cookie, token, max_age=age_s, httponly=True, samesite="Lax")
+        return response
 
     @web.middleware
     async def guarded(request: web.Request, handler: Handler) -> web.StreamResponse:
         if not _is_ours(request, names):
             raise web.HTTPForbidden(text="This page answers only under its own address.")
-        if token and not has_secret(request, secret):
-            _require_token(request, token)
+        if not _has_token(request, token) and not has_secret(request, secret):
+            raise web.HTTPForbidden(text=_HOW_TO_GET_IN)
+        is_visit = request.path == "/" and "text/html" in request.headers.get("Accept", "")
+        if is_visit and "token" in request.query:
+            # The browser keeps it as a cookie, out of the address bar.
+            raise remembered(web.HTTPSeeOther("/"))
         if request.method == "POST" and request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="Commands are sent as JSON.")
         try:
-            return await handler(request)
+            response = await handler(request)
         except PawnbridgeError as error:
             raise web.HTTPConflict(text=printable(str(error))) from error
+        return remembered(response) if is_visit else response  # each visit renews the cookie
 
     return guarded
 
@@ -70,17 +92,8 @@ def _is_ours(request: web.Request, names: set[str]) -> bool:
     return "@" not in host and name in {*names, reached_at} and origin == f"http://{host}"
 
 
-def _require_token(request: web.Request, token: str) -> None:
-    def matches(offered: str) -> bool:
-        return hmac.compare_digest(offered.encode(errors="replace"), token.encode())
-
-    if matches(request.query.get("token", "")):
-        if request.path == "/" and "text/html" in request.headers.get("Accept", ""):
-            # The browser keeps it as a cookie, out of the address bar.
-            onward = web.HTTPSeeOther("/")
-            onward.set_cookie(COOKIE, token, max_age=COOKIE_AGE_S, httponly=True, samesite="Lax")
-            raise onward
-    elif not matches(request.cookies.get(COOKIE, "")):
-        raise web.HTTPForbidden(
-            text="This page needs its token. Scan the QR code that `pawnbridge serve` shows."
-        )
+def _has_token(request: web.Request, token: str) -> bool:
+    offers = (request.query.get("token", ""), *request.cookies.values())
+    return has_secret(request, token) or any(
+        offer and hmac.compare_digest(offer.encode(errors="replace"), token.encode()) for offer in offers
+    )

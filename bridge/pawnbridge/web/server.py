@@ -89,15 +89,17 @@ async def serving(
     feed: Feed,
     routes: Iterable[web.RouteDef],
     address: Address,
-    token: str | None,
+    token: str,
     secret: str = "",
+    is_lasting: bool = True,
 ) -> AsyncIterator[Address]:
-    """Yields the address with its real port."""
+    """Yields the address with its real port. Browsers keep the token only if it `is_lasting`."""
 
     async def front(_: web.Request) -> web.FileResponse:
         return web.FileResponse(STATIC / page)
 
-    app = web.Application(middlewares=[guard(address.host, token, secret)], client_max_size=MAX_REQUEST_BYTES)
+    guarded = guard(address.host, token, secret, is_lasting)
+    app = web.Application(middlewares=[guarded], client_max_size=MAX_REQUEST_BYTES)
     app.add_routes(
         [web.get("/", front), web.get("/live", feed.watch), web.static("/static", STATIC), *routes]
     )

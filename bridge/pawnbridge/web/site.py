@@ -33,7 +33,7 @@ _EVERYWHERE = {"0.0.0.0": LOOPBACK, "::": "::1"}  # with the address at which th
 
 class DaemonSite:
     def __init__(self, daemon: Daemon) -> None:
-        self.token: str | None = None
+        self.is_on_network = False
         self._daemon, self._bridge = daemon, daemon.bridge
         self._feed = Feed(self._state)
         self._log: deque[tuple[str, Json]] = deque(maxlen=LOG_LINES)  # each line with its game
@@ -64,14 +64,14 @@ class DaemonSite:
 
     @asynccontextmanager
     async def listening(self, address: Address) -> AsyncIterator[str]:
-        """Yields the page's URL, with its token if it needs one."""
+        """Yields the page's URL, with its token."""
         home, secret = self._daemon.home, secrets.token_urlsafe(32)
-        self.token = None if is_loopback(address.host) else lasting_token(home)
+        token, self.is_on_network = lasting_token(home), not is_loopback(address.host)
         clients = Clients(self._daemon, secret)
         routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home), *clients.routes()]
-        async with serving("index.html", self._feed, routes, address, self.token, secret) as bound:
+        async with serving("index.html", self._feed, routes, address, token, secret) as bound:
             shown = Address(lan_address(), bound.port) if bound.host in _EVERYWHERE else bound
-            self._url = f"http://{shown}/" + (f"?token={self.token}" if self.token else "")
+            self._url = f"http://{shown}/?token={token}"
             self._announce(f"http://{Address(_EVERYWHERE.get(bound.host, bound.host), bound.port)}/", secret)
             try:
                 yield self._url
@@ -175,7 +175,9 @@ class DaemonSite:
         self._daemon.choose_board(found.get(form.text("board"), ""))
 
     async def _sensors(self, _: web.Request) -> web.Response:
-        return web.json_response({**await sensors_shape(self._daemon.table), "has_token": bool(self.token)})
+        return web.json_response(
+            {**await sensors_shape(self._daemon.table), "on_network": self.is_on_network}
+        )
 
     async def _qr_code(self, request: web.Request) -> web.Response:
         text = self._daemon.table.view().invite if request.match_info["what"] == "invite" else self._url

@@ -18,7 +18,6 @@ from pawnbridge.cli.usage import wrong_usage
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import DEFAULT_PORT, lan_url, lasting_token
-from pawnbridge.support.addresses import LOOPBACK
 from pawnbridge.support.text import printable
 from pawnbridge.workshop.computer import RULE, Computer, SetupStep, setup_steps
 from pawnbridge.workshop.flash.steps import flash
@@ -109,7 +108,7 @@ def set_up(headless: bool | None, yes: bool) -> None:
         console.print(f"Scan this on the same network, or open {url}")
         console.print("Anyone with that address can play as you, so keep it to yourself.")
     else:
-        console.print(f"The page is at http://{LOOPBACK}:{DEFAULT_PORT}/")
+        console.print("Open the page with `pawnbridge page --open`.")
 
 
 def _offer(step: SetupStep, computer: Computer, console: Console, yes: bool) -> bool:

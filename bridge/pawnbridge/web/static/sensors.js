@@ -8,15 +8,15 @@ const board = new Board(byId("sensor-board"), "What the sensors see");
 board.element.classList.add("sensors");
 let watching = false;
 
-function show({ state, seen, levels, findings, has_token: hasToken }) {
+function show({ state, seen, levels, findings, on_network: onNetwork }) {
   const lights = Object.fromEntries(findings.flatMap(({ squares }) => squares.map((name) => [name, "error"])));
   board.show({ pieces: NO_PIECES, seat: "white", seen, levels, lights });
   setText(byId("sensor-state"), state);
   redraw(byId("findings"), findings, () => findings.map(({ text, remedy, ok }) => (
     make("li", {}, make("span", {}, ok ? `✓ ${text}` : make("b", {}, text), make("small", {}, remedy)))
   )));
-  byId("phone").hidden = !hasToken;
-  if (hasToken) byId("phone").querySelector("img").src ||= "/qr/page.svg";
+  byId("phone").hidden = !onNetwork;
+  if (onNetwork) byId("phone").querySelector("img").src ||= "/qr/page.svg";
 }
 
 export async function openSensors() {

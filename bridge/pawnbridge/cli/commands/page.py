@@ -1,0 +1,47 @@
+"""The way back to the daemon's page."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from pawnbridge.cli.options import PLAY
+from pawnbridge.errors import PawnbridgeError
+
+commands = typer.Typer()
+
+
+@commands.command(rich_help_panel=PLAY)
+def page(
+    in_browser: Annotated[bool, typer.Option("--open", help="Also open it in your browser.")] = False,
+) -> None:
+    """Print the address of the page of a running `serve`, with its token.
+
+    Example: pawnbridge page --open
+    """
+    import html
+    import webbrowser
+    from urllib.parse import urlsplit
+
+    from rich.console import Console
+
+    from pawnbridge.cli.qr import print_qr
+    from pawnbridge.cli.streams import is_terminal
+    from pawnbridge.store.files import write_private
+    from pawnbridge.store.home import Home
+    from pawnbridge.store.serving import announcement
+    from pawnbridge.support.addresses import is_loopback
+
+    home = Home()
+    daemon = announcement(home)
+    if daemon is None:
+        raise PawnbridgeError("There is no page, because `pawnbridge serve` is not running. Start it first.")
+    print(daemon.url, flush=True)
+    if is_terminal(sys.stdout) and not is_loopback(urlsplit(daemon.url).hostname or ""):
+        print_qr(daemon.url, Console())
+    if in_browser:
+        # Other accounts can read a browser's command line, so it gets a private file that leads on.
+        link = home.folder / "page.html"
+        write_private(link, f'<meta http-equiv="refresh" content="0; url={html.escape(daemon.url)}">\n')
+        if not webbrowser.open(link.resolve().as_uri()):
+            raise PawnbridgeError("No browser could be started. Copy the address into one.")
