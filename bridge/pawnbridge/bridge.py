@@ -18,6 +18,7 @@ from pawnbridge.session import GameSession, Subscriber, is_game_held, lock_game
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.table.gestures import GestureMeaning
+from pawnbridge.table.states import GestureCommand, TableState
 from pawnbridge.table.table import Table
 
 
@@ -38,6 +39,7 @@ class Bridge:
         self._sessions: dict[GameSession, asyncio.Task[None]] = {}
         self._previous: dict[Table, GameSession] = {}  # it comes back if the game after it never begins
         self._challenges: dict[str, Sequence[IncomingChallenge]] = {}
+        self._passed_over: set[str] = set()  # challenges that are still open, but no longer on the LEDs
         self._subscribers: list[Subscriber] = []
         self._jobs: set[asyncio.Task[None]] = set()
         self._table_numbers = count(1)
@@ -153,7 +155,7 @@ class Bridge:
             raise Refused("No other game waits for your move.")
         return await self.play(table, game.id, anyway=anyway)
 
-    def next_game(self, table: Table) -> StoredGame | None:
+    def next_game(self, table: Table, *, with_a_person: bool = False) -> StoredGame | None:
         taken = {
             each.session.id
             for each in self.tables
@@ -163,6 +165,7 @@ class Bridge:
         after, ours = present.started if present else 0, self.games
         games = (game for game in self.home.games.entries(open_only=True) if game.kind in kind_names())
         waiting = [game for game in games if game.turn == "yours" and game.id not in taken]
+        waiting = [game for game in waiting if game.id in ours or not with_a_person]
         waiting.sort(key=lambda game: (game.started <= after, game.started))
         return next(
             (game for game in waiting if game.id in ours or not is_game_held(self.home, game.id)), None
@@ -238,11 +241,31 @@ class Bridge:
         """Gestures that begin another game are for a daemon. A command leaves when its game ends."""
         if not self.keeps_all_games:
             return
+        if meaning.command is GestureCommand.NEXT:
+            self._show_next(table)
+            return
         if meaning.challenge is None and self.game_to_repeat(table) is None:
             raise Refused("There is no finished game to play again.")
         self._spawn(
             table, self.accept(table, meaning.challenge) if meaning.challenge else self.rematch(table)
         )
+
+    def _show_next(self, table: Table) -> None:
+        """Goes through the challenges, and then to a game. With no game, the challenges come again."""
+        challenge, game = self._shown_challenge(), self.next_game(table, with_a_person=True)
+        if table.state is TableState.CHALLENGE and challenge:
+            self._passed_over.add(challenge.id)
+        elif not game and not self._passed_over:
+            raise Refused("No other game waits for your move.")
+        elif not game:
+            self._passed_over.clear()
+        table.show_challenge(self._shown_challenge())
+        if game and not (table.state is TableState.CHALLENGE and self._shown_challenge()):
+            self._spawn(table, self.play(table, game.id))
+
+    def _shown_challenge(self) -> IncomingChallenge | None:
+        self._passed_over &= {challenge.id for challenge in self.challenges}
+        return next((each for each in self.challenges if each.id not in self._passed_over), None)
 
     # Running games
 
@@ -261,7 +284,7 @@ class Bridge:
             if challenge not in known:
                 self.tell(Challenged(challenge.name, challenge.color, challenge.time_control))
         if self.tables:
-            self.tables[0].show_challenge(next(iter(self.challenges), None))
+            self.tables[0].show_challenge(self._shown_challenge())
 
     def _load(self, game_id: str) -> GameSession:
         """Locks first, so that no other process changes the game once it has been read."""

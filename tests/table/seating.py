@@ -95,14 +95,21 @@ class Seated:
         await self.arrange(self.table.view().position)
         await self.until(lambda: self.table.state is TableState.PLAYING)
 
-    async def kings_to(self, white_square, black_square, hold_ms=2500):
+    async def hold_kings(self, up_ms=2500):
+        kings = {square: self.board.lift(square) for square in chess.SquareSet(self.board.pieces.kings)}
+        await self.board.wait(up_ms)
+        for square, king in kings.items():
+            self.board.put(square, king)
+            await self.board.wait(400)
+
+    async def kings_to(self, white_square, black_square, hold_ms=2500, up_ms=400):
         homes = [self.board.pieces.king(color) for color in (chess.WHITE, chess.BLACK)]
         for sources, targets, rest_ms in (
             (homes, (white_square, black_square), hold_ms),
             ((white_square, black_square), homes, 1500),
         ):
             kings = [self.board.lift(square) for square in sources]
-            await self.board.wait(400)
+            await self.board.wait(up_ms)
             self.board.put(targets[1], kings[1])
             await self.board.wait(1200)
             self.board.put(targets[0], kings[0])

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.game import Action
+from pawnbridge.game import Action, TimeControl
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.simulation.board import VirtualBoard
@@ -50,7 +50,7 @@ async def test_yes_takes_up_a_game_that_was_put_aside(home):
 
 @settings(max_examples=150)
 @given(st.integers(), st.integers(0, 150), st.sampled_from(Senses), st.data())
-def test_pieces_that_fall_and_come_back_make_no_gesture(seed, length, senses, data):
+def test_pieces_that_fall_and_come_back_make_no_gesture_that_the_opponent_sees(seed, length, senses, data):
     """Both kings are among the fallen, and any one piece may be put on a wrong square for a while."""
     board = chess.Board()
     for move in generated_game(seed % 20, length):
@@ -61,7 +61,8 @@ def test_pieces_that_fall_and_come_back_make_no_gesture(seed, length, senses, da
         nonlocal now
         for _ in range(2):
             now += 5000
-            assert gestures.see(Reading(now, senses.view(board)), [kingless]) is False
+            is_complete = gestures.see(Reading(now, senses.view(board)), [kingless])
+            assert not (is_complete and gestures.pair)
 
     others = data.draw(st.sets(st.sampled_from(list(board.piece_map())), max_size=2))
     empty = list(chess.SquareSet(~board.occupied & chess.BB_ALL))
@@ -104,3 +105,36 @@ async def test_a_gesture_whose_meaning_changes_while_it_is_held_does_nothing(hom
         opponent.sheet.update(draw_offer=None)
         await seat.until(lambda: seat.board.lit.get(chess.D4) == Light.ERROR)
     assert opponent.acted == []
+
+
+@pytest.mark.parametrize(
+    ("up_ms", "clock", "aside"),
+    [(2500, None, True), (1200, None, False), (2500, TimeControl(600_000, 0), False)],
+)
+async def test_holding_both_kings_up_puts_an_untimed_game_aside(home, up_ms, clock, aside):
+    opponent = Puppet(home, time_control=clock)
+    async with seated(home, opponent) as seat:
+        await seat.hold_kings(up_ms)
+        assert seat.table.view().aside == aside
+    assert (opponent.acted, opponent.asked) == ([], [])
+
+
+async def test_kings_that_are_slow_to_find_their_squares_make_that_gesture_only(home):
+    opponent = Puppet(home)
+    async with seated(home, opponent) as seat:
+        await seat.kings_to(chess.D4, chess.E4, up_ms=3000)
+        assert (opponent.acted, seat.table.view().aside) == ([Action.OFFER_DRAW], False)
+
+
+@pytest.mark.parametrize("idea", ["g1f3", "e1e2"])
+async def test_an_idea_need_not_be_taken_back_to_take_the_game_up(home, idea):
+    moves, board = moves_of("e4 e5"), VirtualBoard(fast=True)
+    for move in moves:
+        board.put(move.to_square, board.lift(move.from_square))
+    opponent = Puppet(home, moves)
+    async with seated(home, opponent, board) as seat:
+        seat.table.put_aside()
+        await seat.move(idea)
+        await seat.kings_to(chess.A4, chess.B4)
+        assert not seat.table.view().aside and "kings back" not in seat.table.view().words
+    assert (opponent.acted, opponent.asked) == ([], [])

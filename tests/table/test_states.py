@@ -7,7 +7,7 @@ from pawnbridge.table.states import GestureCommand, StateMachine, TableState, Tr
 from tests.rig.tools import ROOT
 from tools.table_diagram import diagram
 
-GESTURES = (Trigger.SIDE_BY_SIDE, Trigger.CORNER_TO_CORNER, Trigger.BUTTON)
+GESTURES = (Trigger.SIDE_BY_SIDE, Trigger.CORNER_TO_CORNER, Trigger.KINGS_HELD, Trigger.BUTTON)
 
 
 @given(st.lists(st.sampled_from(Trigger), max_size=30))
@@ -20,7 +20,7 @@ def test_whatever_has_happened_gestures_keep_to_what_is_shown(triggers):
         if trigger in (*GESTURES, Trigger.CHALLENGE_COMES, Trigger.CHALLENGE_GOES):
             assert machine.of_game is before
         if machine.state is TableState.CHALLENGE:
-            assert commands == {GestureCommand.ACCEPT_CHALLENGE}
+            assert commands == {GestureCommand.ACCEPT_CHALLENGE, GestureCommand.NEXT}
             assert machine.of_game not in (TableState.PLAYING, TableState.SETTING_UP, TableState.LAST_MOVE)
         else:
             assert machine.state is machine.of_game and GestureCommand.ACCEPT_CHALLENGE not in commands

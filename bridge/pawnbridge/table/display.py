@@ -13,6 +13,7 @@ from pawnbridge.table.states import TableState
 from pawnbridge.table.tracker import MoveTracker
 
 CENTRE = (chess.D4, chess.E4, chess.D5, chess.E5)
+SIDE_EDGES = (chess.A4, chess.A5, chess.H4, chess.H5)
 LOW_TIME_MS = 30_000
 _WINNERS_RANKS = {"1-0": chess.BB_RANK_1, "0-1": chess.BB_RANK_8, "1/2-1/2": chess.BB_BACKRANKS, "*": 0}
 
@@ -32,6 +33,14 @@ class LitResult:
     game: Game | None = None
     with_last_move: bool = False  # nobody carried it out, so it stays lit until a piece is moved
     until: float = 0  # it is not replaced by the next game's guidance before this `time.monotonic()`
+
+
+def with_other_game(shown: Display, game: Game | None) -> Display:
+    """Adds the sign that another game awaits a move, unless it would distract from a step or a clock."""
+    is_busy = Light.TO in shown.picture.values() or (shown.words and shown.picture)
+    if is_busy or (game and game.time_control and not game.outcome):
+        return shown
+    return Display({**dict.fromkeys(SIDE_EDGES, Light.OFFER), **shown.picture}, shown.words)
 
 
 def choose(
@@ -55,7 +64,12 @@ def choose(
 def _of_gesture(commands: GestureCommands, turned: bool) -> Display:
     gestures = commands.detector
     picture, words = dict.fromkeys(gestures.homes, Light.TO), "Put both kings back."
-    if commands.has_counted:
+    if gestures.is_held and commands.meaning:
+        picture, words = (
+            dict.fromkeys(gestures.homes, Light.OFFER),
+            f"Put both kings back to {commands.meaning}.",
+        )
+    elif commands.has_counted:
         picture, words = picture | dict.fromkeys(gestures.pair, Light.WIN), f"Done. {words}"
     elif commands.meaning and gestures.deadline is not None:
         picture = dict.fromkeys(gestures.pair, Light.OFFER)

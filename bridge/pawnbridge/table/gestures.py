@@ -4,8 +4,12 @@ With every other piece in place, the player lifts both kings and stands them on 
 has touching kings, so neither play nor putting fallen pieces back comes near it. From the moment a king
 stands on a strange square until both are home, readings are kept from move reading, which could otherwise
 take one of the kings for a move.
+
+Or the player only holds both kings up for a while, and puts them back. A fall can look like that, so this
+gesture never does anything that the opponent would see.
 """
 
+from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Self
@@ -62,9 +66,18 @@ def gesture_positions(
         positions = [chess.Board()]
         if tracker and game:
             positions += [tracker.session.position(), game.position(max(0, len(game.plies) - 1))]
+            positions += _after_each_move(game.position()) if tracker.session.can_move else ()
         yield from (
             KinglessPosition.of(each, senses, turned) for each in positions for turned in (False, True)
         )
+
+
+def _after_each_move(position: chess.Board) -> Iterator[chess.Board]:
+    """So that nobody must take a move back to make a gesture."""
+    for move in position.legal_moves:
+        after = position.copy()
+        after.push(move)
+        yield after
 
 
 class GestureDetector:
@@ -73,31 +86,55 @@ class GestureDetector:
         self._position: KinglessPosition | None = None
         self._visited: set[chess.Square] = set()
         self._spent = False  # one gesture at most, until the kings have been home
+        self._earlier: deque[str] = deque(maxlen=3)  # the last of them is the board as it stands
         self.pair: tuple[chess.Square, ...] = ()  # where the kings stand, while they touch
+        self.is_held = False  # the kings have been up for long enough, and nowhere else
         self.deadline: int | None = None
 
     @property
     def homes(self) -> frozenset[chess.Square]:
         """Where the kings must return before moves are read again. Empty when no gesture is under way."""
-        return self._position.homes if self._position and self._visited else frozenset()
+        return self._position.homes if self._position and (self._visited or self.is_held) else frozenset()
 
     def see(self, reading: Reading, positions: Iterable[KinglessPosition]) -> bool:
-        """Returns whether the kings have just stood on `pair` for long enough."""
+        """Returns whether a gesture is complete: the kings on `pair`, or else back from being held up."""
+        if reading.squares not in list(self._earlier)[-1:]:
+            self._earlier.append(reading.squares)
         if self._position is None:
-            self._position = next((each for each in positions if not self._differences(reading, each)), None)
+            fitting = (each for each in positions if not self._differences(reading, each))
+            self._position = min(fitting, key=self._kings_missed, default=None)
+            self.deadline = reading.t_ms + HOLD_MS if self._position else None
             return False
         differences = self._differences(reading, self._position)
         strange = {at for at in differences - self._position.homes if self._position.kingless[at] == EMPTY}
         kings_only = differences == strange and len(strange) <= 2
         if kings_only:
             self._visited |= strange
-        elif not self._visited or self._is_over(reading, self._position, differences):
+        if not self._visited:
+            return self._see_kings_held(reading, self._position, differences)
+        self.is_held = False
+        if not kings_only and self._is_over(reading, self._position, differences):
             self._reset()
             return False
         return self._hold(reading, tuple(sorted(strange)) if kings_only else ())
 
+    def _kings_missed(self, position: KinglessPosition) -> int:
+        """Positions that differ only by a king's move are told apart by where the kings just stood."""
+        return sum(all(squares[home] == EMPTY for squares in self._earlier) for home in position.homes)
+
+    def _see_kings_held(
+        self, reading: Reading, position: KinglessPosition, differences: set[chess.Square]
+    ) -> bool:
+        if not differences and self.deadline is not None and reading.t_ms >= self.deadline:
+            self.is_held, self.deadline = not reading.after_gap, None
+        are_back = self.is_held and differences == position.homes.difference(self._dead)
+        if are_back or (differences and not (self.is_held and differences < position.homes)):
+            self._reset()
+        return are_back
+
     def _reset(self) -> None:
         self._position, self._visited, self._spent, self.pair, self.deadline = None, set(), False, (), None
+        self.is_held = False
 
     def _differences(self, reading: Reading, position: KinglessPosition) -> set[chess.Square]:
         pairs = enumerate(zip(reading.squares, position.kingless, strict=True))
@@ -134,6 +171,8 @@ class GestureMeaning:
     ) -> Self | None:
         if command is GestureCommand.ACCEPT_CHALLENGE:
             return cls(command, challenge=challenge)
+        if command is GestureCommand.PUT_ASIDE and game and game.time_control:
+            return None
         if command in _ACTIONS and game:
             action = next((each for each in _ACTIONS[command] if each in game.actions), None)
             return cls(command, action, game_id=game.id) if action else None
@@ -157,15 +196,15 @@ class GestureCommands:
     def see(
         self, reading: Reading, positions: Iterable[KinglessPosition], color: chess.Color | None
     ) -> GestureMeaning | None:
-        detector, deadline = self.detector, self.detector.deadline
+        detector, before = self.detector, (self.detector.deadline, self.detector.pair)
         if detector.see(reading, positions):
             self.has_counted = self.meaning is not None and self.meaning == self._meaning_now(color)
             return self.meaning if self.has_counted else None
-        if detector.deadline not in (None, deadline):
+        if detector.deadline is not None and (detector.deadline, detector.pair) != before:
             self.meaning = self._meaning_now(color)
         self.has_counted &= bool(detector.homes)
         return None
 
     def _meaning_now(self, color: chess.Color | None) -> GestureMeaning | None:
-        trigger = _trigger(self.detector.pair, color)
+        trigger = _trigger(self.detector.pair, color) if self.detector.pair else Trigger.KINGS_HELD
         return self._meaning_of(trigger) if trigger else None

@@ -34,6 +34,7 @@ class Trigger(StrEnum):
     CHALLENGE_GOES = "it is answered or withdrawn"
     SIDE_BY_SIDE = "kings side by side"
     CORNER_TO_CORNER = "kings corner to corner"
+    KINGS_HELD = "both kings held up, then put back"
     BUTTON = "the board's button"
 
 
@@ -41,6 +42,8 @@ class GestureCommand(StrEnum):
     AGREE = "accept the offer, or offer a draw"
     RESIGN = "resign"
     TAKE_UP = "take up the game"
+    PUT_ASIDE = "put an untimed game aside"
+    NEXT = "go to the next thing that waits"
     REMATCH = "ask for a rematch"
     ACCEPT_CHALLENGE = "accept the challenge"
 
@@ -58,6 +61,7 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
         _T.ATTACH: _S.WAITING,
         _T.CHALLENGE_COMES: _S.CHALLENGE,
         _T.SIDE_BY_SIDE: _C.REMATCH,
+        _T.KINGS_HELD: _C.NEXT,
         _T.BUTTON: _C.REMATCH,
     },
     _S.WAITING: {
@@ -79,6 +83,7 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
         _T.GAME_ENDS: _S.LAST_MOVE,
         _T.SIDE_BY_SIDE: _C.AGREE,
         _T.CORNER_TO_CORNER: _C.RESIGN,
+        _T.KINGS_HELD: _C.PUT_ASIDE,
     },
     _S.ASIDE: {
         _T.DETACH: _S.IDLE,
@@ -86,6 +91,7 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
         _T.GAME_ENDS: _S.ENDED,
         _T.CHALLENGE_COMES: _S.CHALLENGE,
         _T.SIDE_BY_SIDE: _C.TAKE_UP,
+        _T.KINGS_HELD: _C.NEXT,
         _T.BUTTON: _C.TAKE_UP,
     },
     _S.LAST_MOVE: {
@@ -98,11 +104,13 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
         _T.GAME_GOES_ON: _S.SETTING_UP,
         _T.CHALLENGE_COMES: _S.CHALLENGE,
         _T.SIDE_BY_SIDE: _C.REMATCH,
+        _T.KINGS_HELD: _C.NEXT,
         _T.BUTTON: _C.REMATCH,
     },
     _S.CHALLENGE: {
         _T.CHALLENGE_GOES: Back(),
         _T.SIDE_BY_SIDE: _C.ACCEPT_CHALLENGE,
+        _T.KINGS_HELD: _C.NEXT,
         _T.BUTTON: _C.ACCEPT_CHALLENGE,
     },
 }

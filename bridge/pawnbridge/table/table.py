@@ -48,6 +48,7 @@ class Table:
         with a simulated player who moves its pieces."""
         self.name = name
         self.problem = ""  # why the last game or the board stopped
+        self.other_game_waits = False  # for the player's move; the LEDs say so
         self.board_state: BoardState
         self._home, self._on_gesture, self._has_hands = home, on_gesture, hands
         self._machine = StateMachine()
@@ -309,16 +310,17 @@ class Table:
             self._step()
 
     def _see(self, reading: Reading, has_moved: bool) -> None:
-        was_gesturing, connection = self._is_gesturing, self.board_state.connection
+        was_gesturing, connection, meaning = self._is_gesturing, self.board_state.connection, None
         if has_moved:
             self._result.with_last_move = False
             self._touch()
         if connection:
             color = self.game.color if self.game else None
             positions = gesture_positions(self.state, self._tracker, connection.senses)
-            self._obey(self._gestures.see(reading, positions, color))
+            meaning = self._gestures.see(reading, positions, color)
         if self._tracker and not self._is_gesturing:
             self._tracker.see(replace(reading, after_gap=True) if was_gesturing else reading)
+        self._obey(meaning)
 
     @property
     def _is_gesturing(self) -> bool:
@@ -333,6 +335,8 @@ class Table:
                 self.act(meaning.action)
             elif meaning and meaning.command is GestureCommand.TAKE_UP:
                 self.take_up()
+            elif meaning and meaning.command is GestureCommand.PUT_ASIDE:
+                self.put_aside()
             elif meaning:
                 self._on_gesture(self, meaning)
         except Refused as refusal:
@@ -449,6 +453,8 @@ class Table:
         self._display = display.choose(
             self.state, tracker, self._gestures, self._result, self.board_state.turned
         )
+        if self.other_game_waits and self.state not in (*_GUIDING, TableState.CHALLENGE):
+            self._display = display.with_other_game(self._display, self.game)
         picture = self._display.picture
         self.board.show(turned_round(picture) if self.board_state.turned else picture)
         if self._display.words != self._next_step.words:
