@@ -9,12 +9,13 @@ demo: .venv/.run
 test: .venv/.dev rigs
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
-lint: .venv/.dev .venv/.hardware
+lint: .venv/.dev .venv/.hardware node_modules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	for platform in linux win32 darwin; do $(BIN)/mypy --platform $$platform || exit; done
 	$(BIN)/mypy hardware examples
 	$(BIN)/lint-imports
+	npm run --silent lint
 
 # One at a time, so that none disturbs another's figures. ONLY=NAME picks one.
 bench: .venv/.dev rigs
@@ -28,6 +29,10 @@ hardware: .venv/.hardware
 rigs:
 	-tools/get-micropython
 	-tools/get-pico
+
+node_modules: package.json
+	npm install --silent --no-audit --no-fund
+	touch $@
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

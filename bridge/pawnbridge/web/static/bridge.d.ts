@@ -1,0 +1,2 @@
+export function call<Answer = object>(path: string, body?: object): Promise<Answer | null>;
+export function follow<State>(onState: (state: State) => void): void;
