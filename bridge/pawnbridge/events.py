@@ -1,5 +1,6 @@
 """What a Bridge reports, and the picture of a table that the views draw."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import chess
@@ -44,6 +45,15 @@ class Listening(Event):
 @dataclass(frozen=True)
 class Notice(Event):
     text: str
+
+
+@dataclass(frozen=True)
+class Prompt(Event):
+    """A hint, or what a study asks for. It stands until the next one, and an empty one clears it."""
+
+    words: str = ""
+    picture: Picture = field(default_factory=dict)  # lit while the pieces need no leading
+    study: Mapping[str, object] | None = None  # what the page shows of a study, as JSON
 
 
 @dataclass(frozen=True)
@@ -151,3 +161,4 @@ class View:
     aside: bool
     setting_up: bool  # the pieces are being led to the position, and no move is read
     chats: bool
+    prompt: Prompt

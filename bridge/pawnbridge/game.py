@@ -29,6 +29,11 @@ class Action(StrEnum):
     CLAIM_WIN = "claim-win"
     CLAIM_DRAW = "claim-draw"
     CANCEL = "cancel"
+    HINT = "hint"
+    BACK = "back"
+    FORWARD = "forward"
+    SKIP = "skip"
+    STOP = "stop"
 
     def require_among(self, possible: Container["Action"]) -> None:
         if self not in possible:
@@ -120,6 +125,7 @@ class Clocks:
 class Outcome:
     result: Result
     reason: str  # lower-case words: "checkmate", "resignation", "agreement", "time", ...
+    is_exercise: bool = False  # nobody has won, and the reason says how it went
 
     @classmethod
     def win(cls, winner: chess.Color, reason: str) -> Self:

@@ -20,6 +20,7 @@ from pawnbridge.events import (
     Notice,
     Offered,
     Presence,
+    Prompt,
     Started,
     TookBack,
 )
@@ -79,6 +80,7 @@ class GameSession:
         self.pending: PendingMove | None = None
         self.presence = Presence(True)
         self.invite = Invite("")
+        self.prompt = Prompt()
         self.set_up: SetUp | None = None
         self.withdrawals = 0  # counts takebacks and refused moves, which leave a stale move on the board
         self.tables: list[SessionTable] = []
@@ -261,6 +263,10 @@ class GameSession:
             case MoveFailed(why):
                 self._drop_pending(withdrawn=True)
                 self._tell(Notice(why))
+            case Prompt():
+                if event != self.prompt:
+                    self.prompt = event
+                    self._tell(event)
             case Presence():
                 if event != self.presence:
                     self.presence = event

@@ -21,6 +21,7 @@ from pawnbridge.events import (
     Notice,
     Offered,
     Presence,
+    Prompt,
     Started,
     TookBack,
     View,
@@ -81,6 +82,8 @@ def _event_fields(event: Event) -> Json | None:
             return {"event": "board", "name": name, "up": connected, "text": trouble, "battery": battery}
         case NextStep(words, choices):
             return {"event": "guidance", "text": words, "choices": [move.uci() for move in choices]}
+        case Prompt(words, picture, study):
+            return {"event": "prompt", "text": words, "lights": _lights_shape(picture), "study": study}
         case Attached():
             return {"event": "table"}
         case Challenged(name, color, time_control):
@@ -92,10 +95,14 @@ def _event_fields(event: Event) -> Json | None:
     return None
 
 
+def _lights_shape(lights: Picture) -> Json:
+    return by_name({square: light.name.lower() for square, light in lights.items()})
+
+
 def board_shape(pieces: chess.BaseBoard, lights: Picture, color: chess.Color | None) -> Json:
     return {
         "pieces": Senses.IDENTITY.view(pieces),
-        "lights": by_name({square: light.name.lower() for square, light in lights.items()}),
+        "lights": _lights_shape(lights),
         "seat": _seat(color),
     }
 
@@ -104,10 +111,13 @@ def view_shape(view: View) -> Json:
     game, position = view.game, view.position
     link = wording.link_state(view)
     return {
-        **board_shape(position, view.lights, game.color if game else None),
+        **board_shape(
+            position, view.lights if view.board else view.prompt.picture, game.color if game else None
+        ),
         "seen": by_name(view.differences),
         "headline": wording.headline(view),
-        "words": wording.sentence(view.words),
+        "words": wording.sentence(view.words or view.prompt.words),
+        "study": view.prompt.study,
         "choices": [{"uci": move.uci(), "san": position.san(move)} for move in view.choices],
         "legal": sorted(move.uci() for move in position.legal_moves) if view.can_move else [],
         "board": view.board and {"up": view.board.connected, "text": wording.board_state(view.board)},

@@ -17,6 +17,11 @@ _ACTION_LABELS = {
     Action.DECLINE_TAKEBACK: "Decline takeback",
     Action.CLAIM_WIN: "Claim win",
     Action.CLAIM_DRAW: "Claim draw",
+    Action.HINT: "Hint",
+    Action.BACK: "Back",
+    Action.FORWARD: "Forward",
+    Action.SKIP: "Skip",
+    Action.STOP: "Stop",
     Action.OFFER_DRAW: "Offer draw",
     Action.OFFER_TAKEBACK: "Take back",
     Action.RESIGN: "Resign",
@@ -61,6 +66,8 @@ def numbered(game: Game, number: int) -> str:
 
 
 def verdict(outcome: Outcome) -> str:
+    if outcome.is_exercise:
+        return sentence(outcome.reason)
     who = {"1-0": "White wins", "0-1": "Black wins", "1/2-1/2": "Draw", "*": "No result"}[outcome.result]
     return f"{who}: {printable(outcome.reason)}"
 

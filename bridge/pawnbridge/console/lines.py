@@ -20,6 +20,7 @@ from pawnbridge.events import (
     Notice,
     Offered,
     Presence,
+    Prompt,
     Started,
     TookBack,
 )
@@ -79,6 +80,8 @@ def as_text(event: Event) -> str | None:
             return f"{outcome.result}  {wording.verdict(outcome)}."
         case NextStep(words):
             return words
+        case Prompt(words):
+            return printable(words) or None
         case BoardStatus():
             return wording.board_state(event)
     return as_lasting_text(event)

@@ -18,6 +18,11 @@ WORDS = {
     "resign": (Action.RESIGN,),
     "abort": (Action.ABORT,),
     "cancel": (Action.CANCEL,),
+    "hint": (Action.HINT,),
+    "back": (Action.BACK,),
+    "forward": (Action.FORWARD,),
+    "skip": (Action.SKIP,),
+    "stop": (Action.STOP,),
 }
 
 

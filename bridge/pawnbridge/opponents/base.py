@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.events import Chat, Invite, Listening, Notice, Presence
+from pawnbridge.events import Chat, Invite, Listening, Notice, Presence, Prompt
 from pawnbridge.game import Action, Game, Outcome, Ply, TimeControl
 from pawnbridge.store.home import Home
 
@@ -42,7 +42,7 @@ class PendingMove:
     delayed: bool = False  # it is stored, and the player has been told that it waits
 
 
-OpponentEvent = Game | Presence | Invite | Listening | Notice | Chat | MoveFailed
+OpponentEvent = Game | Presence | Invite | Listening | Notice | Chat | Prompt | MoveFailed
 
 
 class Transports:

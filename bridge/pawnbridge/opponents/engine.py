@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import random
 import secrets
 import shutil
 import time
@@ -13,12 +14,14 @@ from typing import Any, NoReturn
 import chess
 from chess.engine import INFO_SCORE, Cp, EngineError, Limit, PlayResult, Score, UciProtocol, popen_uci
 
-from pawnbridge.errors import PawnbridgeError
-from pawnbridge.events import Notice, Presence
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.events import Notice, Presence, Prompt
 from pawnbridge.game import Action, Clocks, Game, Outcome
 from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
+from pawnbridge.opponents.hints import hint
 from pawnbridge.opponents.kinds import OpponentKind, Options
+from pawnbridge.opponents.levels import level_numbered, play_at_level
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
@@ -26,6 +29,7 @@ from pawnbridge.support.tasks import race
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 THINK_S = 1.0  # a move. Left to itself, an engine takes many seconds even at a beginner's rating.
+HINT_S = 0.5
 MOVES_TO_PLAN_FOR = 20
 HUNG_S = 30
 HANDLING_MS = 3000  # the player's time to carry out the engine's move
@@ -56,7 +60,7 @@ def find_program(program: str) -> str:
 
 
 @asynccontextmanager
-async def _started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
+async def started_engine(program: str, elo: int | None = None) -> AsyncIterator[UciProtocol]:
     path = find_program(program)
     try:
         async with asyncio.timeout(START_TIMEOUT_S):
@@ -76,8 +80,17 @@ async def _started(program: str, elo: int | None) -> AsyncIterator[UciProtocol]:
                 await asyncio.shield(engine.returncode)
 
 
-async def _crash(engine: UciProtocol) -> NoReturn:
+async def engine_crash(engine: UciProtocol) -> NoReturn:
     raise EngineError(f"it quit with exit code {await asyncio.shield(engine.returncode)}")
+
+
+@asynccontextmanager
+async def answering_within(think_s: float) -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(think_s + HUNG_S):
+            yield
+    except TimeoutError:
+        raise EngineError("it stopped answering") from None
 
 
 def _name_of(engine: UciProtocol) -> str:
@@ -102,15 +115,19 @@ class EngineOpponent(Opponent):
     rewinds = True
     _listener: OpponentListener
 
-    def __init__(self, home: Home, game: Game, program: str, elo: int | None) -> None:
+    def __init__(self, home: Home, game: Game, program: str, elo: int | None, level: int | None) -> None:
         find_program(program)
+        self._level_number, self._level = level, None if level is None else level_numbered(level)
         self.home, self._program, self._elo = home, program, elo
         self._color = bool(game.color)
-        self._sheet = Scoresheet(home, game, KIND.name, {"program": program, "elo": elo}, actions=_actions)
+        self._sheet = Scoresheet(
+            home, game, KIND.name, {"program": program, "elo": elo, "level": level}, actions=_actions
+        )
         self.game_id = self._sheet.stored_id
         self._changed = asyncio.Event()
         self._pause_ms = 0
-        self._score: Score | None = None  # of its latest move, from the engine's side
+        self._scores: dict[int, Score] = {}  # of its moves by ply, from the engine's side
+        self._hints_asked = asyncio.Semaphore(0)
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
@@ -130,7 +147,9 @@ class EngineOpponent(Opponent):
             self._sheet.finish(Outcome("*", "aborted"))
         elif action is Action.OFFER_TAKEBACK:
             self.rewind(len(game.plies) - (1 if game.is_local(len(game.plies)) else 2))
-        elif self._score is not None and self._score <= Cp(0):
+        elif action is Action.HINT:
+            self._hints_asked.release()
+        elif self._scores and self._scores[max(self._scores)] <= Cp(0):
             self._sheet.finish(Outcome.draw("agreement"))
         else:
             self._listener.emit(Notice("The engine declines the draw."))
@@ -139,13 +158,18 @@ class EngineOpponent(Opponent):
         pause_ms = 0 if self._sheet.game.is_local(ply_count + 1) else REWIND_PAUSE_MS
         times = [ply.clock_ms for ply in self._sheet.game.plies[:ply_count]]
         self._sheet.rewind(ply_count, clocks=self._clocks(times, pause_ms))
-        self._pause_ms, self._score = pause_ms, None
+        self._scores = {ply: score for ply, score in self._scores.items() if ply <= ply_count}
+        self._position_changed(pause_ms)
+
+    def _position_changed(self, pause_ms: int = 0) -> None:
+        self._pause_ms, self._hints_asked = pause_ms, asyncio.Semaphore(0)
+        self._listener.emit(Prompt())
         self._changed.set()
 
     async def _run_engine(self) -> None:
         try:
-            async with _started(self._program, self._elo) as engine:
-                await race(self._sheet.over.wait(), self._play_game(engine), _crash(engine))
+            async with started_engine(self._program, self._elo) as engine:
+                await race(self._sheet.over.wait(), self._play_game(engine), engine_crash(engine))
         except EngineError as error:
             kept = self._sheet.stored_id
             advice = "The game is kept: carry on with `pawnbridge resume`." if kept else "Try it again."
@@ -156,6 +180,7 @@ class EngineOpponent(Opponent):
         is_new = not self._sheet.stored_id
         if is_new:
             rating = "" if self._elo is None else f" ({self._elo})"
+            rating += f" (level {self._level_number})" if self._level else ""
             naming["black" if self._color else "white"] = _name_of(engine) + rating
         if is_new or game.time_control:
             await self._listener.pieces_ready(self._sheet.board.fen(), self._color)
@@ -171,27 +196,45 @@ class EngineOpponent(Opponent):
             if isinstance(answer, PlayResult):
                 self._take(answer)
 
-    async def _think(self, engine: UciProtocol) -> PlayResult | None:
+    async def _think(self, engine: UciProtocol) -> PlayResult:
         board, game = self._sheet.board, self._sheet.game
         if board.turn == self._color:
-            await self._changed.wait()
-            return None
+            await self._give_hints(engine)
         await asyncio.sleep(self._pause_ms / 1000)
         think_s = THINK_S
         if game.clocks:
             left_s = game.clocks.left_ms(board.turn, time.monotonic()) / 1000
             think_s = min(THINK_S, left_s / MOVES_TO_PLAN_FOR)
-        try:
-            async with asyncio.timeout(think_s + HUNG_S):
-                return await engine.play(board.copy(), Limit(time=think_s), game=game.id, info=INFO_SCORE)
-        except TimeoutError:
-            raise EngineError("it stopped answering") from None
+        async with answering_within(think_s):
+            if self._level:
+                dice = random.Random()
+                return await play_at_level(
+                    engine, board.copy(), self._level, dice, game=game.id, most_s=think_s
+                )
+            return await engine.play(board.copy(), Limit(time=think_s), game=game.id, info=INFO_SCORE)
+
+    async def _give_hints(self, engine: UciProtocol) -> NoReturn:
+        """Until the position changes. They are the engine's best, whatever strength it plays at."""
+        board, asked, move, times = self._sheet.board.copy(), self._hints_asked, None, 0
+        options = {} if self._elo is None else {"UCI_LimitStrength": False}
+        while True:
+            await asked.acquire()
+            times += 1
+            if not move:
+                async with answering_within(HINT_S):
+                    answer = await engine.play(
+                        board, Limit(time=HINT_S), game=self._sheet.game.id, options=options
+                    )
+                if not (move := answer.move):
+                    raise EngineError("it gave no move")
+            if asked is self._hints_asked:
+                self._listener.emit(hint(board, move, times))
 
     def _take(self, answer: PlayResult) -> None:
         if not answer.move:
             raise EngineError("it gave no move")
-        score = answer.info.get("score")
-        self._score = score.pov(not self._color) if score else None
+        if score := answer.info.get("score"):
+            self._scores[len(self._sheet.game.plies) + 1] = score.pov(not self._color)
         self._play(answer.move)
 
     def _play(self, move: chess.Move) -> None:
@@ -203,8 +246,7 @@ class EngineOpponent(Opponent):
             clock_ms += game.time_control.increment_ms
         times = [*(ply.clock_ms for ply in game.plies), clock_ms]
         self._sheet.push(move, clock_ms, clocks=self._clocks(times))
-        self._pause_ms = 0
-        self._changed.set()
+        self._position_changed()
 
     def _clocks(self, times: Sequence[int | None], pause_ms: int = 0) -> Clocks | None:
         """The clocks as they start after moves that left their makers these times."""
@@ -236,13 +278,20 @@ class EngineOpponent(Opponent):
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
-    return EngineOpponent(home, home.games.load(entry), entry.detail["program"], entry.detail["elo"])
+    return _as_in(entry, home, home.games.load(entry))
+
+
+def _as_in(entry: StoredGame, home: Home, game: Game) -> Opponent:
+    """With the program and the strength of that stored game."""
+    return EngineOpponent(home, game, entry.detail["program"], entry.detail["elo"], entry.detail.get("level"))
 
 
 def _actions(game: Game) -> Iterator[Action]:
     yield from (Action.RESIGN, Action.OFFER_DRAW)
     if len(game.plies) < 2:
         yield Action.ABORT
+    if game.is_local(len(game.plies) + 1):
+        yield Action.HINT
     if has_moved(game):
         yield Action.OFFER_TAKEBACK
 
@@ -254,13 +303,16 @@ def _new(home: Home, options: Options) -> Opponent:
     color, name = options.color(), home.player_name
     color = secrets.choice(chess.COLORS) if color is None else color
     game = Game(new_game_id(), color, name, name, time_control=options.time_control())
-    return EngineOpponent(home, game, program, options.number("elo"))
+    elo, level = options.number("elo"), options.number("level")
+    if elo is not None and level is not None:
+        raise Refused("Give the engine a level or a rating, not both.")
+    return EngineOpponent(home, game, program, elo, level)
 
 
 def _rematch(home: Home, entry: StoredGame) -> Opponent:
     last, name = entry.heading, home.player_name
     game = Game(new_game_id(), not last.color, name, name, time_control=last.time_control)
-    return EngineOpponent(home, game, entry.detail["program"], entry.detail["elo"])
+    return _as_in(entry, home, game)
 
 
 KIND = OpponentKind(
@@ -272,6 +324,7 @@ KIND = OpponentKind(
     options={
         "program": "A UCI engine's name or path. By default Stockfish.",
         "color": "Your colour: white, black or random.",
+        "level": "From 1, for somebody who has just learnt the rules, to 8, a strong club player.",
         "elo": "The engine's rating. By default its full strength.",
         "time": "The clock, such as 15+10. By default none.",
     },

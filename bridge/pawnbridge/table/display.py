@@ -99,7 +99,7 @@ def _of_game(tracker: MoveTracker, *, setting_up: bool) -> Display:
     away = {} if session.presence.here else dict.fromkeys(CORNERS, Light.WARNING)
     if session.game is None or setting_up:
         return Display(away)
-    return Display({**away, **_status(session.game, session.position())})
+    return Display({**away, **_status(session.game, session.position()), **session.prompt.picture})
 
 
 def _status(game: Game, position: chess.Board) -> Picture:

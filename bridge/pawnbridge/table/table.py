@@ -10,7 +10,7 @@ import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused, explain
-from pawnbridge.events import Attached, Changed, Event, NextStep, Notice, Presence, View
+from pawnbridge.events import Attached, Changed, Event, NextStep, Notice, Presence, Prompt, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
 from pawnbridge.opponents.base import IncomingChallenge
@@ -113,6 +113,7 @@ class Table:
             aside=self._machine.of_game is TableState.ASIDE,
             setting_up=self._machine.of_game is TableState.SETTING_UP,
             chats=bool(session and session.game and session.is_running and session.opponent.chats),
+            prompt=session.prompt if session else Prompt(),
         )
 
     def subscribe(self, subscriber: Subscriber) -> None:

@@ -44,6 +44,12 @@ def engine(
         str | None, typer.Argument(help="A UCI engine's name or path. By default Stockfish.")
     ] = None,
     color: ColorOption = Side.WHITE,
+    level: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=8, metavar="1..8", help="From a beginner's opponent to a strong club player."
+        ),
+    ] = None,
     elo: Annotated[
         int | None, typer.Option(metavar="N", help="The engine's rating. By default its full strength.")
     ] = None,
@@ -54,16 +60,18 @@ def engine(
 ) -> None:
     """Play a UCI engine. Put the pieces back to take a move back.
 
-    Example: pawnbridge engine --elo 1500 --time 15+10
+    Example: pawnbridge engine --level 3 --time 15+10
     """
     from pawnbridge.cli.usage import time_control
     from pawnbridge.opponents.engine import find_program
 
     time_control(time)
+    if level and elo is not None:
+        raise typer.BadParameter("Give either --level or --elo.")
     if program and os.path.dirname(program):
         program = find_program(program)  # a daemon runs in another folder
     play(
-        Request("engine", {"program": program, "color": color, "elo": elo, "time": time}),
+        Request("engine", {"program": program, "color": color, "level": level, "elo": elo, "time": time}),
         board,
         trace,
         as_json,
