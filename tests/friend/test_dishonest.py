@@ -1,4 +1,4 @@
-"""What a friend whose program lies, or whose calendar leaps, can do to an honest session."""
+"""What a friend whose program lies can do to an honest session."""
 
 from chess import BLACK, WHITE
 
@@ -61,8 +61,8 @@ def test_a_claim_that_jumps_ahead_of_a_move_made_in_time_is_disputed():
 
 def test_a_true_claim_is_not_disputed():
     duel = Duel()
-    duel.forge(Op.FLAG_CLAIM, dated=FLAG_MS + 1001, arriving=FLAG_MS - 1000)
-    duel.talk(FLAG_MS)
+    duel.forge(Op.FLAG_CLAIM, dated=FLAG_MS + 1001, arriving=FLAG_MS + 1)
+    duel.talk(FLAG_MS + 1)
     assert duel.black.log.state.final and duel.black.log.outcome == Outcome("1-0", "time")
 
 
@@ -71,19 +71,6 @@ def test_a_friend_who_is_there_and_signs_no_flag_is_claimed_against():
     for at in range(0, FLAG_MS + 6000, 2000):
         duel.talk(0, whites_lead=at)
     assert Op.FLAG_CLAIM in [linked.record.op for linked in duel.white.log.chains[WHITE]]
-
-
-def test_a_calendar_that_leaps_during_the_friends_turn_claims_nothing():
-    duel = Duel()
-    for at in (2000, 4000):
-        duel.talk(at, whites_lead=3_600_000)
-    for sync, san, at in ((duel.black, "Nc6", 5000), (duel.white, "Bb5", 3_605_000)):
-        duel.move(sync, san, at)
-        duel.talk(5000, whites_lead=3_600_000)
-    for at in (7000, 9000):
-        duel.talk(at, whites_lead=3_600_000)
-    state = duel.black.log.state
-    assert (state.position.ply_count, state.outcome, state.outage) == (5, None, False)
 
 
 def test_records_slipped_in_before_ours_cannot_spoil_the_stored_game():

@@ -2,7 +2,6 @@ import chess
 from chess import BLACK, WHITE
 
 from pawnbridge.game import Outcome, TimeControl
-from pawnbridge.opponents.friend.sync import RecordClock
 from pawnbridge.pawnshake.profile import whitepawn
 from pawnbridge.pawnshake.records import Op
 from pawnbridge.pawnshake.rules import end_args
@@ -118,13 +117,3 @@ def test_holding_back_the_ack_buys_no_time_beyond_the_pause_budget():
     pair.now += OVER_BUDGET_MS
     pair.sign(BLACK, "Nc6")
     assert pair.state.outage
-
-
-def test_at_follows_a_sleep_and_never_steps_back():
-    timeline = RecordClock(origin=1000)
-    assert timeline.at(wall=1010, monotonic=5, last_signed=0) == 10_000
-    assert timeline.at(wall=500, monotonic=6, last_signed=0) == 11_000
-    assert timeline.at(wall=2000, monotonic=7, last_signed=0) == 1_000_000
-    restarted = RecordClock(origin=1000)
-    assert restarted.at(wall=0, monotonic=1, last_signed=70_000) == 70_000
-    assert restarted.at(wall=2, monotonic=3, last_signed=70_000) == 72_000

@@ -10,7 +10,8 @@ import chess
 
 from pawnbridge.game import Action, TimeControl
 from pawnbridge.opponents.friend.channel import ChannelHandler, SecureChannel
-from pawnbridge.opponents.friend.sync import RecordClock, RecordSync
+from pawnbridge.opponents.friend.sync import RecordSync
+from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import parse
 from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile
@@ -18,6 +19,7 @@ from pawnbridge.pawnshake.record_log import MAX_RECORDS, RecordLog, canonical
 from pawnbridge.pawnshake.records import Op, Record
 from pawnbridge.pawnshake.rules import apply
 from pawnbridge.pawnshake.state import GameState, changes
+from pawnbridge.support.uptime import Moment
 from tests.rig.friends import KEYS, genesis_of
 
 TICK_S = 0.5
@@ -50,6 +52,7 @@ class Conditions:
     restores: float = 0  # the share of restarts that begin from a backup
     long_absences: float = 0  # the share of restarts that overdraw the pause budget
     switches: float = 0  # the chance at each tick that the game leaves its table for a while
+    calendar_steps: float = 0  # the chance at each tick
     whims: bool = False
 
     @classmethod
@@ -65,6 +68,7 @@ class Conditions:
             restores=0.3,
             long_absences=0.08,
             switches=chance.choice([0, 0.005]),
+            calendar_steps=chance.choice([0, 0.01]),
             whims=True,
         )
 
@@ -79,6 +83,7 @@ class Computer(ChannelHandler):
         self.disk, self.backup = [], []
         self.channel = self.sync = None
         self.is_from_backup, self.back_at = False, 0
+        self.anchor, self.booted_at, self.calendar_error_s = None, 0, 0
         self.rate = 1 + (world.conditions.drift_ppm / 1e6 if color else 0)
 
     def boot(self):
@@ -89,14 +94,17 @@ class Computer(ChannelHandler):
         )
         self.sync = RecordSync(RecordLog.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
         self.sync.on_table = world.now >= self.back_at
-        self.clock, self.booted_at = RecordClock(0), world.now
+        self.timeline = Timeline(self.sync, 0, self.anchor, self.moment)
         peer = world.genesis.key(not self.color)
         self.channel = SecureChannel(b"s" * 16, self.color, KEYS[self.color], peer, self.transmit, self)
         self.channel.is_idle = not self.sync.on_table
 
     def at(self):
-        now = self.world.now
-        return self.clock.at(now * self.rate, (now - self.booted_at) * self.rate, self.sync.last_at)
+        return self.timeline.at()
+
+    def moment(self):
+        now = self.world.now * self.rate
+        return Moment(now + self.calendar_error_s, now - self.booted_at, f"boot at {self.booted_at}")
 
     def run(self, step):
         if self.sync:
@@ -116,6 +124,9 @@ class Computer(ChannelHandler):
             elsewhere = {linked.id for linked in world.computers[not self.color].disk}
             world.stored -= {linked.id for linked in self.disk[len(self.backup) :]} - elsewhere
             self.disk, self.is_from_backup = list(self.backup), True
+        if chance.random() < 0.5:
+            world.counts["reboots"] += 1
+            self.booted_at = world.now * self.rate
         is_long = chance.random() < conditions.long_absences
         world.later(400 if is_long else chance.uniform(0, 10), self.boot)
 
@@ -125,6 +136,8 @@ class Computer(ChannelHandler):
 
     def commit(self):
         sync = self.sync
+        self.timeline.update()
+        self.anchor = self.timeline.anchor
         if sync.unsaved:
             self.may_crash()
             self.disk += sync.unsaved
@@ -151,12 +164,14 @@ class Computer(ChannelHandler):
     closed = opened
 
     def beat(self):
+        self.timeline.beat()
         self.sync.beat()
         self.commit()
 
     def hear(self, kind, payload):
         turn = self.sync.log.state.turn
         self.sync.peer_on_table = not self.channel.peer_is_idle
+        self.timeline.hear(kind, payload)
         self.sync.hear(kind, payload, self.at())
         state = self.sync.log.state
         if not (self.sync.on_table or state.outcome) and state.on_the_clock and state.mover == self.color:
@@ -178,6 +193,9 @@ class Computer(ChannelHandler):
             world.counts["stays off the table"] += 1
             self.left_at = self.at()
             self.back_at = world.now + world.chance.choice([5, 30, 400])
+        if world.conditions.calendar_steps and world.chance.random() < world.conditions.calendar_steps:
+            world.counts["steps of the calendar"] += 1
+            self.calendar_error_s = world.chance.choice([-86_400, -45, 0, 7200])
         sync.on_table = world.now >= self.back_at
         if self.channel.is_idle == sync.on_table:
             self.channel.set_idle(not sync.on_table, world.now)
@@ -193,10 +211,8 @@ class Computer(ChannelHandler):
             return
         actions = sync.actions(self.at())
         if self.is_from_backup:
-            actions -= {
-                Action.RESIGN,
-                Action.CANCEL,
-            }  # the two that the protocol lets a player risk a fork on
+            # With these, the protocol lets a player risk a fork.
+            actions -= {Action.RESIGN, Action.CANCEL, Action.ABORT, Action.CLAIM_WIN}
         if state.position.ply_count >= conditions.plies and Action.RESIGN in actions:
             sync.act(Action.RESIGN, self.at())
             return

@@ -4,6 +4,7 @@ A new record never changes the order of the others: it slips in among the oppone
 seen. The state after every place is kept, so adding a record judges only those few again.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
@@ -17,7 +18,7 @@ from pawnbridge.game import Game, Outcome
 from pawnbridge.pawnshake.encoding import Invalid, digest
 from pawnbridge.pawnshake.genesis import Genesis
 from pawnbridge.pawnshake.records import NOTHING_SEEN, Fork, Head, Linked, Op, Record
-from pawnbridge.pawnshake.rules import apply
+from pawnbridge.pawnshake.rules import CANCELLED, apply
 from pawnbridge.pawnshake.state import GameState
 
 MAX_RECORDS = 20_000  # a player's; the longest possible game needs under 12,000
@@ -29,6 +30,7 @@ class RecordLog:
         self.genesis = genesis
         self.chains: dict[chess.Color, list[Linked]] = {chess.WHITE: [], chess.BLACK: []}
         self.forks: dict[chess.Color, Fork] = {}
+        self.op_counts = {color: Counter[int]() for color in chess.COLORS}  # every move counts as op 0
         self._order: list[Linked] = []
         self._places: dict[bytes, int] = {}
         self._states = [GameState.initial(genesis.terms)]  # before each place, and after the last
@@ -60,8 +62,9 @@ class RecordLog:
 
     @property
     def outcome(self) -> Outcome | None:
+        """The game's one result. Everything that shows or stores a result takes it from here."""
         if not self.forked:
-            return self.state.outcome
+            return CANCELLED if self.state.outcome and self.state.outage else self.state.outcome
         honest = [color for color in chess.COLORS if color not in self.forks]
         return Outcome.win(honest[0], "fork") if honest else Outcome("*", "fork")
 
@@ -85,8 +88,16 @@ class RecordLog:
 
     def awaits_ack(self, color: chess.Color) -> bool:
         """Whether this player has signed something that the opponent has yet to acknowledge."""
+        return self.first_unanswered(color) is not None
+
+    def first_unanswered(self, color: chess.Color) -> Record | None:
         others = self.chains[not color]
-        return self._first_to_answer(color, others[-1].sees if others else 0, self.count(color)) is not None
+        return self._first_to_answer(color, others[-1].sees if others else 0, self.count(color))
+
+    def as_seen_by(self, color: chess.Color) -> GameState:
+        """The game as it stood for this player when they last signed."""
+        own = self.chains[color]
+        return self._view({color: len(own), not color: own[-1].sees if own else 0})
 
     def is_ready(self, color: chess.Color, record: Record) -> bool:
         """Whether the records that it builds on are all here."""
@@ -182,6 +193,7 @@ class RecordLog:
         while place < len(self._order) and precedence(not color, self._order[place].record) < rank:
             place += 1
         chain.append(linked)
+        self.op_counts[color][0 if linked.record.is_move else linked.record.op] += 1
         self._order.insert(place, linked)
         del self._states[place + 1 :]
         for index, later in enumerate(self._order[place:], place):

@@ -114,6 +114,11 @@ class Transit:
         theta = (min(self.delays[chess.BLACK]) - min(self.delays[chess.WHITE])) // 2
         return theta if color == chess.BLACK else -theta
 
+    def least_lead_ms(self, color: chess.Color) -> int | None:
+        """The lead is known only to within half a round trip. It is no less than this."""
+        lead_ms = self.lead_ms(color)
+        return None if lead_ms is None else lead_ms - abs(self.round_trip_ms or 0) // 2
+
     def sampled(self, color: chess.Color, delay_ms: int) -> Self:
         window = (*self.delays.get(color, ()), delay_ms)[-self.profile[Key.SAMPLE_WINDOW] :]
         new = replace(self, delays={**self.delays, color: window})
@@ -170,6 +175,10 @@ class GameState:
     @property
     def on_the_clock(self) -> bool:
         return self.terms.time_control is not None and self.position.ply_count >= FREE_PLIES
+
+    def runs_clock_of(self, color: chess.Color) -> bool:
+        """Whether this player's clock runs, or would if the game had not ended."""
+        return self.on_the_clock and self.mover == color and self.turn.started_at is not None
 
     def left_ms(self, at: int) -> int:
         """The mover's time at this moment of their own clock. Below 0 is a flag."""

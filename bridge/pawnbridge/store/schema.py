@@ -101,5 +101,12 @@ STEPS: list[list[str | Conversion]] = [
             made_at REAL NOT NULL
         ) WITHOUT ROWID""",
         _resume_states_from_keys,
+        """CREATE TABLE anchors (
+            game TEXT PRIMARY KEY REFERENCES signed_games,
+            at INTEGER NOT NULL,
+            calendar REAL NOT NULL,
+            uptime REAL NOT NULL,
+            boot TEXT NOT NULL
+        ) WITHOUT ROWID""",
     ],
 ]

@@ -167,8 +167,6 @@ def verify_game(path: Path | str) -> VerifiedGame:
         raise PawnbridgeError(f"{path} is not a valid signed game: {error}. Ask for a new export.") from error
     _, line = changes(None, log.state.position)
     game = replace(log.heading(None), plies=tuple(played.ply for played in line))
-    if log.state.outage and not log.forked:
-        game = replace(game, outcome=None)
     white_key, black_key = (fingerprint(log.genesis.key(color)) for color in (chess.WHITE, chess.BLACK))
     return VerifiedGame(game, white_key, black_key, log.state.final, _standing(log))
 

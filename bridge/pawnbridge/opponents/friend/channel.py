@@ -54,6 +54,7 @@ class MessageType(IntEnum):
     CHAT = 7
     CALL = 8
     IDLE = 9
+    CLOCK = 10
 
     def message(self, payload: bytes = b"") -> bytes:
         return bytes([self]) + payload

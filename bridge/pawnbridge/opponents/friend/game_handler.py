@@ -12,7 +12,9 @@ from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Clocks, Game, Ply, Proof, Signing
 from pawnbridge.opponents.base import NotYet, OpponentEvent
 from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, read_text
-from pawnbridge.opponents.friend.sync import MAX_STRIKES, RecordClock, RecordSync
+from pawnbridge.opponents.friend.results import explain_result
+from pawnbridge.opponents.friend.sync import MAX_STRIKES, RecordSync
+from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.opponents.friend.transport.peer import OnFailure, PeerConnection
 from pawnbridge.opponents.friend.transport.pool import troubles
 from pawnbridge.pawnshake.keys import public_key
@@ -22,6 +24,8 @@ from pawnbridge.pawnshake.state import GameState, Played, Position, changes
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
+from pawnbridge.store.timelines import Timelines
+from pawnbridge.support import uptime
 
 REST_AFTER_STRIKES_S = 4
 CONFIRM_S = 3  # how long a result waits for the friend's acknowledgement, as a crossing record may change it
@@ -54,7 +58,10 @@ class GameHandler(ChannelHandler):
         secret, peer = self.details.secret, self.friend.device_key
         self.connection = connection or PeerConnection(secret, self.hosting, key, peer, self, failed)
         self.connection.channel.handler = self
-        self._clock = RecordClock(self.details.origin)
+        self._timelines = Timelines(home.database)
+        self._stored_anchor = self._timelines.anchor(game_id)
+        self.timeline = Timeline(self.sync, self.details.origin, self._stored_anchor, uptime.now)
+        self._shown_outcome = log.outcome or log.as_seen_by(color).outcome
         self._stored = (len(log.forks), False)
         self._has_warned = self._is_over = False
         self._shown: object = None
@@ -66,7 +73,7 @@ class GameHandler(ChannelHandler):
         self._set_end_timer(None)
 
     def at(self) -> int:
-        return self._clock.at(time.time(), time.monotonic(), self.sync.last_at)
+        return self.timeline.at()
 
     def set_on_table(self, on_table: bool) -> None:
         self.sync.on_table = on_table
@@ -84,7 +91,7 @@ class GameHandler(ChannelHandler):
 
     def act(self, action: Action) -> None:
         with self.connection.acting():
-            self.sync.act(action, self.at())
+            self.sync.act(action, self.timeline.claim_at() if action is Action.CLAIM_WIN else self.at())
             self._commit()
 
     def say(self, text: str) -> None:
@@ -103,6 +110,7 @@ class GameHandler(ChannelHandler):
     def beat(self) -> None:
         if self.hosting and not self.sync.here:
             self.connection.channel.send(MessageType.GENESIS.message(self.genesis.encoded))
+        self.timeline.beat()
         self.sync.beat()
         self._commit()
 
@@ -110,6 +118,7 @@ class GameHandler(ChannelHandler):
         if kind == MessageType.CHAT:
             self._emit(Chat(self.friend.name, read_text(payload)))
         self.sync.peer_on_table = not self.connection.channel.peer_is_idle
+        self.timeline.hear(kind, payload)
         self.sync.hear(kind, payload, self.at())
         self._commit()
         if self.sync.strikes >= MAX_STRIKES:
@@ -127,7 +136,14 @@ class GameHandler(ChannelHandler):
         self.sync.tick(self.at())
         self._commit()
 
+    def _keep_time(self) -> None:
+        self.timeline.update()
+        if self.timeline.anchor != self._stored_anchor and self.genesis.terms.time_control:
+            self._timelines.put_anchor(self.genesis.game_id, self.timeline.anchor)
+            self._stored_anchor = self.timeline.anchor
+
     def _commit(self) -> None:
+        self._keep_time()
         sync, forks = self.sync, self.sync.log.forks
         storing = (len(forks), sync.delivered or self._stored[1])
         if sync.unsaved or storing != self._stored:
@@ -149,11 +165,12 @@ class GameHandler(ChannelHandler):
     # What the session sees
 
     def _show(self) -> None:
-        sync, at = self.sync, self.at()
+        sync, at = self.sync, self.timeline.claim_at()
         if sync.here:
             self.has_met.set()
         self._show_presence()
         self._judge_end()
+        self._explain_result()
         game, actions = self.snapshots.game, sync.actions(at)
         # A move that had to wait is offered again after each snapshot, so one goes out when it can be signed.
         shown = (game, actions, self._is_over, sync.can_sign, sync.log.state if game.time_control else None)
@@ -163,6 +180,13 @@ class GameHandler(ChannelHandler):
             self._emit(replace(game, clocks=self.snapshots.clocks(at, time.monotonic())))
         if sync.delivered:
             self.is_delivered.set()
+
+    def _explain_result(self) -> None:
+        log = self.sync.log
+        if log.outcome != self._shown_outcome and (self._is_over or not log.outcome):
+            if text := explain_result(log, self.sync.color, self._shown_outcome):
+                self._emit(Notice(text))
+            self._shown_outcome = log.outcome
 
     def _show_presence(self) -> None:
         sync, name = self.sync, self.friend.name

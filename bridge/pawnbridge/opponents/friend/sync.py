@@ -4,10 +4,9 @@ Whoever drives it must store `unsaved` before sending `outbox`, and must drop it
 Nothing is acknowledged or retried here. Heads say what a side has, and the answer is what it lacks.
 
 A player's clock starts with their first record that covers the opponent's move. So a timed game that is off
-its table signs nothing, and catches up when it is back.
+its table signs nothing, and catches up when it is back. Nor does one whose end was undone,
+until the player does something in it.
 """
-
-import math
 
 import chess
 from nacl.signing import SigningKey
@@ -30,14 +29,16 @@ from pawnbridge.pawnshake.records import (
     signer_byte,
 )
 from pawnbridge.pawnshake.rules import end_args
-from pawnbridge.pawnshake.state import FREE_PLIES, Turn
+from pawnbridge.pawnshake.state import FREE_PLIES
 
 BATCH = 40  # records in a message
 MAX_HELD = 64  # records that wait for missing ones
 MAX_STRIKES = 3
 CLAIM_GRACE_MS = 2000  # an honest opponent signs their own flag first
-LEAP_MS = 15_000  # no channel outlives such a silence, so the calendar was moved
-DATED_IN_FUTURE = b"\x03"  # the reason for a DISPUTE
+SPARE_ANSWERS = 1000  # ACKs beyond one a move, and RESUMEs. No peer can make us sign more by itself.
+ANSWERS_AFTER_END = 100
+DATED_EARLY, DATED_IN_FUTURE = b"\x02", b"\x03"  # the reasons for a DISPUTE
+_LEAVE_THE_CLOCK = (Op.TAKEBACK_ACCEPT, Op.DRAW_ACCEPT, Op.CANCEL)  # as a move does
 
 _OPS = {
     Action.RESIGN: Op.RESIGN,
@@ -62,11 +63,14 @@ class RecordSync:
         self.synced = False  # it has returned any records of ours that a restored backup lacked
         self.strikes = 0
         self.on_table = self.peer_on_table = True
+        self.knows_time = True  # false after a reboot, until the time away is settled
+        self.peer_at: int | None = None  # as the peer last told it, on the present channel
         self._peer_has: dict[chess.Color, int] | None = None
         self._peer_knows_forks = 0
         self._held: dict[tuple[chess.Color, int], Record] = {}
         self._heard_at: int | None = None
-        self._leapt_in: Turn | None = None
+        self._claim_heard: tuple[Linked, int] | None = None
+        self._last_view: tuple[int, bool] = (0, False)  # our count, and whether the game was over at it
 
     @property
     def last_at(self) -> int:
@@ -96,12 +100,34 @@ class RecordSync:
     @property
     def can_sign(self) -> bool:
         """Whether a move or an offer would count now."""
-        return self.synced and not self.log.state.outage and (self.on_table or not self.needs_tables)
+        return self.synced and self.knows_time and not self.log.state.outage and not self._is_off_table
 
     @property
     def needs_tables(self) -> bool:
         """Whether each side signs only while the game is on its table."""
         return self.log.state.terms.time_control is not None and not self.log.outcome
+
+    @property
+    def _is_off_table(self) -> bool:
+        return self.needs_tables and not self.on_table
+
+    @property
+    def is_revived(self) -> bool:
+        """Whether a crossing record has undone the end, and we have signed nothing since."""
+        log, count = self.log, self.log.count(self.color)
+        if log.outcome:
+            return False
+        if self._last_view[0] != count:
+            self._last_view = (count, log.as_seen_by(self.color).outcome is not None)
+        return self._last_view[1]
+
+    @property
+    def claim_against_us(self) -> Linked | None:
+        """The friend's claim on our flag, while we can still dispute it."""
+        state = self.log.state
+        claim = state.ending
+        is_theirs = claim and claim.record.op == Op.FLAG_CLAIM and claim.color != self.color
+        return claim if is_theirs and self.color not in state.ended else None
 
     # The player
 
@@ -111,6 +137,9 @@ class RecordSync:
         if self.log.outcome or position.board.turn != self.color or move not in position.moves:
             raise Refused("That move cannot be played now.")
         self.tick(at)
+        if self.is_revived and self.synced and self.knows_time and not self._is_off_table:
+            self._send([self._sign(at, Op.ACK)])
+            self.tick(at)
         if not self.can_sign or self.log.outcome:
             return False
         self._send([self._sign(at, position.moves.index(move))])
@@ -122,6 +151,10 @@ class RecordSync:
         if self.log.outcome:
             return frozenset()
         possible = {Action.RESIGN}
+        if state.position.ply_count < FREE_PLIES and not state.outage:
+            possible.add(Action.ABORT)
+        if state.may_claim(self.color, at) and not state.outage and not self._is_off_table:
+            possible.add(Action.CLAIM_WIN)
         if not self.here or not self.synced or state.outage or (self.needs_tables and not self.peer_on_table):
             possible.add(Action.CANCEL)
         if not self.can_sign:
@@ -134,10 +167,6 @@ class RecordSync:
             possible.add(Action.OFFER_TAKEBACK)
         elif state.takeback_offer and state.takeback_offer.color != self.color:
             possible |= {Action.ACCEPT_TAKEBACK, Action.DECLINE_TAKEBACK}
-        if state.position.ply_count < FREE_PLIES:
-            possible.add(Action.ABORT)
-        if state.may_claim(self.color, at):
-            possible.add(Action.CLAIM_WIN)
         return frozenset(possible)
 
     def act(self, action: Action, at: int) -> None:
@@ -154,21 +183,30 @@ class RecordSync:
         """Signs whatever is due."""
         signed = []
         while step := self._next_step(at):
-            signed.append(self._sign(at, *step))
+            signed.append(self._sign(self._date_of_answer(at), *step))
         self._send(signed)
         if signed and self.log.state.final:
             self.beat()
 
     def _next_step(self, at: int) -> tuple[int, bytes] | None:
         log, state = self.log, self.log.state
-        if not self.synced or log.forked or state.final or (self.needs_tables and not self.on_table):
+        is_claim_false = self._is_claim_false(at)
+        if not (self.synced and (self.knows_time or log.outcome)) or log.forked or state.final:
             return None
-        if log.awaits_ack(not self.color):
+        if self.needs_tables and self.is_revived and (state.mover == self.color or not state.outage):
+            if state.runs_clock_of(self.color):
+                # Only a changed program undoes an end so that our clock has run all the while.
+                return Op.DISPUTE, DATED_EARLY + varint(log.count(not self.color))
+            return None
+        if self._is_off_table or (self.claim_against_us and not self.knows_time):
+            return None
+        if self._owes_ack():
             return Op.ACK, b""
-        if claim := self._false_claim(at):
-            return Op.DISPUTE, DATED_IN_FUTURE + varint(claim.seq)
+        if is_claim_false and state.ending:
+            return Op.DISPUTE, DATED_IN_FUTURE + varint(state.ending.record.seq)
         if state.outage:
-            return None if self.color in state.resumed else (Op.RESUME, b"")
+            due = self.color not in state.resumed and log.op_counts[self.color][Op.RESUME] < SPARE_ANSWERS
+            return (Op.RESUME, b"") if due else None
         if state.outcome:
             due = self.settled and self.color not in state.ended
             return (Op.END, end_args(state.outcome)) if due else None
@@ -176,16 +214,36 @@ class RecordSync:
             return Op.FLAGGED, b""
         return None
 
-    def _false_claim(self, at: int) -> Record | None:
-        """A claim holds by its signer's own date, and may be placed before a move that it missed."""
-        state, claim = self.log.state, self.log.state.ending
-        is_theirs = claim and claim.record.op == Op.FLAG_CLAIM and claim.color != self.color
-        if not (claim and is_theirs) or self.color in state.ended:
-            return None
-        missed = self.log.chains[self.color][claim.sees :]
-        moves = [each.record for each in missed if each.record.is_move and each.made_in == state.position.fen]
-        had_time = state.left_ms(moves[0].at) >= 0 if moves else state.left_ms(at) > CLAIM_GRACE_MS
-        return claim.record if had_time else None
+    def _owes_ack(self) -> bool:
+        """Once a flood has used up the spare ones, only the ACK that starts our turn is still signed."""
+        state, signed = self.log.state, self.log.op_counts[self.color]
+        spare = SPARE_ANSWERS + signed[0] + (ANSWERS_AFTER_END if state.outcome else 0) - signed[Op.ACK]
+        starts_turn = state.mover == self.color and state.turn.started_at is None
+        is_due = spare > 0 or (starts_turn and not state.outage and not state.outcome)
+        return is_due and self.log.awaits_ack(not self.color)
+
+    def _date_of_answer(self, at: int) -> int:
+        """After the end, an answer is dated as if it had come at once, or its delay could void the result."""
+        state, asked = self.log.state, self.log.first_unanswered(not self.color)
+        if not (state.outcome and state.terms.time_control and asked):
+            return at
+        delays = state.transit.delays.get(self.color)
+        return min(at, asked.at + min(delays)) if delays else at
+
+    def _is_claim_false(self, at: int) -> bool:
+        """A claim holds by its signer's own date, and may be placed before records of ours that it missed."""
+        state, claim = self.log.state, self.claim_against_us
+        if claim is None or not self.knows_time:
+            return False
+        if self._claim_heard is None or self._claim_heard[0] is not claim:
+            self._claim_heard = (claim, at)  # from here on, the player could not move
+        stops = (
+            each.record.at
+            for each in self.log.chains[self.color][claim.sees :]
+            if each.record.op in _LEAVE_THE_CLOCK
+            or (each.record.is_move and each.made_in == state.position.fen)
+        )
+        return state.left_ms(next(stops, self._claim_heard[1])) >= 0
 
     def _sign(self, at: int, op: int, args: bytes = b"") -> Linked:
         linked = self.log.sign(self.color, self._key, min(max(at, self.last_at), U32_MAX), op, args)
@@ -201,6 +259,7 @@ class RecordSync:
 
     def reset_channel(self) -> None:
         self.here, self.strikes, self._peer_has, self.peer_on_table = False, 0, None, True
+        self.peer_at = None
         self._held.clear()
 
     def beat(self) -> None:
@@ -209,8 +268,6 @@ class RecordSync:
         self.outbox.append(MessageType.HEADS.message(payload))
 
     def hear(self, kind: int, payload: bytes, at: int) -> None:
-        if self.here and at - (self._heard_at or 0) > LEAP_MS:
-            self._leapt_in = self.log.state.turn
         self._heard_at = at
         known = (self.log.state.final, len(self.log.forks))
         try:
@@ -229,10 +286,13 @@ class RecordSync:
             self.act(Action.CLAIM_WIN, at)
 
     def _may_claim_unasked(self, at: int) -> bool:
-        """Only from a peer that is there and has not moved. An absent one's move may be on its way."""
+        """Only from a peer that is there and has not moved. An absent one's move may be on its way, and one
+        whose own clock shows time left would dispute the claim."""
         state = self.log.state
-        overdue = state.turn != self._leapt_in and state.may_claim(self.color, at - CLAIM_GRACE_MS)
-        return overdue and self.here and not self._is_behind() and Action.CLAIM_WIN in self.actions(at)
+        overdue = state.may_claim(self.color, at - CLAIM_GRACE_MS)
+        admitted = self.peer_at is None or state.left_ms(self.peer_at) < 0
+        is_current = self.here and self.can_sign and not self._is_behind()
+        return overdue and admitted and is_current and not state.outcome and not self.log.forks
 
     def _is_behind(self) -> bool:
         return any(count > self.log.count(color) for color, count in (self._peer_has or {}).items())
@@ -276,19 +336,3 @@ def _read_records(reader: Reader) -> list[tuple[chess.Color, Record]]:
     while reader.has_more:
         records.append((read_signer(reader), Record.read(reader)))
     return records
-
-
-class RecordClock:
-    """A player's own `at`: milliseconds since the game began.
-
-    It runs with the monotonic clock, and catches up with the calendar after a restart or a sleep.
-    It never follows the calendar backwards, nor falls behind what has been signed.
-    """
-
-    def __init__(self, origin: float) -> None:
-        self._origin = origin
-        self._lead = -math.inf
-
-    def at(self, wall: float, monotonic: float, last_signed: int) -> int:
-        self._lead = max(self._lead, wall - self._origin - monotonic, last_signed / 1000 - monotonic)
-        return round((monotonic + self._lead) * 1000)
