@@ -108,9 +108,9 @@ def measure(board, plies):
     scans = list(board.events["scan"])
     half = len(heaps) // 2
     return {
-        "Last byte to lit LEDs, median": (statistics.median(lighting), 150, "ms"),
-        "Last byte to lit LEDs, worst": (max(lighting), 150, "ms"),
-        "The same with no time to build tables": (first, 150, "ms"),
+        "Last byte to lit LEDs, median": (statistics.median(lighting), 50, "ms"),
+        "Last byte to lit LEDs, worst": (max(lighting), 120, "ms"),
+        "The same with no time to build tables": (first, 120, "ms"),
         f"Catching up on {len(replayed.plies)} plies": (catching_up, None, "ms"),
         "Longest pause in scanning": (
             max(after["start_us"] - before["end_us"] for before, after in pairwise(scans)) / 1000,
@@ -122,7 +122,7 @@ def measure(board, plies):
             15,
             "ms",
         ),
-        "Live heap, most": (max(heaps), 80, "KB"),
+        "Live heap, most": (max(heaps), 90, "KB"),
         "Live heap, second half over first": (max(heaps[half:]) - max(heaps[:half]), 1, "KB"),
     }
 

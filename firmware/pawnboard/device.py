@@ -16,7 +16,9 @@ if TYPE_CHECKING:
     from pawnboard.interfaces import Picture, Pins, Port, System
 
 HEARTBEAT_MS = 500
-CHECKING_SCAN_MS = 44  # a check that the player waits for gets more of the time
+# From the end of one scan to the start of the next. On a Pico, a whole check of a move fits between two.
+CHECKING_PAUSE_MS = 42
+CATCHING_UP_PAUSE_MS = 32  # leaves room for the garbage collector
 WORK_AHEAD_MS = 3  # in one step, so that the ports are read often
 _MAX_NOTICE_CHARS = 200
 
@@ -29,7 +31,7 @@ class Device:
         self._referee = Referee(self._show, self._answer_host)
         self._host: Channel | None = None
         self.read_at_ms: int | None = None
-        self._scanned_ms = self._reported_ms = -HEARTBEAT_MS
+        self._scanned_ms = self._paused_ms = self._reported_ms = -HEARTBEAT_MS
         self._changes = 0
         self._at_rail: list[int] = []
         self.notice = ""  # kept until a host can hear it
@@ -131,15 +133,21 @@ class Device:
         self._referee.reset()
         self._show({})
 
+    def _scan_due_ms(self) -> int:
+        if not self._referee.job:
+            return self._scanned_ms + SCAN_MS
+        return self._paused_ms + (CHECKING_PAUSE_MS if self._referee.checks_move else CATCHING_UP_PAUSE_MS)
+
     def _scan_if_due(self) -> None:
         now_ms, sensors, host = self._now_ms(), self.config.sensors, self._host
         asked = self.read_at_ms is not None and now_ms >= self.read_at_ms
-        if not asked and now_ms - self._scanned_ms < (CHECKING_SCAN_MS if self._referee.job else SCAN_MS):
+        if not asked and now_ms < self._scan_due_ms():
             return
         self._scanned_ms = now_ms
         if asked:
             self.read_at_ms = None
         changed = bool(sensors and sensors.scan())
+        self._paused_ms = self._now_ms()
         self._changes += changed
         if host and (changed or asked or now_ms - self._reported_ms >= HEARTBEAT_MS):
             self._reported_ms = now_ms
@@ -163,10 +171,10 @@ class Device:
     def _work(self) -> bool:
         referee, now_ms = self._referee, self._now_ms
         checking = referee.job is not None
-        until_ms = self._scanned_ms + CHECKING_SCAN_MS if checking else now_ms() + WORK_AHEAD_MS
+        until_ms = self._scan_due_ms() if checking else now_ms() + WORK_AHEAD_MS
         while referee.work():
             if now_ms() >= until_ms or (checking and not referee.job):
-                self._scan_if_due()  # before the ports are read, which can take another 12 ms
+                self._scan_if_due()  # before the ports are read, which can take another 7 ms
                 return True
         return False
 

@@ -1,5 +1,7 @@
 """Starts the firmware on a real chip. This imports under MicroPython only."""
 
+import gc
+
 import utime
 
 # First and from here: each level of nested imports takes a good part of a Pico's 8 KB of stack.
@@ -12,6 +14,9 @@ from pawnboard.usb import UsbPort
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pawnboard.interfaces import Port
+
+# Collecting garbage takes 10 ms. Done this often while idle, it does not come in the middle of a check.
+_COLLECT_MS = 1000
 
 
 def main() -> None:
@@ -32,9 +37,15 @@ def main() -> None:
     device = Device(system, ChipPins(), ports)
     if radio_fault:
         device.notice = f"The board's Bluetooth did not start ({radio_fault!r}). It works over USB."
+    collected_ms = 0
     try:
         while True:
-            if not device.step():
+            if device.step():
+                continue
+            if system.now_ms() - collected_ms < _COLLECT_MS:
                 utime.sleep_ms(1)
+            else:
+                gc.collect()
+                collected_ms = system.now_ms()
     finally:
         device.config.release()

@@ -35,6 +35,10 @@ class Referee:
         self._tag = b""
         self._outcome: bytes | Refusal = b""
 
+    @property
+    def checks_move(self) -> bool:
+        return bool(self.job and self._request and self._request[0] == protocol.MOVE)
+
     def show_for_host(self, picture: "Picture") -> None:
         if not (self.job or self._failed):
             self._light(picture)

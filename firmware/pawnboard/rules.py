@@ -19,6 +19,8 @@ _AROUND = _DIAGONALS + _STRAIGHTS
 _JUMPS = (-33, -31, -18, -14, 14, 18, 31, 33)
 _STEPS = ((), (), _JUMPS, _DIAGONALS, _STRAIGHTS, _AROUND, _AROUND)
 _SLIDERS = ((BISHOP, _DIAGONALS), (ROOK, _STRAIGHTS))
+_PIECES = {letter: (WHITE if at < 6 else BLACK) | at % 6 + PAWN for at, letter in enumerate(b"PNBRQKpnbrqk")}
+_DIGIT_0 = ord("0")
 _CASTLING_ROOKS = {"K": 0x07, "Q": 0x00, "k": 0x77, "q": 0x70}
 
 
@@ -43,10 +45,10 @@ class Position:
         self.turn = (WHITE, BLACK)[("w", "b").index(turn)]
         self._kings = {}
         for colour in (WHITE, BLACK):
-            kings = [cell for cell in range(128) if cells[cell] == colour | KING]
-            if len(kings) != 1:
+            king = bytes((colour | KING,))
+            if bytes(cells).count(king) != 1:
                 raise ValueError("each side needs one king")
-            self._kings[colour] = kings[0]
+            self._kings[colour] = bytes(cells).find(king)
         self._castling_rooks = []
         for letter, cell in _CASTLING_ROOKS.items():
             colour = BLACK if cell & 0x70 else WHITE
@@ -214,18 +216,19 @@ class Position:
 
 
 def _placed(placement: str) -> bytearray:
-    cells = bytearray(128)
-    rows = placement.split("/")
+    cells, rows = bytearray(128), placement.encode().split(b"/")  # MicroPython walks a str slowly
     if len(rows) != 8:
         raise ValueError("a position needs eight ranks")
     for rank in range(8):
-        pieces = []
+        file = 0
         for letter in rows[7 - rank]:
-            if letter.isdigit():
-                pieces += [0] * int(letter)
+            if letter in _PIECES and file < 8:
+                cells[16 * rank + file] = _PIECES[letter]
+                file += 1
+            elif _DIGIT_0 < letter <= _DIGIT_0 + 8:
+                file += letter - _DIGIT_0
             else:
-                pieces.append("pnbrqk".index(letter.lower()) + PAWN | (WHITE if letter.isupper() else BLACK))
-        if len(pieces) != 8:
+                raise ValueError("a rank needs eight squares")
+        if file != 8:
             raise ValueError("a rank needs eight squares")
-        cells[16 * rank : 16 * rank + 8] = bytes(pieces)
     return cells

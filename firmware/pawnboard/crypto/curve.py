@@ -5,11 +5,17 @@ Everything handled is public, so nothing needs to run in constant time.
 """
 
 from . import formulas
-from .engine import Bank
+from .engine import STEPS_PER_SLICE, Bank
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator
+
+_END = bytes((formulas.END,))
+_POWER = [
+    b"".join(formulas.POWER_STEPS[at : at + STEPS_PER_SLICE]) + _END
+    for at in range(0, len(formulas.POWER_STEPS), STEPS_PER_SLICE)
+]
 
 
 def points(count: int) -> Bank:
@@ -24,6 +30,7 @@ class Point:
         self._bank = Bank(formulas.WINDOW)
         self._no_window = points(1)
         self._bank.put(formulas.V, formulas.D)
+        self._bank.put(formulas.ONE, 1)
         self._clear()
 
     def double(self) -> None:
@@ -34,30 +41,28 @@ class Point:
 
     def walk(self, one: Bank, signs: bytes, other: Bank, other_signs: bytes, size: int) -> "Iterator[None]":
         """For each column, doubles and adds from two tables. The lower half of the signs are negatives."""
-        run, first, second = self._bank.run, formulas.DOUBLE_AND_ADD, formulas.ADD
-        for column in range(len(signs)):
+        run, first, second, pause = self._bank.run, formulas.DOUBLE_AND_ADD, formulas.ADD, STEPS_PER_SLICE
+        for column in range(-len(signs), 0):
             index = signs[column] - size
             run(first[index < 0], one, 3 * (~index if index < 0 else index))
             index = other_signs[column] - size
             run(second[index < 0], other, 3 * (~index if index < 0 else index))
-            yield
+            if not ~column % pause:
+                yield
 
     def climb(self, table: Bank, signs: bytes, size: int, other: Bank, digits: bytes) -> "Iterator[None]":
         """A walk whose other point has no table. It is subtracted for a digit of 1, and added for a 2."""
-        run, add = self._bank.run, formulas.ADD
-        steps = (
-            formulas.DOUBLE,
-            formulas.DOUBLE_AND_ADD[True],
-            formulas.DOUBLE_AND_ADD[False],
-            formulas.DOUBLE,
-        )
-        first = -len(signs)
-        for column in range(-len(digits), 0):
-            run(steps[digits[column]], other, 0)
-            if column >= first:
-                index = signs[column] - size
-                run(add[index < 0], table, 3 * (~index if index < 0 else index))
-            if column & 1:
+        run, add, steps, pause = self._bank.run, formulas.ADD, formulas.DIGIT_STEPS, STEPS_PER_SLICE
+        alone = digits[: -len(signs)]  # before the table joins in, one formula can take many digits
+        for at in range(0, len(alone), 3 * pause):
+            run(b"".join([steps[digit] for digit in alone[at : at + 3 * pause]] + [_END]), other, 0)
+            yield
+        single = [step + _END for step in steps]
+        for column in range(-len(signs), 0):
+            run(single[digits[column]], other, 0)
+            index = signs[column] - size
+            run(add[index < 0], table, 3 * (~index if index < 0 else index))
+            if not ~column % pause:
                 yield
 
     def has_small_order(self) -> bool:
@@ -70,7 +75,6 @@ class Point:
         """One stored point, or None if off the curve. As ZIP-215 asks, y may exceed P and x may be -0."""
         bank, stored = self._bank, points(1)
         bank.put(formulas.Y, int.from_bytes(encoded[:31] + bytes((encoded[31] & 127,)), "little"))
-        bank.put(formulas.Z, 1)
         bank.run(formulas.RATIO, stored, 0)
         yield from self._raise()
         bank.run(formulas.ROOT, stored, 0)
@@ -95,19 +99,20 @@ class Point:
         bank.put(formulas.U, 1)
         for index in range(count):
             bank.run(formulas.GATHER, stored, 3 * index)
-            yield
+            if not index % (4 * STEPS_PER_SLICE):
+                yield
         yield from self._raise()
         bank.run(formulas.POWER_TO_INVERSE, self._no_window, 0)
         for index in range(count - 1, -1, -1):
             bank.run(formulas.SCATTER, stored, 3 * index)
-            yield
+            if not index % (2 * STEPS_PER_SLICE):
+                yield
         self._clear()
 
     def _raise(self) -> "Iterator[None]":
-        for piece in formulas.POWER:
+        for piece in _POWER:
             self._bank.run(piece, self._no_window, 0)
             yield
 
     def _clear(self) -> None:
-        for variable in (formulas.X, formulas.Y, formulas.Z, formulas.E, formulas.H):
-            self._bank.put(variable, int(variable in (formulas.Y, formulas.Z)))
+        self._bank.run(formulas.CLEAR, self._no_window, 0)

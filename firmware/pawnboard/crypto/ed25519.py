@@ -1,7 +1,7 @@
 """Ed25519 verification by the rules of ZIP-215: S < L, A and R decode, and [8]([S]B - [k]A - R) is neutral.
 
 Both B and the opponent's key A stay the same for a whole game, so each gets a comb table. A scalar is
-written with the digits +1 and -1 and cut into _TEETH rows. Each column then names one table entry, or its
+written with the digits +1 and -1 and cut into TEETH rows. Each column then names one table entry, or its
 negative, and a check costs one doubling and two additions a column instead of some 250 doublings.
 A check that comes before A's table is ready does those doublings, which is quicker than building it.
 Scalars are taken modulo L even if A has a part of small order: the factor 8 wipes that part out.
@@ -9,7 +9,7 @@ Scalars are taken modulo L even if A has a part of small order: the factor 8 wip
 
 from . import sha512
 from .curve import Point, points
-from .engine import STEPS_PER_SLICE, transpose
+from .engine import STEPS_PER_SLICE, TEETH, transpose
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,16 +24,15 @@ _L = 2**252 + 27742317777372353535851937790883648493
 _BASE = b"\x58" + b"\x66" * 31
 
 _BITS = 253
-_TEETH = 6
-_COLUMNS = -(-_BITS // _TEETH)
-_ENTRIES = 1 << (_TEETH - 1)
-_ALL_ONES = ((1 << _TEETH * _COLUMNS) - 1) % _L
+_COLUMNS = -(-_BITS // TEETH)
+_ENTRIES = 1 << (TEETH - 1)
+_ALL_ONES = ((1 << TEETH * _COLUMNS) - 1) % _L
 
 
 def _columns(scalar: int) -> bytes:
     """A byte for each column, highest first. Its bit n is set if the digit in row n is +1."""
     twice = (scalar + _ALL_ONES) % _L
-    return transpose((twice + _L if twice & 1 else twice) >> 1, _TEETH, _COLUMNS)
+    return transpose((twice + _L if twice & 1 else twice) >> 1, TEETH, _COLUMNS)
 
 
 def _digits(scalar: int) -> bytes:
@@ -41,28 +40,27 @@ def _digits(scalar: int) -> bytes:
     return transpose(3 * scalar >> 1 << _BITS | scalar >> 1, 2, _BITS)
 
 
-def _table(encoded: bytes) -> "Generator[None, None, Bank | None]":
+def _table(first: "Bank | None") -> "Generator[None, None, Bank | None]":
     """Entry n is the top tooth, plus or minus each other one by the bits of n. None if there is no point."""
-    point = Point()
-    first = yield from point.decode(encoded)
     if first is None:
         return None
-
-    teeth = points(2 * _TEETH)  # each tooth, then its double
+    point = Point()
+    teeth = points(2 * TEETH)  # each tooth, then its double
     point.add(first, 0)
-    for tooth in range(_TEETH):
-        for column in range(_COLUMNS if tooth < _TEETH - 1 else 2):
+    for tooth in range(TEETH):
+        for column in range(_COLUMNS if tooth < TEETH - 1 else 2):
             if column < 2:
                 point.park(teeth, 2 * tooth + column)
             point.double()
-            if not column % 3:
+            if not column % (3 * STEPS_PER_SLICE):
                 yield
-    yield from point.settle(teeth, 2 * _TEETH)
+    yield from point.settle(teeth, 2 * TEETH)
 
     entries = points(_ENTRIES)
-    for tooth in range(_TEETH):
-        point.add(teeth, 2 * tooth, tooth < _TEETH - 1)
-        yield
+    for tooth in range(TEETH):
+        point.add(teeth, 2 * tooth, tooth < TEETH - 1)
+        if not tooth % STEPS_PER_SLICE:
+            yield
     point.park(entries, 0)
     for step in range(1, _ENTRIES):
         # In Gray code order, each entry differs from the last in the sign of one tooth.
@@ -71,21 +69,10 @@ def _table(encoded: bytes) -> "Generator[None, None, Bank | None]":
             tooth += 1
         point.add(teeth, 2 * tooth + 1, not index >> tooth & 1)
         point.park(entries, index)
-        yield
+        if not step % STEPS_PER_SLICE:
+            yield
     yield from point.settle(entries, _ENTRIES)
     return entries
-
-
-def _sliced(steps: "Generator[None, None, _Result]") -> "Generator[None, None, _Result]":
-    """Pauses only as often as the engine needs: a pause costs the caller as much as a fast step."""
-    try:
-        while True:
-            for _ in range(STEPS_PER_SLICE):
-                next(steps)
-            yield
-    except StopIteration as finished:
-        result: _Result = finished.value
-        return result
 
 
 def _finish(steps: "Generator[None, None, _Result]") -> "_Result":
@@ -97,7 +84,7 @@ def _finish(steps: "Generator[None, None, _Result]") -> "_Result":
         return result
 
 
-_base_table = _finish(_table(_BASE))
+_base_table = _finish(_table(_finish(Point().decode(_BASE))))
 
 
 class Verifier:
@@ -105,8 +92,9 @@ class Verifier:
 
     def __init__(self, public_key: bytes) -> None:
         self._public_key = bytes(public_key)
+        self._point: Bank | None = None
         self._table: Bank | None = None
-        self._building = _sliced(self._build())
+        self._building = self._build()
 
     def prepare(self) -> "Iterator[None]":
         """Builds the key's table, carrying on from wherever that was left."""
@@ -114,11 +102,12 @@ class Verifier:
             yield
 
     def check(self, message: bytes, signature: bytes) -> "Generator[None, None, bool]":
-        return _sliced(self._check(bytes(message), bytes(signature)))
+        return self._check(bytes(message), bytes(signature))
 
     def _build(self) -> "Generator[None, None, None]":
         if len(self._public_key) == 32:
-            self._table = yield from _table(self._public_key)
+            self._point = yield from Point().decode(self._public_key)
+            self._table = yield from _table(self._point)
 
     def _check(self, message: bytes, signature: bytes) -> "Generator[None, None, bool]":
         s = int.from_bytes(signature[32:], "little")
@@ -133,7 +122,7 @@ class Verifier:
         if self._table:
             yield from point.walk(_base_table, _columns(s), self._table, _columns(minus_k), _ENTRIES)
         else:
-            other = yield from point.decode(self._public_key)
+            other = self._point or (yield from point.decode(self._public_key))
             if other is None:
                 return False
             yield from point.climb(_base_table, _columns(s), _ENTRIES, other, _digits(minus_k))

@@ -8,8 +8,8 @@ TYPE_CHECKING = False
 _IS_ARM_PICO = sys.platform == "rp2" and 4 <= sys.implementation._mpy >> 10 & 15 <= 8
 
 if not TYPE_CHECKING and _IS_ARM_PICO:
-    from .thumb import STEPS_PER_SLICE, Bank, compress, transpose
+    from .thumb import STEPS_PER_SLICE, TEETH, Bank, compress, transpose
 else:
-    from .portable import STEPS_PER_SLICE, Bank, compress, transpose
+    from .portable import STEPS_PER_SLICE, TEETH, Bank, compress, transpose
 
-__all__ = ["STEPS_PER_SLICE", "Bank", "compress", "transpose"]
+__all__ = ["STEPS_PER_SLICE", "TEETH", "Bank", "compress", "transpose"]

@@ -14,8 +14,8 @@ ROOT_OF_MINUS_ONE = pow(2, (P - 1) // 4, P)
 PLUS, MINUS, TIMES, SQUARED, END = range(5)
 _OPERATORS = "+-*^"  # `x = y ^ 5` squares five times over
 
-_VARIABLES = "0xyzabcdefghuvwpqr"  # nothing writes to `0`, and `v` holds D
-X, Y, Z, A, B, E, H, U, V, WINDOW = [_VARIABLES.index(name) for name in "xyzabehuvp"]
+_VARIABLES = "01xyzabcdefghuvwpqr"  # no formula writes to `0` or `1`, or to `v`, which holds D
+ONE, X, Y, A, B, U, V, WINDOW = [_VARIABLES.index(name) for name in "1xyabuvp"]
 
 
 def formula(text: str) -> bytes:
@@ -40,9 +40,12 @@ _SUM = (
     "e = b - a; h = b + a; {2} = d - c; {3} = d + c;" + _FINISH
 )
 _ADD_OR_SUBTRACT = (_SUM.format("q", "p", "f", "g"), _SUM.format("p", "q", "g", "f"))
+CLEAR = formula("x = 0 + 0; y = 1 + 0; z = 1 + 0; e = 0 + 0; h = 0 + 0")
 DOUBLE = formula(_DOUBLE)
 ADD = tuple([formula(text) for text in _ADD_OR_SUBTRACT])  # by whether the stored point is negated
 DOUBLE_AND_ADD = tuple([formula(_DOUBLE + ";" + text) for text in _ADD_OR_SUBTRACT])
+# By a digit of the non-adjacent form. These lack their END, so that a row of them can be joined into one.
+DIGIT_STEPS = tuple([code[:-1] for code in (DOUBLE, DOUBLE_AND_ADD[True], DOUBLE_AND_ADD[False], DOUBLE)])
 
 # w = u ** (2**252 - 3), the heart of both inverse and square root, in pieces of about equal work.
 _POWER = (
@@ -59,11 +62,11 @@ _POWER = (
     "w = w ^ 25",
     "w = w ^ 25; w = w * a; w = w ^ 2; w = w * u",
 )
-POWER = tuple([formula(piece) for piece in _POWER])
+POWER_STEPS = tuple([formula(piece)[:-1] for piece in _POWER])
 POWER_TO_INVERSE = formula("w = w ^ 3; a = u ^ 1; a = a * u; w = w * a")
 
 # x² = g/h. If that has a root, either x or x·√-1 is one, and then either `a` or `b` is zero.
-RATIO = formula("a = y ^ 1; g = a - z; h = a * v; h = h + z; u = g * h")
+RATIO = formula("a = y ^ 1; g = a - 1; h = a * v; h = h + 1; u = g * h")
 ROOT = formula("x = g * w; c = x ^ 1; c = c * h; a = c - g; b = c + g")
 TURN = formula("x = x * a")
 NEGATE = formula("x = 0 - x")

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
 STEPS_PER_SLICE = 1  # a step is some 25 multiplications
+TEETH = 6  # of a comb table. Big integers take more room than machine words.
 
 _LOW_255 = 2**255 - 1
 _LOW_64 = 2**64 - 1

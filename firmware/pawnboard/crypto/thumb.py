@@ -9,7 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-STEPS_PER_SLICE = 6
+STEPS_PER_SLICE = 8
+TEETH = 7  # of a comb table. Each one more doubles its size.
 
 # `call` branches to the address in r3 (`blx r3`) and keeps r4 to r7. Compiling it here keeps our files free
 # of native code, so that the same ones load on every processor.
@@ -17,6 +18,7 @@ _scope: "dict[str, Callable[..., int]]" = {}
 exec("@micropython.asm_thumb\ndef call(r0, r1, r2, r3):\n data(2, 0x4798)\n mov(r0, 0)", _scope)
 _call = _scope["call"]
 _code = addressof(CODE) + 1  # an odd address says that the code is Thumb
+_run = _code + RUN_AT
 
 
 class Bank:
@@ -31,7 +33,7 @@ class Bank:
         self._slots[32 * slot : 32 * slot + 32] = value.to_bytes(32, "little")
 
     def run(self, formula: bytes, window: "Bank", start: int) -> None:
-        _call(self._address, formula, window._address + 32 * start, _code + RUN_AT)
+        _call(self._address, formula, window._address + 32 * start, _run)
 
 
 def transpose(number: int, row_count: int, column_count: int) -> bytes:
@@ -50,4 +52,4 @@ def compress(state: bytearray, block: bytes, constants: bytes) -> "Iterator[None
     scratch[:128] = block
     scratch[-64:] = state
     _call(state, scratch, constants, _code + COMPRESS_AT)
-    yield
+    return iter(())  # too quick to be worth a pause
