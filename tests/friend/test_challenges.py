@@ -101,9 +101,9 @@ async def test_challenges_that_cross_on_other_terms_are_pointed_out_to_both(ann,
 
 
 def test_nobody_can_pass_for_a_friend_by_taking_their_fingerprint_for_a_name(ann):
-    Friends(ann).remember(b"b" * 32, "Ben", {})
+    Friends(ann).remember(b"b" * 32, "Ben", friend.Endpoints().to_json())
     fingerprint = Friends(ann).find("Ben").fingerprint
-    Friends(ann).remember(b"c" * 32, fingerprint, {})
+    Friends(ann).remember(b"c" * 32, fingerprint, friend.Endpoints().to_json())
     with pytest.raises(PawnbridgeError, match="Several"):
         Friends(ann).find(fingerprint)
 

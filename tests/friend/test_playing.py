@@ -236,7 +236,7 @@ async def test_a_damaged_record_or_a_lost_key_is_named(ann, ben):
     with sqlite3.connect(ann.database.path) as sql:
         sql.execute("DELETE FROM records WHERE seq = 1 AND color = 1")
     ben.vault.remove("device-key")
-    for home, complaint in ((ann, "is damaged"), (ben, "another device key")):
+    for home, complaint in ((ann, "is damaged"), (ben, "device-key.json is missing")):
         with pytest.raises(PawnbridgeError, match=complaint):
             async with resumed(home) as seat:
                 await seat.ended()

@@ -11,10 +11,9 @@ from typer.core import TyperGroup
 
 from pawnbridge import __version__
 from pawnbridge.cli import commands
+from pawnbridge.cli.problems import MAX_ERROR_CHARS
 from pawnbridge.errors import explain
 from pawnbridge.support.text import printable
-
-MAX_ERROR_CHARS = 2000
 
 
 class _InOrderOfUse(TyperGroup):

@@ -29,6 +29,7 @@ async def serve(home: Home, address: Address, board: str | None, trace: Path | N
         # Or `serve &` would be suspended as it looks for typed lines.
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
     with sole_daemon(home):
+        home.database.check()
         async with Bridge(home) as bridge, Screen("json" if as_json else "text") as screen:
             daemon = Daemon(bridge, board)
             site = DaemonSite(daemon)

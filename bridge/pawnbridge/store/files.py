@@ -36,7 +36,12 @@ def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
         (os.replace if overwrite else os.link)(draft, path)
     finally:
         Path(draft).unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    """Makes new names in it outlast a power cut."""
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         os.fsync(folder)
         os.close(folder)

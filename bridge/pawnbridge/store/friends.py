@@ -8,6 +8,7 @@ from typing import Any
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.pawnshake.keys import fingerprint
 from pawnbridge.store.home import Home
+from pawnbridge.store.values import read_endpoints
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 MIN_FINGERPRINT_CHARS = 4
@@ -32,7 +33,10 @@ class Friends:
     def all(self) -> list[Friend]:
         """The most recently played first."""
         rows = self._database.query("SELECT * FROM friends ORDER BY last_played DESC")
-        return [Friend(key, name, json.loads(endpoints), played) for key, name, endpoints, played in rows]
+        return [
+            Friend(key, name, read_endpoints(self._database, f"Friend {name}", endpoints), played)
+            for key, name, endpoints, played in rows
+        ]
 
     def named(self, name: str) -> list[Friend]:
         return [friend for friend in self.all() if friend.name.casefold() == name.casefold()]

@@ -4,7 +4,7 @@ import json
 import secrets
 import sqlite3
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -14,8 +14,16 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game, Outcome, TimeControl
 from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.store.database import Database, StoreError
+from pawnbridge.store.schema import moves_checksum
+from pawnbridge.store.values import read_detail
 
 _SELECT = "SELECT games.*, id IN (SELECT game FROM pending_moves) AS has_pending_move FROM games"
+_COLUMN_TYPES: dict[str, Any] = {
+    **dict.fromkeys(("id", "kind", "white", "black", "start_fen"), str),
+    **dict.fromkeys(("started", "updated"), float),
+    **dict.fromkeys(("color", "initial_ms", "increment_ms"), int | None),
+    "ply_count": int,
+}
 
 
 @dataclass(frozen=True)
@@ -74,6 +82,7 @@ class Games:
         """
         result, reason = (game.outcome.result, game.outcome.reason) if game.outcome else (None, None)
         closed = game.outcome is not None if closed is None else closed
+        checksum = moves_checksum(game.start_fen, (ply.move.uci() for ply in game.plies))
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM moves WHERE game = ? AND ply > ?", (game.id, unchanged))
             sql.executemany(
@@ -84,22 +93,29 @@ class Games:
                 ],
             )
             sql.execute(
-                "UPDATE games SET updated = ?, ply_count = ?, result = ?, reason = ?, closed = ?"
-                " WHERE id = ?",
-                (time.time(), len(game.plies), result, reason, closed, game.id),
+                "UPDATE games SET updated = ?, ply_count = ?, result = ?, reason = ?, closed = ?,"
+                " checksum = ? WHERE id = ?",
+                (time.time(), len(game.plies), result, reason, closed, checksum, game.id),
             )
 
     def discard_if_empty(self, game_id: str) -> None:
         with self._database.transaction() as sql:
             sql.execute("DELETE FROM games WHERE id = ? AND ply_count = 0", (game_id,))
 
-    def entries(self, *, open_only: bool = False, limit: int = -1, offset: int = 0) -> Iterator[StoredGame]:
-        """The most recently played first."""
+    def entries(
+        self,
+        *,
+        open_only: bool = False,
+        limit: int = -1,
+        offset: int = 0,
+        on_damage: Callable[[StoreError], None] | None = None,
+    ) -> Iterator[StoredGame]:
+        """The most recently played first. With `on_damage`, a damaged game goes there and the rest follow."""
         rows = self._database.query(
             f"{_SELECT} {'WHERE NOT closed' * open_only} ORDER BY updated DESC LIMIT ? OFFSET ?",
             (limit, offset),
         )
-        return map(_entry, rows)
+        return self._entries(rows, on_damage)
 
     def last_on_a_table(self, *, unfinished: bool = False, limit: int = -1) -> Iterator[StoredGame]:
         """The latest first. A friend's move in another game does not change this order."""
@@ -109,7 +125,7 @@ class Games:
             " ORDER BY coalesce(on_table_at, updated) DESC LIMIT ?",
             (limit,),
         )
-        return map(_entry, rows)
+        return map(self._entry, rows)
 
     def kinds(self) -> set[str]:
         return {row[0] for row in self._database.query("SELECT DISTINCT kind FROM games")}
@@ -123,7 +139,7 @@ class Games:
 
     def get(self, game_id: str) -> StoredGame | None:
         rows = self._database.query(f"{_SELECT} WHERE id = ?", (game_id,))
-        return _entry(rows[0]) if rows else None
+        return self._entry(rows[0]) if rows else None
 
     def find(self, id_start: str | None) -> StoredGame:
         """The game whose id starts so, or with None the latest."""
@@ -139,28 +155,61 @@ class Games:
         if len(rows) != 1:
             problem = "Several games have ids that start" if rows else "No game has an id that starts"
             raise PawnbridgeError(f"{problem} with {id_start!r}. See `pawnbridge games list`.")
-        return _entry(rows[0])
+        return self._entry(rows[0])
 
     def load(self, entry: StoredGame) -> Game:
         return replace(entry.heading, plies=tuple(make_ply(*played) for played in self.moves(entry)))
 
     def moves(self, entry: StoredGame) -> Iterator[tuple[chess.Board, chess.Move, int | None]]:
         """Each move with the position before it and the mover's time left. The one board is used again."""
-        board = chess.Board(entry.heading.start_fen)
-        for ply, uci, clock_ms in self._database.query(
-            "SELECT ply, uci, clock_ms FROM moves WHERE game = ? ORDER BY ply", (entry.id,)
-        ):
+        board, what = chess.Board(entry.heading.start_fen), f"Game {entry.id}"
+        # One query, so that a move stored meanwhile is in both the moves and their checksum, or in neither.
+        rows = self._database.query(
+            "SELECT ply, uci, clock_ms, ply_count, checksum FROM games LEFT JOIN moves ON game = id"
+            " WHERE id = ? ORDER BY ply",
+            (entry.id,),
+        )
+        played = [row for row in rows if row["ply"] is not None]
+        for ply, uci, clock_ms, *_ in played:
             try:
                 move = board.parse_uci(uci)
-            except ValueError as error:
-                raise StoreError(
-                    f"Game {entry.id} in {self._database.path} is damaged at ply {ply}. Restore a backup."
-                ) from error
+            except (ValueError, TypeError):
+                move = chess.Move.null()
+            if not move or not isinstance(clock_ms, int | None):
+                raise self._database.damage(what, f"ply {ply} cannot be read")
             yield board, move, clock_ms
             board.push(move)
+        checksum = moves_checksum(entry.heading.start_fen, (row["uci"] for row in played))
+        if rows and (rows[0]["ply_count"], rows[0]["checksum"]) != (len(played), checksum):
+            raise self._database.damage(what, "its moves or its first position are not as they were stored")
+
+    def _entries(
+        self, rows: Iterable[sqlite3.Row], on_damage: Callable[[StoreError], None] | None
+    ) -> Iterator[StoredGame]:
+        for row in rows:
+            try:
+                yield self._entry(row)
+            except StoreError as error:
+                if on_damage is None:
+                    raise
+                on_damage(error)
+
+    def _entry(self, row: sqlite3.Row) -> StoredGame:
+        what = f"Game {row['id']}"
+        for column, kind in _COLUMN_TYPES.items():
+            if not isinstance(row[column], kind):
+                raise self._database.damage(what, f"`{column}` cannot be read")
+        if row["result"] not in (None, "1-0", "0-1", "1/2-1/2", "*"):
+            raise self._database.damage(what, "its result cannot be read")
+        try:
+            if row["start_fen"] != chess.STARTING_FEN:
+                chess.Board(row["start_fen"])
+        except ValueError as error:
+            raise self._database.damage(what, "its first position is no FEN") from error
+        return _stored_game(row, read_detail(self._database, what, row["detail"]))
 
 
-def _entry(row: sqlite3.Row) -> StoredGame:
+def _stored_game(row: sqlite3.Row, detail: dict[str, Any]) -> StoredGame:
     heading = Game(
         row["id"],
         None if row["color"] is None else bool(row["color"]),
@@ -177,6 +226,6 @@ def _entry(row: sqlite3.Row) -> StoredGame:
         row["updated"],
         row["ply_count"],
         bool(row["closed"]),
-        json.loads(row["detail"]),
+        detail,
         bool(row["has_pending_move"]),
     )

@@ -24,6 +24,7 @@ class Home:
         platform = platformdirs.PlatformDirs("pawnbridge", appauthor=False)
         self.folder = Path(chosen or platform.user_data_dir).expanduser()
         self.settings_path = Path(chosen or platform.user_config_dir).expanduser() / "settings.toml"
+        self.database_path = self.folder / "games.sqlite3"
         self.vault = Vault(self.folder / "keys")
         self._settings_stamp: int | None = None
 
@@ -50,7 +51,7 @@ class Home:
     @cached_property
     def database(self) -> Database:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        return Database(self.folder / "games.sqlite3")
+        return Database(self.database_path)
 
     @cached_property
     def games(self) -> Games:
@@ -59,6 +60,12 @@ class Home:
     @cached_property
     def resume_states(self) -> ResumeStates:
         return ResumeStates(self.database)
+
+    def for_another_thread(self) -> "Home":
+        """The same folders. A connection to the database serves one thread only."""
+        other = Home(self.folder)
+        other.settings_path = self.settings_path
+        return other
 
     def close(self) -> None:
         if "database" in vars(self):

@@ -1,7 +1,8 @@
 """The database's tables. Step n takes a database from version n - 1 to n; released steps never change."""
 
 import sqlite3
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -27,6 +28,18 @@ def _resume_states_from_keys(sql: sqlite3.Connection, folder: Path) -> list[Path
             (f"game-aside-{game}" in aside, trusted_at.get(game), game),
         )
     return list(map(vault.path, ["pieces", *aside]))
+
+
+def moves_checksum(start_fen: str, ucis: Iterable[str]) -> int:
+    """SQLite has no checksums, and a damaged move may well be another legal one."""
+    return zlib.crc32(" ".join(map(str, (start_fen, *ucis))).encode())
+
+
+def _add_checksums(sql: sqlite3.Connection, _: Path) -> list[Path]:
+    for game, start_fen in sql.execute("SELECT id, start_fen FROM games").fetchall():
+        ucis = (row[0] for row in sql.execute("SELECT uci FROM moves WHERE game = ? ORDER BY ply", (game,)))
+        sql.execute("UPDATE games SET checksum = ? WHERE id = ?", (moves_checksum(start_fen, ucis), game))
+    return []
 
 
 STEPS: list[list[str | Conversion]] = [
@@ -87,6 +100,8 @@ STEPS: list[list[str | Conversion]] = [
         ) WITHOUT ROWID""",
     ],
     [
+        "ALTER TABLE games ADD COLUMN checksum INTEGER",
+        _add_checksums,
         "CREATE INDEX open_games ON games (kind) WHERE NOT closed",
         """CREATE TABLE resume_states (
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,

@@ -11,7 +11,7 @@ from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
 from pawnbridge.support.addresses import lan_address
 
-_NAME = "serve"
+DAEMON = "serve"
 
 
 @dataclass(frozen=True)
@@ -26,30 +26,30 @@ class Announcement:
 
 @contextmanager
 def sole_daemon(home: Home) -> Iterator[None]:
-    lock = ProcessLock(home, _NAME)
+    lock = ProcessLock(home, DAEMON)
     if not lock.take():
         daemon = announcement(home)
         where = f"Its page is at {daemon.url}" if daemon else "It is just starting."
         raise PawnbridgeError(f"`pawnbridge serve` is running already. {where}")
     try:
-        home.vault.remove(_NAME)  # left by a crash
+        home.vault.remove(DAEMON)  # left by a crash
         yield
     finally:
-        home.vault.remove(_NAME)
+        home.vault.remove(DAEMON)
         lock.release()
 
 
 def is_daemon_running(home: Home) -> bool:
-    return ProcessLock(home, _NAME).held_elsewhere()
+    return ProcessLock(home, DAEMON).held_elsewhere()
 
 
 def announce(home: Home, daemon: Announcement) -> None:
-    home.vault.put(_NAME, asdict(daemon))
+    home.vault.put(DAEMON, asdict(daemon))
 
 
 def announcement(home: Home) -> Announcement | None:
     """None unless a daemon runs, and is past its start."""
-    stored = is_daemon_running(home) and home.vault.get(_NAME)
+    stored = is_daemon_running(home) and home.vault.get(DAEMON)
     return Announcement(**stored) if stored else None
 
 

@@ -24,6 +24,7 @@ from pawnbridge.store.database import StoreError
 from pawnbridge.store.files import read_text
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.store.values import read_endpoints
 
 KIND = "friend"
 OFFER_END_S = 7 * 86_400
@@ -92,7 +93,8 @@ class SignedGames:
 
     def details(self, game_id: str) -> ConnectionDetails:
         row = self._row(game_id)
-        return ConnectionDetails(row["secret"], json.loads(row["place"]), row["origin"])
+        endpoints = read_endpoints(self._database, f"Game {game_id}", row["place"])
+        return ConnectionDetails(row["secret"], endpoints, row["origin"])
 
     def opponents_fingerprint(self, entry: StoredGame) -> str:
         genesis = parse(self._row(entry.id)["genesis"], Genesis.read)
@@ -127,9 +129,7 @@ class SignedGames:
             evidence = [parse(row["evidence"], Fork.read) for row in forks]
             return RecordLog.rebuild(parse(genesis, Genesis.read), white, black, evidence)
         except Invalid as error:
-            raise StoreError(
-                f"Game {game_id} in {self._database.path} is damaged: {error}. Restore a backup."
-            ) from error
+            raise self._database.damage(f"Game {game_id}", error) from error
 
     def _row(self, game_id: str) -> sqlite3.Row:
         rows = self._database.query("SELECT * FROM signed_games WHERE game = ?", (game_id,))

@@ -16,13 +16,13 @@ MAX_BYTES = 1 << 20
 
 class Vault:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
+        self.folder = folder
 
     def path(self, name: str) -> Path:
-        return self._folder / f"{quote(name, safe='')}.json"
+        return self.folder / f"{quote(name, safe='')}.json"
 
     def names(self, prefix: str) -> list[str]:
-        stored = (unquote(path.stem) for path in self._folder.glob("*.json"))
+        stored = (unquote(path.stem) for path in self.folder.glob("*.json"))
         return sorted(name for name in stored if name.startswith(prefix))
 
     def get(self, name: str) -> Any:

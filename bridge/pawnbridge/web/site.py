@@ -22,6 +22,7 @@ from pawnbridge.support.fields import Fields
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 from pawnbridge.table.table import Table
 from pawnbridge.web.archive import archive_routes
+from pawnbridge.web.backup import backup_routes
 from pawnbridge.web.clients import Clients
 from pawnbridge.web.new_game import NewGame
 from pawnbridge.web.sensors import sensors_shape
@@ -69,6 +70,7 @@ class DaemonSite:
         token, self.is_on_network = lasting_token(home), not is_loopback(address.host)
         clients = Clients(self._daemon, secret)
         routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home), *clients.routes()]
+        routes += backup_routes(home)
         async with serving("index.html", self._feed, routes, address, token, secret) as bound:
             shown = Address(lan_address(), bound.port) if bound.host in _EVERYWHERE else bound
             self._url = f"http://{shown}/?token={token}"

@@ -1,9 +1,11 @@
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from pawnbridge.cli.options import GAMES, JsonOption
+from pawnbridge.cli.problems import reporting
 
 commands = typer.Typer()
 games = typer.Typer(no_args_is_help=True)
@@ -24,9 +26,9 @@ def list_games(as_json: JsonOption = False) -> None:
     from pawnbridge.console.lines import print_json
     from pawnbridge.store.home import Home
 
-    with Home() as home:
+    with Home() as home, reporting() as report:
         entry = None
-        for entry in home.games.entries():
+        for entry in home.games.entries(on_damage=report):
             game = entry.heading
             result = game.outcome.result if game.outcome else "*"
             if as_json:
@@ -40,7 +42,7 @@ def list_games(as_json: JsonOption = False) -> None:
                 print_json({"game": entry.id, "started": entry.started, **names, **state})
             else:
                 print(f"{entry.id[:8]}  {result:7}  {wording.players(game):32}  {wording.summary(entry)}")
-        if entry is None:
+        if entry is None and not home.games.kinds():
             print("No game is stored yet. Start one with `pawnbridge host`.", file=sys.stderr)
 
 
@@ -62,19 +64,27 @@ def export(
 
     from pawnbridge.opponents.kinds import kind_title
     from pawnbridge.pgn import stored_pgn
+    from pawnbridge.store.database import StoreError
     from pawnbridge.store.home import Home
     from pawnbridge.store.signed import export_signed
 
     if every and (game or signed):
         raise typer.BadParameter("It goes with neither a game's id nor --signed.", param_hint="--all")
-    with Home() as home:
-        entry = home.games.find(game)
-        # Made before the file is opened, so that a failure does not empty it.
-        one = export_signed(home, entry) if signed else stored_pgn(home.games, entry, kind_title(entry.kind))
-        texts = (
-            (stored_pgn(home.games, each, kind_title(each.kind)) + "\n" for each in home.games.entries())
-            if every
-            else [one]
-        )
+
+    def every_text() -> Iterator[str]:
+        for each in home.games.entries(on_damage=report):
+            try:
+                yield stored_pgn(home.games, each, kind_title(each.kind)) + "\n"
+            except StoreError as error:
+                report(error)
+
+    with Home() as home, reporting() as report:
+        # Whatever can fail as a whole does so before the file is opened, and so does not empty it.
+        if every and home.games.kinds():
+            texts = every_text()
+        else:
+            entry = home.games.find(game)
+            title = kind_title(entry.kind)
+            texts = iter([export_signed(home, entry) if signed else stored_pgn(home.games, entry, title)])
         with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file:
             file.writelines(texts)
