@@ -8,7 +8,7 @@ from pathlib import Path
 
 import chess
 
-from pawnbridge.boards.base import Board, BoardEvent, Connected, Disconnected
+from pawnbridge.boards.base import Board, BoardEvent, ButtonPressed, Connected, Disconnected
 from pawnbridge.boards.discovery import open_board
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light, Picture, turned_round
@@ -27,7 +27,10 @@ class ConnectedBoard:
     name: str
     senses: Senses
 
-    def __init__(self, board: Board, options: ReaderOptions) -> None:
+    def __init__(self, board: Board, options: ReaderOptions, hold_s: float) -> None:
+        self.seen: chess.Move | None = None
+        self._hold_s = hold_s
+        self._readers: list[MoveReader] = []
         self.connected = False
         self._board, self._options, self._turned = board, options, bool(options.turned)
         self._latest: Reading | Exception | None = None
@@ -44,23 +47,38 @@ class ConnectedBoard:
                     squares = reading.squares
                     yield replace(reading, squares=squares[::-1]) if self._turned else reading
 
-    async def moves(self, start: chess.Board | None = None) -> AsyncIterator[chess.Move]:
-        """Both sides' moves, until none is legal. The LEDs lead the pieces to `start`, and show mistakes."""
+    async def moves(
+        self, start: chess.Board | None = None, hold: float | None = None
+    ) -> AsyncIterator[chess.Move]:
+        """Both sides' moves, until none is legal. The LEDs lead the pieces to `start`, and show mistakes.
+
+        A move comes once it has stood for `hold` seconds, or the other side has begun its reply.
+        """
         position = start.copy(stack=False) if start else chess.Board()
-        reader = MoveReader(position, None, self.senses, self._scan_ms, self._options)
+        hold_ms = round(1000 * (self._hold_s if hold is None else hold))
+        reader = MoveReader(position, None, self.senses, self._scan_ms, self._options, hold_ms=hold_ms)
+        self._readers.append(reader)
         try:
             async with aclosing(self._every_reading()) as readings:
                 while any(reader.position.legal_moves):
                     findings = reader.see(await anext(readings))
                     self._board.read_at(reader.deadline)
                     self._turned, self._guidance = reader.turned, reader.guidance.picture
+                    self.seen = reader.seen.move if reader.seen else None
                     self.light(self._picture)
                     for finding in findings:
                         if isinstance(finding, Made):
                             yield finding.move
         finally:
-            self._guidance = {}
+            self._readers.remove(reader)
+            self._guidance, self.seen = {}, None
             self.light(self._picture)
+
+    def send(self) -> None:
+        """Ends the hold of the move that stands on the board, as a clock's lever or a button does."""
+        for reader in self._readers:
+            reader.end_hold()
+            self._board.read_at(reader.deadline)
 
     def light(self, squares: Mapping[chess.Square, Light] | Iterable[chess.Square] = ()) -> None:
         """Replaces what the last call lit. Squares that come without a Light get HINT."""
@@ -102,6 +120,8 @@ class ConnectedBoard:
                 self.connected = False
                 if self._latest is None:
                     self._pass_on(PawnbridgeError(why))
+            case ButtonPressed():
+                self.send()
             case Reading():
                 self._pass_on(event)
 
@@ -118,7 +138,7 @@ async def connect_board(
     """`board` is what --board takes. Raises PawnbridgeError if it does not answer."""
     with Home(Path(home) if home else None) as opened_home:
         opened = await open_board(board, opened_home, wait=False)
-        connected = ConnectedBoard(opened, reader_options(opened_home.settings))
+        connected = ConnectedBoard(opened, reader_options(opened_home.settings), opened_home.settings.hold)
     if not opened.has_pieces:
         raise PawnbridgeError("`screen` has no sensors to read. Name a board, or use `virtual`.")
     async with in_background(connected._run()):

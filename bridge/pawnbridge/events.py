@@ -128,6 +128,14 @@ class NextStep(Event):
 
 
 @dataclass(frozen=True)
+class MoveSeen(Event):
+    """A move stands on the board, and is sent when its hold ends. `move` is None once it has moved on."""
+
+    move: chess.Move | None
+    san: str = ""
+
+
+@dataclass(frozen=True)
 class Changed(Event):
     """`Table.view()` or the list of games may look different now."""
 
@@ -140,6 +148,15 @@ class Challenged(Event):
     name: str
     color: chess.Color | None  # ours; None for by lot
     time_control: TimeControl | None
+
+
+@dataclass(frozen=True)
+class HeldMove:
+    """A move that is seen, and not sent yet."""
+
+    move: chess.Move
+    hold_ms: int | None  # None if it waits to be confirmed
+    due: float | None  # in `time.monotonic()` seconds
 
 
 @dataclass(frozen=True)
@@ -162,3 +179,4 @@ class View:
     setting_up: bool  # the pieces are being led to the position, and no move is read
     chats: bool
     prompt: Prompt
+    held: HeldMove | None = None

@@ -17,6 +17,7 @@ from pawnbridge.events import (
     Invite,
     Listening,
     Moved,
+    MoveSeen,
     NextStep,
     Notice,
     Offered,
@@ -84,6 +85,8 @@ def _event_fields(event: Event) -> Json | None:
             return {"event": "guidance", "text": words, "choices": [move.uci() for move in choices]}
         case Prompt(words, picture, study):
             return {"event": "prompt", "text": words, "lights": _lights_shape(picture), "study": study}
+        case MoveSeen(move, san):
+            return {"event": "seen", "uci": move.uci() if move else None, "san": san}
         case Attached():
             return {"event": "table"}
         case Challenged(name, color, time_control):
@@ -115,6 +118,7 @@ def view_shape(view: View) -> Json:
             position, view.lights if view.board else view.prompt.picture, game.color if game else None
         ),
         "seen": by_name(view.differences),
+        "held": _held_shape(view),
         "headline": wording.headline(view),
         "words": wording.sentence(view.words or view.prompt.words),
         "study": view.prompt.study,
@@ -127,6 +131,17 @@ def view_shape(view: View) -> Json:
         "aside": view.aside,
         "chats": view.chats,
         "game": game and _game_shape(game),
+    }
+
+
+def _held_shape(view: View) -> Json | None:
+    if (held := view.held) is None:
+        return None
+    return {
+        "uci": held.move.uci(),
+        "san": view.position.san(held.move),
+        "hold_ms": held.hold_ms,
+        "left_ms": None if held.due is None else max(0, round((held.due - time.monotonic()) * 1000)),
     }
 
 

@@ -96,6 +96,9 @@ def headline(view: View) -> str:
     if game.color is None:
         return f"{chess.COLOR_NAMES[view.position.turn].title()} to move"
     opponent = name_of(game, not game.color)
+    if view.held:
+        san = view.position.san(view.held.move)
+        return f"Send {san}?" if view.held.due is None else f"Sending {san} in a moment"
     if game.draw_offer == (not game.color):
         return f"{opponent} offers a draw"
     if game.takeback_offer == (not game.color):

@@ -279,6 +279,10 @@ def test_the_clock_is_put_right_when_it_shows_other_times_and_its_buttons_are_re
     bench.device.send(devices.dgt_frame(0x8D, [0x0A, 0x10, 0x08, 0x2A, 0, 0x33, 0]))
     bench.run(20)
     assert bench.events[-1] == ButtonPressed("clock play")
+    for status in (0x13, 0x13, 0x11):
+        bench.device.send(devices.dgt_frame(0x8D, [0, 5, 0, 0, 5, 0, status]))
+        bench.run(20)
+    assert bench.events.count(ButtonPressed("clock lever")) == 2
 
 
 @pytest.mark.parametrize(

@@ -77,12 +77,12 @@ class Seated:
                 await self.board.wait(50)
                 await asyncio.sleep(0.001)
 
-    async def move(self, uci):
-        """Moves the pieces as a hand would, legal or not."""
+    async def move(self, uci, rest_ms=3100):
+        """Moves the pieces as a hand would, legal or not, and waits out the hold."""
         before = chess.Board(None)
         before.set_board_fen(self.board.pieces.board_fen())
         await carry_out(self.board, before, chess.Move.from_uci(uci))
-        await self.board.wait(1500)
+        await self.board.wait(rest_ms)
 
     async def arrange(self, position):
         """Takes off all that is wrong, and then fills the gaps, a piece at a time."""

@@ -16,6 +16,7 @@ from pawnbridge.events import (
     Invite,
     Listening,
     Moved,
+    MoveSeen,
     NextStep,
     Notice,
     Offered,
@@ -78,6 +79,8 @@ def as_text(event: Event) -> str | None:
             return wording.sentence(text) or None
         case Ended(_, outcome):
             return f"{outcome.result}  {wording.verdict(outcome)}."
+        case MoveSeen(move, san):
+            return f"Seen: {san}" if move else "That move was not sent."
         case NextStep(words):
             return words
         case Prompt(words):

@@ -30,6 +30,8 @@ def typeable(view: View) -> str:
     game = view.game
     if game is None or game.outcome:
         return ""
+    if view.held:
+        return "Press the space bar or type send to send it now. You can still move the piece on, or back."
     words = ["a move"] * view.can_move
     words += [word for word, actions in WORDS.items() if game.actions.intersection(actions)]
     words += ["say TEXT"] * view.chats
@@ -89,6 +91,8 @@ def obey(table: Table, line: str) -> None:
         table.say(rest)
     elif word in ("help", "?"):
         raise Refused(typeable(view))
+    elif word == "send" and not rest:
+        table.send()
     elif word == "aside" and not rest:
         table.put_aside()
     elif word == "continue" and not rest:

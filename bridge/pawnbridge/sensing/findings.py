@@ -13,6 +13,7 @@ class Made:
 
     t_ms: int
     move: chess.Move
+    seen_ms: int | None = None  # when it was first shown, if there is a hold
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import chess
 
 from pawnbridge.lights import Light, Picture, move_picture
+from pawnbridge.moves import move_effects
 from pawnbridge.sensing.ledger import castling_rook
 from pawnbridge.sensing.reading import EMPTY, Senses
 from pawnbridge.sensing.scene import Owed, Scene
@@ -29,6 +30,10 @@ def carry_out(owed: Owed) -> Guidance:
     if move.promotion:
         words += f", and make it a {chess.piece_name(move.promotion)}"
     return Guidance(words + ".", move_picture(before, move))
+
+
+def seen_guidance(before: chess.Board, move: chess.Move) -> Guidance:
+    return Guidance("", dict.fromkeys(move_effects(before, move).changes, Light.HINT))
 
 
 def legal_squares(scene: Scene) -> Picture:

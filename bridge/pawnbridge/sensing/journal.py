@@ -34,12 +34,12 @@ class Journal:
         senses: Senses,
         scan_ms: int,
         habits: ReaderOptions,
-        **flags: bool,
+        more: dict[str, object],
     ) -> None:
         side = "both" if local is None else chess.COLOR_NAMES[local]
         self._log(
             {"trace": VERSION, "name": f"{side}-from-ply-{position.ply()}", "senses": senses.value}
-            | {"scan_ms": scan_ms, "local": side, **position_keys(position), "live": True, **flags}
+            | {"scan_ms": scan_ms, "local": side, **position_keys(position), "live": True, **more}
             | {"patience": habits.patience, "turned": habits.turned}
             | {"dead_squares": [chess.square_name(square) for square in sorted(habits.dead_squares)]}
         )

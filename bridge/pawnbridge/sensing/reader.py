@@ -9,16 +9,17 @@ from dataclasses import replace
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.game import shared_length
+from pawnbridge.game import TimeControl, shared_length
 from pawnbridge.sensing.dialogue import Dialogue
 from pawnbridge.sensing.findings import Finding, Made, Rewound
 from pawnbridge.sensing.footing import DISORDER_SQUARES, Footing
-from pawnbridge.sensing.guidance import Guidance, carry_out
+from pawnbridge.sensing.guidance import Guidance, carry_out, seen_guidance
 from pawnbridge.sensing.guide import Guide
 from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hold import Hold, Seen
 from pawnbridge.sensing.journal import Journal, Log, position_keys
 from pawnbridge.sensing.judge import judge
-from pawnbridge.sensing.ledger import Ledger
+from pawnbridge.sensing.ledger import Ledger, ends_of
 from pawnbridge.sensing.lines import judge_lines
 from pawnbridge.sensing.orientation import Orientation
 from pawnbridge.sensing.question import Question
@@ -37,6 +38,7 @@ class MoveReader:
     for so long that a move which already stands on the board is asked about, not believed.
     With `guides_only` it finds no move, and only leads the pieces to the position. `known_pieces` are those
     that are left standing from another position, which the sensors may not tell from the right ones.
+    A move is `seen` first, and made once it has stood for `hold_ms`. `clock` only goes into the trace.
     """
 
     def __init__(
@@ -51,6 +53,8 @@ class MoveReader:
         rested: bool = False,
         guides_only: bool = False,
         known_pieces: chess.BaseBoard | None = None,
+        hold_ms: int | None = 0,
+        clock: TimeControl | None = None,
         log: Log | None = None,
     ) -> None:
         self._local, self._guides_only, self._known_pieces = local, guides_only, known_pieces
@@ -61,10 +65,14 @@ class MoveReader:
         self._guide = Guide(scene, show_legal_squares=habits.show_legal_squares)
         self._reviser = Reviser(scene, self._footing, local) if rewinds else None
         self._journal = Journal(log) if log else None
+        self._hold = Hold(hold_ms)
         self._guidance: Guidance | None = None
         self._has_read = self._lacks_only_unseen_pieces = False
         if self._journal:
-            self._journal.begin(position, local, senses, scan_ms, habits, rewinds=rewinds, rested=rested)
+            more: dict[str, object] = {"rewinds": rewinds, "rested": rested}
+            if hold_ms != 0 or clock:
+                more |= {"clock": clock and str(clock), "hold": hold_ms}
+            self._journal.begin(position, local, senses, scan_ms, habits, more)
         if position.move_stack and position.turn == local:
             scene.ledger.rewind(scene.ledger.ply_count - 1)
             scene.owe(position.peek())
@@ -77,7 +85,12 @@ class MoveReader:
     @property
     def deadline(self) -> int | None:
         """A reading is wanted at this time, whether or not anything has changed."""
-        return self._scene.alarm.deadline
+        alarm = self._scene.alarm
+        return alarm.now + 1 if self._hold.awaits_reading else alarm.deadline
+
+    @property
+    def seen(self) -> Seen | None:
+        return self._hold.seen
 
     @property
     def in_sync(self) -> bool:
@@ -94,12 +107,14 @@ class MoveReader:
 
     @property
     def question(self) -> Question | None:
-        return self._dialogue.asking.question if self._dialogue.asking else None
+        return self._dialogue.asking.question if self._dialogue.asking and not self.seen else None
 
     @property
     def guidance(self) -> Guidance:
         if not self._has_read:
             return carry_out(self._scene.owed[0]) if self._scene.owed else Guidance()
+        if self.seen:
+            return seen_guidance(self.position, self.seen.move)
         if self._guidance is None:
             self._guidance = self._guide.guidance(self._dialogue.asking, our_turn=self._our_turn)
         return self._guidance
@@ -109,12 +124,15 @@ class MoveReader:
         scene.alarm.now = reading.t_ms
         squares = self._orientation.in_game_squares(reading.squares)
         is_news = squares != scene.squares or reading.after_gap or not self._has_read
-        is_due = scene.alarm.rings
+        is_due = scene.alarm.rings or self._hold.awaits_reading
         if not is_news and not is_due:
             return []
         if self._journal:
             self._journal.reading(reading)
         self._guidance = None
+        self._hold.note_reading(reading.t_ms, after_gap=reading.after_gap)
+        if reading.after_gap:
+            self._hold.seen = None
         if is_news:
             self._take_in(squares, Sight.AFTER_GAP if reading.after_gap else Sight.WATCHED)
         every_reading_counts = self._local is None and not scene.waits.glance
@@ -163,6 +181,19 @@ class MoveReader:
         self._dialogue.promotion = piece
         return self._judge()
 
+    def set_hold(self, hold_ms: int | None) -> list[Finding]:
+        """None is endless: a move is then made only by `end_hold`. It applies to a move already seen, too."""
+        if hold_ms == self._hold.length_ms:
+            return []
+        self._note("hold", hold_ms)
+        self._hold.length_ms = hold_ms
+        return self._judge()
+
+    def end_hold(self) -> None:
+        """The move that stands at the next reading has no hold. It need not have been seen yet."""
+        self._note("send", True)
+        self._hold.awaits_reading = self._has_read
+
     @property
     def _our_turn(self) -> bool:
         return self._local in (None, self.position.turn) and not self._guides_only
@@ -182,6 +213,7 @@ class MoveReader:
     def _owe(self, move: chess.Move) -> None:
         self._scene.owe(move)
         self._dialogue.close()
+        self._hold.clear()
         self._guide.correcting = not self._footing.begun
         if self._reviser:
             self._reviser.forget()
@@ -192,6 +224,7 @@ class MoveReader:
         """Believes nothing until the pieces stand in the game's position."""
         self._scene.cancel_owed()
         self._footing.lose(withdrawn)
+        self._hold.clear()
         self._dialogue.close()
         self._guide.correcting = True
         if self._reviser:
@@ -234,6 +267,8 @@ class MoveReader:
         footing.seek()
         self._lacks_only_unseen_pieces = bool(scene.wrong) and footing.lacks_only_unseen_pieces()
         verdicts = self._verdicts()
+        if self.seen and all(verdict.move != self.seen.move for verdict in verdicts):
+            self._hold.seen = None
         if not scene.wrong and not verdicts and not dialogue.is_being_answered():
             self._rest()
             return []
@@ -242,13 +277,26 @@ class MoveReader:
         if verdict := sure[0] if len(sure) == 1 else dialogue.answer(verdicts):
             if not scene.alarm.reached(verdict.due_ms):
                 return []
-            return [self._commit(verdict.move, verdict.done_ms)]
+            return [self._commit(verdict.move, verdict.done_ms)] if self._has_stood(verdict) else []
+        self._hold.seen = None
         if self._reviser and not sure and (revision := self._reviser.revision(verdicts)):
             return self._revise(self._reviser, revision) if scene.alarm.reached(revision.due_ms) else []
         dialogue.update(sure or verdicts)
         if scene.wrong:
             self._guide.consider()
         return []
+
+    def _has_stood(self, verdict: Verdict) -> bool:
+        scene, hold, move = self._scene, self._hold, verdict.move
+        has_reply = self._local is None and scene.wrong_beyond(move)
+        if hold.length_ms == 0 or has_reply or (move.promotion and self._dialogue.promotion):
+            return True
+        landed_ms = scene.track.steady_since(ends_of(self.position, move, scene.senses))
+        if hold.is_over(move, landed_ms, scene.alarm.now):
+            return True
+        if hold.seen and hold.seen.due_ms is not None:
+            scene.alarm.reached(hold.seen.due_ms)
+        return False
 
     def _verdicts(self) -> list[Verdict]:
         scene = self._scene
@@ -277,7 +325,10 @@ class MoveReader:
         self._orientation.settle()
         if self._reviser:
             self._reviser.note_move()
-        return Made(self._scene.alarm.now, move)
+        now, hold = self._scene.alarm.now, self._hold
+        made = Made(now, move, None if hold.length_ms == 0 else hold.seen_ms(move, now))
+        hold.clear()
+        return made
 
     def _revise(self, reviser: Reviser, revision: Revision) -> list[Finding]:
         now = self._scene.alarm.now

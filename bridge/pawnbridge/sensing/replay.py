@@ -24,6 +24,7 @@ class Entry:
     t_ms: int
     move: chess.Move
     undo: bool = False
+    seen_ms: int | None = None
 
 
 @dataclass
@@ -69,6 +70,7 @@ class _Run:
             header.habits,
             rewinds=header.rewinds,
             rested=header.rested,
+            hold_ms=header.hold_ms,
         )
         self._replayed = Replayed(header)
         self._squares: str | None = None
@@ -78,14 +80,16 @@ class _Run:
 
     def feed(self, line: Line) -> None:
         if "t" not in line and line.keys().isdisjoint(
-            ("set", "remote", "enter", "answer", "choose", "follow")
+            ("set", "remote", "enter", "answer", "choose", "follow", "hold", "send")
         ):
             return
         t_ms = trace.parse_time(line, self._now)
         self._run_clock(t_ms)
         if "set" in line:
             self._squares = with_ends(self._squares or EMPTY * 64, trace.parse_set(line, self._header.senses))
-        self._read(t_ms, after_gap=trace.parse_flag(line, "gap"))
+        if "set" in line or not self._header.live:
+            self._read(t_ms, after_gap=trace.parse_flag(line, "gap"))
+        self._now = t_ms
         for key in ("remote", "enter", "answer"):
             if key in line:
                 self._move(key, trace.parse_move(line[key]))
@@ -95,6 +99,12 @@ class _Run:
                 self._take(self._reader.choose(piece))
         if "follow" in line:
             self._follow(trace.parse_position(line["follow"]))
+        if "hold" in line:
+            hold_ms = trace.parse_hold(line)
+            if not self._replayed.stopped:
+                self._take(self._reader.set_hold(hold_ms))
+        if trace.parse_flag(line, "send"):
+            self._reader.end_hold()
 
     def finish(self) -> Replayed:
         self._run_clock(self._now + RUN_ON_MS + 1)
@@ -143,7 +153,7 @@ class _Run:
     def _take(self, findings: list[Finding]) -> None:
         for finding in findings:
             if isinstance(finding, Made):
-                self._add(finding.move, ours=True)
+                self._add(finding.move, ours=True, seen_ms=finding.seen_ms)
             elif isinstance(finding, Rewound):
                 self._withdraw(finding.ply_count)
             elif isinstance(finding, ResultShown):
@@ -151,10 +161,10 @@ class _Run:
             else:
                 self._replayed.stopped = f"The pieces were set up for a new game at {finding.t_ms} ms."
 
-    def _add(self, move: chess.Move, *, ours: bool) -> None:
+    def _add(self, move: chess.Move, *, ours: bool, seen_ms: int | None = None) -> None:
         if ours:
             self._standing.append((self._ply_count, move))
-            self._replayed.entries.append(Entry(self._now, move))
+            self._replayed.entries.append(Entry(self._now, move, seen_ms=seen_ms))
         self._ply_count += 1
 
     def _withdraw(self, ply_count: int) -> None:

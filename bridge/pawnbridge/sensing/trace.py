@@ -7,7 +7,10 @@ from typing import Any, TypeVar
 
 import chess
 
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.game import TimeControl
 from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hold import hold_for
 from pawnbridge.sensing.journal import SIDES, VERSION
 from pawnbridge.sensing.reading import EMPTY, Senses
 
@@ -36,6 +39,7 @@ class Header:
     habits: ReaderOptions
     rewinds: bool
     rested: bool
+    hold_ms: int | None
     live: bool  # it holds every reading that mattered, so no more are to be simulated
 
 
@@ -59,6 +63,7 @@ def parse_header(line: Line) -> Header:
     patience = _value(line, "patience", f"a number from 1 to {MAX_PATIENCE}", _within(1, MAX_PATIENCE), 1.0)
     turned = _value(line, "turned", "true, false or null", lambda it: it is None or type(it) is bool, False)
     dead = _value(line, "dead_squares", "a list of squares", _is(list), [])
+    rewinds = parse_flag(line, "rewinds", default=local is None)
     return Header(
         name=_value(line, "name", "text", _is(str), ""),
         senses=one_of(line.get("senses"), '"senses"', {senses.value: senses for senses in Senses}),
@@ -66,10 +71,26 @@ def parse_header(line: Line) -> Header:
         position=parse_position(line),
         local=local,
         habits=ReaderOptions(patience, turned, dead_squares=frozenset(map(_square, dead))),
-        rewinds=parse_flag(line, "rewinds", default=local is None),
+        rewinds=rewinds,
+        hold_ms=parse_hold(line) if "hold" in line else 0 if rewinds else _hold_of_clock(line),
         rested=parse_flag(line, "rested"),
         live=parse_flag(line, "live"),
     )
+
+
+def parse_hold(line: Line) -> int | None:
+    if line["hold"] is None:
+        return None
+    return int(_value(line, "hold", "a number of milliseconds, or null", _within(0, MAX_T_MS)))
+
+
+def _hold_of_clock(line: Line) -> int:
+    if line.get("clock") is None:
+        return hold_for(None) if "clock" in line else 0
+    try:
+        return hold_for(TimeControl.parse(str(line["clock"])))
+    except PawnbridgeError as error:
+        raise BrokenLine(f'"clock" must be null or such as "15+10", not {_quoted(line["clock"])}') from error
 
 
 def parse_position(keys: object) -> chess.Board:

@@ -17,9 +17,14 @@ MAX_GLANCES = 150
 
 class SimulatedPlayer:
     def __init__(
-        self, board: VirtualBoard, view: Callable[[], View], answer: Callable[[chess.Move], None]
+        self,
+        board: VirtualBoard,
+        view: Callable[[], View],
+        answer: Callable[[chess.Move], None],
+        end_hold: Callable[[], None],
     ) -> None:
         self._board, self._view, self._answer = board, view, answer
+        self._end_hold = end_hold
         self._wanted: tuple[chess.Board, chess.Move] | None = None
         self._nudged = asyncio.Event()
 
@@ -53,6 +58,7 @@ class SimulatedPlayer:
     async def _make(self, position: chess.Board, move: chess.Move) -> None:
         wanted = self._wanted
         await carry_out(self._board, position, move)
+        self._end_hold()  # a typed move has none
         for _ in range(MAX_GLANCES):
             view = self._view()
             if view.position != position or not view.can_move:
@@ -60,6 +66,8 @@ class SimulatedPlayer:
             if move in view.choices:
                 self._answer(move)
                 break
+            if view.held:
+                self._end_hold()
             await self._board.wait(GLANCE_MS)
         if self._wanted is wanted:
             self._wanted = None

@@ -41,6 +41,9 @@ class Settings:
     patience: float = _setting(
         1.0, "a number from 1 to 10", lambda value: type(value) in (int, float) and 1 <= value <= 10
     )
+    hold: float = _setting(
+        3.0, "seconds, from 0 to 30", lambda value: type(value) in (int, float) and 0 <= value <= 30
+    )
     turned: bool | None = _flag(None)
     show_legal_squares: bool = _flag(False)
     beep: bool = _flag(True)

@@ -10,7 +10,7 @@ import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused, explain
-from pawnbridge.events import Attached, Changed, Event, NextStep, Notice, Presence, Prompt, View
+from pawnbridge.events import Attached, Changed, Event, MoveSeen, NextStep, Notice, Presence, Prompt, View
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
 from pawnbridge.opponents.base import IncomingChallenge
@@ -114,6 +114,7 @@ class Table:
             setting_up=self._machine.of_game is TableState.SETTING_UP,
             chats=bool(session and session.game and session.is_running and session.opponent.chats),
             prompt=session.prompt if session else Prompt(),
+            held=tracker.held if tracker else None,
         )
 
     def subscribe(self, subscriber: Subscriber) -> None:
@@ -143,7 +144,7 @@ class Table:
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._player = None
         if self._has_hands and isinstance(board, VirtualBoard):
-            self._player = SimulatedPlayer(board, self.view, self._enter)
+            self._player = SimulatedPlayer(board, self.view, self._enter, self._end_hold)
         if self._tracker:
             self._tracker, self._stored = MoveTracker(self._tracker.session, self.board_state), None
         if not board.has_pieces:
@@ -248,6 +249,21 @@ class Table:
                 raise Refused("The position has changed. Look again, and then move.")
             tracker.enter(move)
 
+    def send(self, move: chess.Move | None = None) -> None:
+        """Ends the hold of the move that is seen. If `move` is given, it must be that one."""
+        with self._command() as tracker:
+            if not tracker.held:
+                raise Refused("No move is waiting to be sent.")
+            if move not in (None, tracker.held.move):
+                raise Refused("Another move stands on the board now. Look again.")
+            tracker.end_hold()
+
+    def _end_hold(self) -> None:
+        """For a lever or a button, which may come before the move has been seen."""
+        if self._tracker and not self._is_gesturing:
+            self._tracker.end_hold()
+            self.wake()
+
     def act(self, action: Action) -> None:
         with self._command() as tracker:
             tracker.session.act(action)
@@ -300,6 +316,8 @@ class Table:
                     raise PawnbridgeError(why)
                 case BoardNotice(text):
                     self._tell(Notice(text))
+                case ButtonPressed() if self.state is TableState.PLAYING:
+                    self._end_hold()
                 case ButtonPressed(name) if name in YES_BUTTONS:
                     self._obey(self._meaning_of(Trigger.BUTTON))
                 case Reading():
@@ -361,6 +379,8 @@ class Table:
             self._keep_reading()
             self._machine.fire(Trigger.CHALLENGE_COMES if self._challenge else Trigger.CHALLENGE_GOES)
             self._update_board()
+            if self._tracker and (seen := self._tracker.seen_news()):
+                self._tell(seen)
             self._store_resume_state()
             game = self.game
             self._wakefulness.want(bool(game and game.time_control and not game.outcome))
@@ -410,6 +430,7 @@ class Table:
         if tracker is None:
             return
         session, options = tracker.session, reader_options(self._home.settings)
+        tracker.hold_s = self._home.settings.hold
         if self._reader_basis != (basis := (options, session.set_up, *self._traces)):
             self._reader_basis = basis
             tracker.stop()
@@ -483,7 +504,7 @@ class Table:
             log(line)
 
     def _tell(self, event: Event, *, of_game: bool = True) -> None:
-        if self._tracker and of_game and isinstance(event, Attached | NextStep | Notice):
+        if self._tracker and of_game and isinstance(event, Attached | MoveSeen | NextStep | Notice):
             event = self._tracker.session.labelled(event)
         event = replace(event, table=self.name)
         for subscriber in list(self._subscribers):

@@ -1,5 +1,6 @@
 """Keeps a move reader and a game in step: moves that are read go in, and the news comes out."""
 
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -7,10 +8,12 @@ from typing import Any
 import chess
 
 from pawnbridge.errors import Refused
+from pawnbridge.events import HeldMove, MoveSeen
 from pawnbridge.game import Outcome, Ply, shared_length
 from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.sensing.findings import Finding, Made, ResultShown, Rewound, SetUpAgain
 from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hold import LONGEST_HOLD_S, Seen, hold_for
 from pawnbridge.sensing.reader import MoveReader
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.session import GameSession
@@ -36,7 +39,11 @@ class MoveTracker:
         # The pieces last stood in this game's position, and have not been free since, nor has a move been
         # withdrawn. Only then is a move found standing on the board sent. Otherwise it is asked about.
         self.trusted = False
+        self.hold_s = LONGEST_HOLD_S  # the setting
+        self.must_confirm = False  # the next move made with the pieces is held until `end_hold`
         self._board = board
+        self._held: tuple[Seen, HeldMove] | None = None
+        self._announced: chess.Move | None = None
         self._guides_only = self._awaits_game = False
         self._set_up_ms = SET_UP_MS
         self._stands_at: int | None = None  # on the board's clock: when the set-up counts as done
@@ -49,7 +56,31 @@ class MoveTracker:
     def deadline(self) -> int | None:
         """When the next reading is wanted, on the board's clock."""
         times = (self.reader.deadline, self._stands_at) if self.reader else ()
-        return min((time for time in times if time is not None and time > self._now_ms), default=None)
+        return min((t_ms for t_ms in times if t_ms is not None and t_ms > self._now_ms), default=None)
+
+    @property
+    def held(self) -> HeldMove | None:
+        """The move that is seen. A board that is out of reach shows none."""
+        seen = self.reader.seen if self.reader and self._board.is_sensing and self.session.can_move else None
+        if seen is None:
+            return None
+        if not self._held or self._held[0] != seen:
+            held = HeldMove(seen.move, None, None)
+            if seen.due_ms is not None:
+                due = time.monotonic() + (seen.due_ms - self._now_ms) / 1000
+                held = HeldMove(seen.move, seen.due_ms - seen.landed_ms, due)
+            self._held = seen, held
+        return self._held[1]
+
+    @property
+    def _hold_ms(self) -> int | None:
+        game = self.session.game
+        if self.must_confirm:
+            return None
+        if game is None or game.color is None or self.session.opponent.rewinds:
+            return 0
+        left_ms = game.clocks.left_ms(game.color, time.monotonic()) if game.clocks else None
+        return hold_for(game.time_control, left_ms, self.hold_s)
 
     @property
     def is_set_up(self) -> bool:
@@ -95,6 +126,8 @@ class MoveTracker:
             rested=not self.trusted,
             guides_only=guides_only,
             known_pieces=board.known_pieces if guides_only else None,
+            hold_ms=self._hold_ms,
+            clock=game.time_control if game else None,
             log=None if guides_only else log,
         )
         self._guides_only, self._set_up_ms = guides_only, round(SET_UP_MS * options.patience)
@@ -107,15 +140,39 @@ class MoveTracker:
 
     def see(self, reading: Reading) -> None:
         self.catch_up()
+        self._update_hold()
         if self.reader:
             self._act_on(self.reader.see(reading))
+
+    def end_hold(self) -> None:
+        """Sends the move that stands on the board, if there is one, as soon as a reading confirms it."""
+        if self.reader and self._board.is_sensing and self.session.can_move:
+            self.reader.end_hold()
+
+    def seen_news(self) -> MoveSeen | None:
+        """The event to tell, if the seen move has changed in any other way than by being sent."""
+        move = held.move if (held := self.held) else None
+        if move == self._announced:
+            return None
+        self._announced = move
+        return MoveSeen(move, self.session.position().san(move) if move else "")
+
+    def _update_hold(self) -> None:
+        if self.reader:
+            self._act_on(self.reader.set_hold(self._hold_ms))
+
+    def _move(self, move: chess.Move) -> None:
+        self.session.move(move, release=not self.is_being_checked)
+        self.must_confirm = False
+        if move == self._announced:
+            self._announced = None
 
     def enter(self, move: chess.Move) -> None:
         """Takes a move from the keyboard or the page."""
         if self.reader and self.reader.question and move in self.reader.question.moves:
             self._act_on(self.reader.answer(move))
         else:
-            self.session.move(move, release=not self.is_being_checked)
+            self._move(move)
 
     def catch_up(self) -> None:
         """Takes in all that the opponent has said, and brings the reader to the same position."""
@@ -134,6 +191,7 @@ class MoveTracker:
         if not self.is_being_checked:
             self.session.release_move()
         self.catch_up()
+        self._update_hold()
         if (reader := self.reader) is None:
             return
         self._board.turned = reader.turned
@@ -174,7 +232,7 @@ class MoveTracker:
                 match finding:
                     case Made(move=move) if session.can_move:
                         self.trusted = True
-                        session.move(move, release=not self.is_being_checked)
+                        self._move(move)
                     case Rewound(ply_count=count):
                         session.rewind(count)
                         if len(session.game.plies) != count:

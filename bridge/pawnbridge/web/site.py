@@ -113,6 +113,7 @@ class DaemonSite:
         daemon, bridge = self._daemon, self._bridge
         commands: dict[str, Callable[[Fields], Awaitable[object] | None]] = {
             "move": self._move,
+            "send": self._send,
             "act": self._act,
             "say": lambda form: self._table(form).say(form.text("text")),
             "put-aside": lambda form: self._table(form).put_aside(),
@@ -157,6 +158,10 @@ class DaemonSite:
         if form.number("ply") != len(view.game.plies) + 1:
             raise Refused("The position has changed. Look again, and then move.")
         table.enter(parse_move(view.position, form.text("move")))
+
+    def _send(self, form: Fields) -> None:
+        table, named = self._table(form), form.text("move")
+        table.send(parse_move(table.view().position, named) if named else None)
 
     def _act(self, form: Fields) -> None:
         if form.text("action") not in list(Action):

@@ -18,6 +18,7 @@ END_TEXT, SET_AND_RUN, TEXT, REVELATION_TEXT = 0x03, 0x0A, 0x0C, 0x0D
 TEXT_WIDTHS = {TEXT: 8, REVELATION_TEXT: 11}
 SUCCESS, READY, BUTTON = 0x10, 0x81, 0x88
 BUTTONS = {0x31: "back", 0x32: "plus", 0x33: "play", 0x34: "minus", 0x35: "ok"}
+LEVER = 0x02  # in the status byte: the lever is high on the right
 ANSWER_S = 2.5
 MAX_TRIES = 3
 MAX_DRIFT_S = 2
@@ -110,6 +111,7 @@ class DgtClock:
         self._sent_at = 0.0
         self._failures = 0
         self._present = False
+        self._lever: int | None = None
         self._reported: ClockTimes | None = None
         self._forget()
 
@@ -125,9 +127,11 @@ class DgtClock:
             self._reported = heard
             if not was_present:
                 self._forget()
-        elif heard and heard[1] == BUTTON:
+            lever, self._lever = self._lever, payload[6] & LEVER
+            return [ButtonPressed("clock lever")] if was_present and lever not in (None, self._lever) else []
+        if heard and heard[1] == BUTTON:
             return [ButtonPressed(f"clock {BUTTONS[heard[3]]}")] if heard[3] in BUTTONS else []
-        elif heard and heard[1] == READY:
+        if heard and heard[1] == READY:
             self._forget()
         elif heard and self._awaited and heard[:2] == bytes([SUCCESS, self._awaited[3]]):
             self._awaited, self._reported, self._failures = None, None, 0

@@ -130,7 +130,9 @@ def read_lines(path: Path) -> Iterator[str]:
 
 def _as_json(replayed: "Replayed") -> str:
     moves = [
-        {"t": entry.t_ms, "undo": True} if entry.undo else {"t": entry.t_ms, "uci": entry.move.uci()}
+        {"t": entry.t_ms}
+        | ({"undo": True} if entry.undo else {"uci": entry.move.uci()})
+        | ({} if entry.seen_ms is None else {"seen": entry.seen_ms})
         for entry in replayed.entries
     ]
     extras = {"result": replayed.result, "stopped": replayed.stopped}

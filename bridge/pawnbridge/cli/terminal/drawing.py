@@ -10,6 +10,7 @@ from pawnbridge.lights import Light, Picture
 from pawnbridge.shapes import Json
 
 RECENT_MOVES = 4
+HOLD_BAR_WIDTH = 6
 _WOOD = ("#d7af87", "#ffd7af")
 # Each light has its own marks too, for a terminal or an eye without colour.
 _LIGHTS = {
@@ -65,13 +66,20 @@ def draw_view(view: Json, age_ms: int) -> RenderableType:
         _player(game, far, age_ms), Text(), *_recent_moves(game), Text(), _player(game, near, age_ms)
     )
     choices = "  ".join(choice["san"] for choice in view["choices"])
-    below = [Text(view["headline"], "bold"), Text(view["words"], "cyan")]
+    below = [Text(view["headline"], "bold") + _hold_bar(view["held"], age_ms), Text(view["words"], "cyan")]
     below.append(Text(choices and f"Or type one of: {choices}", "cyan"))
     below += [Text(it["text"], "dim" if it["up"] else "yellow") for it in (view["link"], view["board"]) if it]
     below.append(Text(view["typeable"], "dim"))
     grid = side_by_side(draw_board(pieces, lights, near == "white"), beside)
     grid.columns[0].min_width = 26
     return Group(grid, *filter(None, below))
+
+
+def _hold_bar(held: Json | None, age_ms: int) -> Text:
+    if not (held and held["hold_ms"]):
+        return Text()
+    left = round(HOLD_BAR_WIDTH * max(0, held["left_ms"] - age_ms) / held["hold_ms"])
+    return Text(f"  {'━' * (HOLD_BAR_WIDTH - left)}{'·' * left}", "not bold cyan")
 
 
 def _player(game: Json | None, color: str, age_ms: int) -> Text:

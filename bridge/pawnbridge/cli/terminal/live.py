@@ -8,6 +8,8 @@ from contextlib import suppress
 from typing import Any
 
 from prompt_toolkit import ANSI, PromptSession
+from prompt_toolkit.filters import Condition
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.patch_stdout import patch_stdout
 from rich.console import Console, RenderableType
 from rich.text import Text
@@ -32,12 +34,19 @@ class LiveScreen(Screen):
         self._view: dict[str, Any] | None = None
         self._view_at = 0.0
         self._next_refresh: asyncio.TimerHandle | None = None
+        keys = KeyBindings()
+        keys.add(" ", filter=Condition(lambda: not self._prompt.default_buffer.text))(self._send_now)
         self._prompt: PromptSession[str] = PromptSession(
             self._above_the_cursor,
+            key_bindings=keys,
             erase_when_done=True,
             reserve_space_for_menu=0,
             interrupt_exception=_Interrupted,
         )
+
+    def _send_now(self, key: KeyPressEvent) -> None:
+        if self._view and self._view["held"]:
+            key.app.exit(result="send")
 
     def show(self, output: Output) -> None:
         if "refused" in output:
@@ -58,12 +67,13 @@ class LiveScreen(Screen):
         self._refresh()
 
     def _refresh(self) -> None:
-        """Drawing is dear, so it is repeated only while a clock runs."""
+        """Drawing is dear, so it is repeated only while a clock or a hold runs."""
         self._prompt.app.invalidate()
         if self._next_refresh:
             self._next_refresh.cancel()
         game = self._view and self._view["game"]
-        if game and game["clocks"] and game["clocks"]["running"]:
+        held = self._view and self._view["held"]
+        if (game and game["clocks"] and game["clocks"]["running"]) or (held and held["left_ms"]):
             self._next_refresh = asyncio.get_running_loop().call_later(CLOCK_REFRESH_S, self._refresh)
 
     def _above_the_cursor(self) -> ANSI:

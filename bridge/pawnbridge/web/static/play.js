@@ -27,7 +27,7 @@ async function act({ action, label, ends }) {
 }
 
 function actionButtons({ busy, rematch, next }) {
-  const { game, aside, board: hardware } = table;
+  const { game, aside, held, board: hardware } = table;
   const nextGame = next && button("Next game", () => call("next", { game: game?.id }));
   if (!busy || game?.result) {
     return [
@@ -39,6 +39,7 @@ function actionButtons({ busy, rematch, next }) {
   if (!game) return [button("Stop waiting", () => call("leave", {}))];
   const look = ({ action, ends }) => (action.startsWith("accept") ? "primary" : ends ? "danger" : "");
   return [
+    held && button(`Send ${held.san} now`, () => call("send", { move: held.uci, game: game.id }), "primary"),
     aside && button("Take up again", () => call("take-up", {}), "primary"),
     ...game.actions.map((each) => button(each.label, () => act(each), look(each))),
     hardware && !aside && button("Put aside", () => call("put-aside", {})),
@@ -95,7 +96,7 @@ export function showPlay(state) {
   redraw(byId("choices"), [table.choices, game?.moves.length], () => table.choices.map(({ uci, san }) => (
     make("button", { onclick: () => playOneOf([uci]) }, ...(uci[4] ? promotionLabel(uci) : [`Play ${san}`]))
   )));
-  const offered = [state.busy, state.rematch, state.next, game?.id, game?.actions, game?.result, table.aside, !table.board];
+  const offered = [state.busy, state.rematch, state.next, game?.id, game?.actions, game?.result, table.aside, table.held?.uci, !table.board];
   redraw(byId("actions"), offered, () => actionButtons(state));
   showStates(state);
   byId("play-view").classList.toggle("gameless", !game);
