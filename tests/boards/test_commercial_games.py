@@ -150,7 +150,7 @@ def every_wire(bluez, hid, folder):
 
 
 async def test_every_kind_plays_whole_games_and_reconnects(home, tmp_path, monkeypatch):
-    home.change_settings(pegasus_key=devices.Pegasus.KEY)
+    home.change_settings(pegasus_key=devices.Pegasus.KEY, hold=0.6)
     home.vault.put(learnt_key("certabo"), devices.Certabo().learnt() | {bytes(SPARE_KNIGHT).hex(): "n"})
     hid, games = FakeHid(monkeypatch), []
     async with private_bluez(monkeypatch) as bluez, AsyncExitStack() as stack:

@@ -4,11 +4,13 @@ import asyncio
 import json
 import os
 from contextlib import asynccontextmanager
+from pathlib import Path
 
 import chess
 
 from pawnbridge.lights import Light, move_picture
 from pawnbridge.simulation.hands import carry_out
+from pawnbridge.store.home import Home
 from tests.rig.games import moves_of
 from tests.rig.micropython import PATIENCE_S, PtyBoard, until
 from tests.rig.tools import PAWNBRIDGE
@@ -36,6 +38,8 @@ class Bridge:
 
 @asynccontextmanager
 async def bridge(board, *arguments):
+    with Home(Path(f"{board.folder}-home")) as home:
+        home.change_settings(hold=0.6)
     process = await asyncio.create_subprocess_exec(
         *(*PAWNBRIDGE, *arguments, "--board", board.port, "--json"),
         stdin=asyncio.subprocess.PIPE,

@@ -38,6 +38,7 @@ class RoughGame:
         self.position, self.events = chess.Board(), []
 
     async def play(self, home, moves):
+        home.change_settings(hold=0.6)
         await lichess.login_with_token(home, self.site.token)
         game_id = self.site.challenge_ann(self.color, clock=(900, 10))
         board = await open_board(f"chessnut:{self.wire.place}", home)
