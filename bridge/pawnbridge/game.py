@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Container, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Literal, Self
 
 import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.start import Start
 
 Result = Literal["1-0", "0-1", "1/2-1/2", "*"]
 MAX_MINUTES = 1440
 MAX_INCREMENT_S = 600
+MAX_START_MOVE = 9999
 
 
 class Action(StrEnum):
@@ -151,15 +153,25 @@ class Game:
     takeback_offer: chess.Color | None = None
     actions: frozenset[Action] = frozenset()  # what the player here may do now
     signing: Signing | None = None
+    chess960: bool = False
+
+    @property
+    def start(self) -> Start:
+        return Start(self.start_fen, self.chess960)
+
+    def starting_at(self, start: Start) -> Self:
+        return replace(self, start_fen=start.fen, chess960=start.chess960)
 
     def position(self, ply_count: int | None = None) -> chess.Board:
         """The position after so many plies (by default all), without its history."""
         count = len(self.plies) if ply_count is None else ply_count
-        return chess.Board(self.plies[count - 1].fen_after if count else self.start_fen)
+        return chess.Board(
+            self.plies[count - 1].fen_after if count else self.start_fen, chess960=self.chess960
+        )
 
     def replayed(self) -> chess.Board:
         """The present position with every move on its stack."""
-        board = chess.Board(self.start_fen)
+        board = self.start.board()
         for ply in self.plies:
             board.push(ply.move)
         return board
@@ -192,4 +204,28 @@ def forced_outcome(board: chess.Board) -> Outcome | None:
         return Outcome.draw("fifty moves")
     if board.halfmove_clock >= 8 and board.is_repetition(3):
         return Outcome.draw("threefold repetition")
+    return None
+
+
+_FAULTS = {
+    chess.Status.EMPTY_BOARD: "there are no pieces",
+    chess.Status.MISSING_KING: "a king is missing",
+    chess.Status.TOO_MANY_KINGS: "a side has more than one king",
+    chess.Status.PAWNS_ON_BACKRANK: "a pawn stands on the first or the last rank",
+    chess.Status.TOO_MUCH_MATERIAL: "a side has more pieces than promotions could give it",
+    chess.Status.INVALID_CASTLING_RIGHTS: "a side may castle, but its king or rook is not in place",
+    chess.Status.INVALID_EP_SQUARE: "no pawn has just passed the en passant square",
+    chess.Status.OPPOSITE_CHECK: "the side that is not to move is in check",
+    chess.Status.IMPOSSIBLE_CHECK: "no move could have given that check",
+}
+
+
+def why_unplayable(board: chess.Board) -> str | None:
+    """A clause that says why no game can start here: the position is illegal, or finished."""
+    if status := board.status():
+        return next((words for fault, words in _FAULTS.items() if status & fault), "a rule is broken")
+    if outcome := forced_outcome(board):
+        return f"the game is already over ({outcome.reason})"
+    if board.fullmove_number > MAX_START_MOVE:
+        return f"the move number is over {MAX_START_MOVE}"
     return None

@@ -149,7 +149,9 @@ def _written(game: Game, moves: _Moves, started: float | None, more_tags: dict[s
         "Black": game.black,
         "Result": result,
     }
-    if game.start_fen != chess.STARTING_FEN:
+    if game.chess960:
+        tags["Variant"] = "Chess960"
+    if not game.start.is_standard:
         tags |= {"SetUp": "1", "FEN": game.start_fen}
     if clock := game.time_control:
         tags["TimeControl"] = f"{clock.initial_ms / 1000:g}+{clock.increment_ms / 1000:g}"

@@ -117,11 +117,12 @@ def _advance(work: "Iterable[None]") -> bool:
 
 
 def _picture(before: rules.Position, move: int) -> "Picture":
-    origin, target, _ = rules.parts(move)
-    picture = {origin: roles.FROM, target: roles.TO}
-    captured, rook = before.captured_square(move), before.castling_rook(move)
+    picture = {}
+    for origin, target in before.carried(move):
+        if origin != target:
+            picture[origin] = roles.FROM
+            picture.setdefault(target, roles.TO)  # in Chess960, a square must be left before it is filled
+    captured = before.captured_square(move)
     if captured is not None:
         picture[captured] = roles.REMOVE
-    if rook:
-        picture[rook[0]], picture[rook[1]] = roles.FROM, roles.TO
     return picture

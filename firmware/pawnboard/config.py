@@ -67,6 +67,7 @@ class StoredConfig:
             "name": board_name(self._system.unique_id),
             "firmware": protocol.FIRMWARE_VERSION,
             "chip": self._system.chip,
+            "chess960": True,
             "problem": self._problem[:200],
         }
         if wiring:

@@ -2,6 +2,8 @@
 
 Cells are numbered 16 * rank + file, so a step off the board sets a bit of 0x88. A move is the integer
 `from << 9 | to << 3 | promotion` over squares 0 to 63, which sorts in the order of move codes.
+
+Castling rights that name files, such as `HAha`, make it Chess960. Castling is then the king taking its rook.
 """
 
 TYPE_CHECKING = False
@@ -21,7 +23,7 @@ _STEPS = ((), (), _JUMPS, _DIAGONALS, _STRAIGHTS, _AROUND, _AROUND)
 _SLIDERS = ((BISHOP, _DIAGONALS), (ROOK, _STRAIGHTS))
 _PIECES = {letter: (WHITE if at < 6 else BLACK) | at % 6 + PAWN for at, letter in enumerate(b"PNBRQKpnbrqk")}
 _DIGIT_0 = ord("0")
-_CASTLING_ROOKS = {"K": 0x07, "Q": 0x00, "k": 0x77, "q": 0x70}
+_FILES = "abcdefgh"
 
 
 def square_of(cell: int) -> int:
@@ -45,18 +47,23 @@ class Position:
         self.turn = (WHITE, BLACK)[("w", "b").index(turn)]
         self._kings = {}
         for colour in (WHITE, BLACK):
-            king = bytes((colour | KING,))
-            if bytes(cells).count(king) != 1:
+            piece = bytes((colour | KING,))
+            if bytes(cells).count(piece) != 1:
                 raise ValueError("each side needs one king")
-            self._kings[colour] = bytes(cells).find(king)
+            self._kings[colour] = bytes(cells).find(piece)
+        self._is_chess960 = castling[0].lower() in _FILES
         self._castling_rooks = []
-        for letter, cell in _CASTLING_ROOKS.items():
-            colour = BLACK if cell & 0x70 else WHITE
-            if letter in castling and cells[cell] == colour | ROOK and self._kings[colour] == cell & 0x70 | 4:
-                self._castling_rooks.append(cell)
+        for letter in castling.strip("-"):
+            colour, home = (WHITE, 0x00) if letter.isupper() else (BLACK, 0x70)
+            if self._is_chess960:
+                rook, king = home | _FILES.index(letter.lower()), home | self._kings[colour] & 7
+            else:
+                rook, king = home | 7 * "qk".index(letter.lower()), home | 4
+            if cells[rook] == colour | ROOK and self._kings[colour] == king:
+                self._castling_rooks.append(rook)
         self._passant = _NOWHERE
         if passant != "-":
-            self._passant = "abcdefgh".index(passant[0]) + (0x50 if self.turn == WHITE else 0x20)
+            self._passant = _FILES.index(passant[0]) + (0x50 if self.turn == WHITE else 0x20)
 
     def checked_king(self) -> "int | None":
         """The square of the king to move, if it is in check."""
@@ -91,29 +98,33 @@ class Position:
 
     def captured_square(self, move: int) -> "int | None":
         victim = self._victim(cell_of(move >> 9), cell_of(move >> 3 & 63))
-        return square_of(victim) if self.cells[victim] else None
+        return square_of(victim) if self.cells[victim] & ~self.turn & _BOTH else None
 
-    def castling_rook(self, move: int) -> "tuple[int, int] | None":
-        """The rook's two squares, if the move is castling."""
+    def carried(self, move: int) -> "list[tuple[int, int]]":
+        """From and to of the piece that moves; in castling, of the king and then the rook."""
         origin, target, _ = parts(move)
-        if self.cells[cell_of(origin)] & 7 != KING or abs(target - origin) != 2:
-            return None
-        return (origin + 3, origin + 1) if target > origin else (origin - 4, origin - 1)
+        if self.cells[cell_of(origin)] & 7 == KING:
+            home, is_kingside = origin & 56, target > origin
+            takes_rook = self.cells[cell_of(target)] & self.turn
+            if takes_rook or abs(target - origin) == 2:
+                rook = target if takes_rook else home | 7 * is_kingside
+                return [(origin, home | (6 if is_kingside else 2)), (rook, home | (5 if is_kingside else 3))]
+        return [(origin, target)]
 
     def play(self, move: int) -> None:
         cells, us = self.cells, self.turn
-        from_square, to_square, promotion = parts(move)
-        origin, target = cell_of(from_square), cell_of(to_square)
+        carried = self.carried(move)
+        origin, target = cell_of(carried[0][0]), cell_of(carried[0][1])
         piece = cells[origin]
-        rook = self.castling_rook(move)
-        if rook:
-            cells[cell_of(rook[0])], cells[cell_of(rook[1])] = 0, us | ROOK
         cells[self._victim(origin, target)] = cells[origin] = 0
-        cells[target] = piece + promotion
+        for rook_from, rook_to in carried[1:]:
+            cells[cell_of(rook_from)] = 0
+            cells[cell_of(rook_to)] = us | ROOK
+        cells[target] = piece + (move & 7)
         lost = [origin, target]
         if piece & 7 == KING:
             self._kings[us] = target
-            lost += (0x00, 0x07) if us == WHITE else (0x70, 0x77)
+            lost += range(0x08) if us == WHITE else range(0x70, 0x78)
         self._castling_rooks = [cell for cell in self._castling_rooks if cell not in lost]
         double_step = piece & 7 == PAWN and abs(target - origin) == 32
         self._passant = (origin + target) >> 1 if double_step else _NOWHERE
@@ -152,15 +163,20 @@ class Position:
         return targets
 
     def _castling_targets(self, king: int) -> "list[int]":
-        targets = []
+        cells, us, home, targets = self.cells, self.turn, king & 0x70, []
         for rook in self._castling_rooks:
-            step = 1 if rook > king else -1
-            if rook >> 4 != king >> 4 or not self.cells[rook] & self.turn:
+            if rook & 0x70 != home or not cells[rook] & us:
                 continue
-            if any(self.cells[min(king, rook) + 1 : max(king, rook)]):
-                continue
-            if not (self._attacked(king + step) or self._attacked(king + 2 * step)):
-                targets.append(king + 2 * step)
+            king_to, rook_to = (home | 6, home | 5) if rook > king else (home | 2, home | 3)
+            ends = (king, king_to, rook, rook_to)
+            cells[king] = cells[rook] = 0  # neither blocks the other, and the rook shields no square
+            if not any(cells[min(ends) : max(ends) + 1]):
+                for cell in range(min(king, king_to), max(king, king_to) + 1):
+                    if self._attacked(cell):
+                        break
+                else:
+                    targets.append(rook if self._is_chess960 else king_to)
+            cells[king], cells[rook] = us | KING, us | ROOK
         return targets
 
     def _is_safe(self, origin: int, target: int) -> bool:

@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import permutations
 
 import chess
 import pytest
@@ -16,6 +17,7 @@ from pawnbridge.lights import Light, turned_round
 from pawnbridge.pawnshake.movecode import legal_moves
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.start import Start
 from tests.firmware.playing import extended, last_picture, new_game, running
 from tests.rig.games import EVERY_KIND, generated_game, moves_of
 
@@ -256,3 +258,24 @@ async def test_a_time_that_was_asked_for_is_asked_for_again_after_a_reconnect():
         await watch.next(Connected)
         await board.wait(50)
         assert board.chip.device.read_at_ms is not None
+
+
+async def test_lights_chess960_castling_in_every_geometry():
+    board, pictures = VirtualBoard(fast=True), {}
+    async with running(board) as watch:
+        for king, rook in permutations(range(8), 2):
+            if king in (0, 7):
+                continue
+            position = chess.Board("8/8/4k3/8/8/8/8/8 w - - 0 1", chess960=True)
+            position.set_piece_at(king, chess.Piece.from_symbol("K"))
+            position.set_piece_at(rook, chess.Piece.from_symbol("R"))
+            position.castling_rights = chess.BB_SQUARES[rook]
+            game = extended(new_game(signed=False).starting_at(Start.of(position)), chess.Move(king, rook))
+            assert await watch.verdict(game) is None
+            assert board.lit == last_picture(game)
+            pictures[king, rook] = board.lit
+            replies = extended(game, chess.Move.from_uci("e6e5"))
+            assert await watch.verdict(extended(replies, legal_moves(replies.position())[-1])) is None
+    assert pictures[chess.G1, chess.H1] == {chess.H1: Light.FROM, chess.F1: Light.TO}  # the king stays
+    assert pictures[chess.E1, chess.F1] == {chess.E1: Light.FROM, chess.G1: Light.TO}  # the rook stays
+    assert pictures[chess.F1, chess.G1] == {chess.F1: Light.FROM, chess.G1: Light.FROM}  # they change places

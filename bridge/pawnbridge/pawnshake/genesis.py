@@ -8,11 +8,12 @@ from typing import Self
 import chess
 from nacl.signing import SigningKey
 
-from pawnbridge.game import TimeControl
+from pawnbridge.game import TimeControl, why_unplayable
 from pawnbridge.pawnshake import keys
 from pawnbridge.pawnshake.encoding import HASH_BYTES, Invalid, Reader, digest, parse
 from pawnbridge.pawnshake.keys import Certificate
-from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile, whitepawn
+from pawnbridge.pawnshake.profile import PAWNBRIDGE, Profile, profile_for, start_of, whitepawn
+from pawnbridge.start import Start
 
 CHALLENGE_TAG = b"PSCHAL01"
 ACCEPT_TAG = b"PSACPT01"
@@ -45,13 +46,19 @@ class GameTerms:
         clock = self.time_control
         return (clock.initial_ms, clock.increment_ms) if clock else (0, 0)
 
+    @cached_property
+    def start(self) -> Start:
+        return start_of(self.profile)
+
     def check(self) -> None:
         if self.rated:
             raise Invalid("the game is rated, and only unrated games are played here")
         if self.arbiter:
             raise Invalid("the game needs an arbiter server")
-        if self.profile not in (PAWNBRIDGE, whitepawn(*self._clock_ms)):
-            raise Invalid("its profile is neither pawnbridge/1 nor whitepawn/1 with their usual values")
+        if self.profile not in (profile_for(self.start), whitepawn(*self._clock_ms)):
+            raise Invalid("its profile is not one that this version knows, with its usual values")
+        if not self.start.is_standard and (why := why_unplayable(self.start.board())):
+            raise Invalid(f"in its start position {why}")
 
 
 def _read_signature(reader: Reader, start: int, certificate: Certificate) -> bytes:

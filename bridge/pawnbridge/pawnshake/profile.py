@@ -5,7 +5,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
+import chess
+
 from pawnbridge.pawnshake.encoding import U64_MAX, Invalid, Reader, string, varint
+from pawnbridge.start import STANDARD_START, Start
+
+ANY_START = "pawnbridge-start/1"
 
 
 class Key(IntEnum):
@@ -23,6 +28,8 @@ class Key(IntEnum):
     TAKEBACKS = 12
     REPORT_WAIT_DAYS = 13
     HANDLING_MS = 64
+    VARIANT = 65  # 0 standard, 1 Chess960
+    FEN = 66  # this and the next keys, eight characters each
 
 
 @dataclass(frozen=True)
@@ -69,6 +76,27 @@ PAWNBRIDGE = Profile(
         Key.HANDLING_MS: 3000,
     },
 )
+
+
+def profile_for(start: Start) -> Profile:
+    """Another start takes another name, so a program that knows only the usual one declines the game."""
+    if start.is_standard:
+        return PAWNBRIDGE
+    fen = start.fen.encode()
+    pieces = {Key.FEN + at // 8: int.from_bytes(fen[at : at + 8]) for at in range(0, len(fen), 8)}
+    return Profile(ANY_START, {**PAWNBRIDGE.values, Key.VARIANT: int(start.chess960), **pieces})
+
+
+def start_of(profile: Profile) -> Start:
+    """The start in its one accepted spelling. Whether the profile has that is for `profile_for` to show."""
+    if profile.name != ANY_START:
+        return STANDARD_START
+    pieces = (value.to_bytes(8) for key, value in sorted(profile.values.items()) if key >= Key.FEN)
+    try:
+        fen = b"".join(pieces).replace(b"\0", b"").decode("ascii")
+        return Start.of(chess.Board(fen, chess960=bool(profile[Key.VARIANT])))
+    except ValueError as error:
+        raise Invalid("its start position cannot be read") from error
 
 
 def whitepawn(initial_ms: int, increment_ms: int, rated: bool = False) -> Profile:

@@ -74,7 +74,7 @@ class RecordLog:
         names = (genesis.player(chess.WHITE).name, genesis.player(chess.BLACK).name)
         return Game(
             genesis.game_id, color, *names, time_control=genesis.terms.time_control, outcome=self.outcome
-        )
+        ).starting_at(genesis.terms.start)
 
     def count(self, color: chess.Color) -> int:
         return len(self.chains[color])

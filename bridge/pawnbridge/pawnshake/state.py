@@ -40,7 +40,7 @@ class Position:
 
     @property
     def fen(self) -> str:
-        return self.played.ply.fen_after if self.played else chess.STARTING_FEN
+        return self.played.ply.fen_after if self.played else self.board.fen()
 
     @cached_property
     def moves(self) -> list[chess.Move]:
@@ -161,7 +161,7 @@ class GameState:
     @classmethod
     def initial(cls, terms: GameTerms) -> Self:
         initial_ms = terms.time_control.initial_ms if terms.time_control else 0
-        position = Position(chess.Board(), dict.fromkeys(chess.COLORS, initial_ms))
+        position = Position(terms.start.board(), dict.fromkeys(chess.COLORS, initial_ms))
         return cls(terms, position, Transit(terms.profile))
 
     @property

@@ -66,11 +66,12 @@ class Games:
         with self._database.transaction() as sql:
             sql.execute(
                 "INSERT INTO games (id, kind, started, updated, color, white, black, start_fen,"
-                " initial_ms, increment_ms, detail) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                " initial_ms, increment_ms, detail, chess960) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(game.id, kind, now, now, game.color, game.white, game.black, game.start_fen),
                     *((clock.initial_ms, clock.increment_ms) if clock else (None, None)),
                     json.dumps(detail or {}),
+                    game.chess960,
                 ),
             )
             self.save(game, 0)
@@ -162,7 +163,7 @@ class Games:
 
     def moves(self, entry: StoredGame) -> Iterator[tuple[chess.Board, chess.Move, int | None]]:
         """Each move with the position before it and the mover's time left. The one board is used again."""
-        board, what = chess.Board(entry.heading.start_fen), f"Game {entry.id}"
+        board, what = entry.heading.start.board(), f"Game {entry.id}"
         # One query, so that a move stored meanwhile is in both the moves and their checksum, or in neither.
         rows = self._database.query(
             "SELECT ply, uci, clock_ms, ply_count, checksum FROM games LEFT JOIN moves ON game = id"
@@ -218,6 +219,7 @@ def _stored_game(row: sqlite3.Row, detail: dict[str, Any]) -> StoredGame:
         row["start_fen"],
         None if row["initial_ms"] is None else TimeControl(row["initial_ms"], row["increment_ms"]),
         outcome=Outcome(row["result"], row["reason"]) if row["result"] else None,
+        chess960=bool(row["chess960"]),
     )
     return StoredGame(
         heading,

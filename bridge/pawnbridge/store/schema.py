@@ -102,6 +102,7 @@ STEPS: list[list[str | Conversion]] = [
     [
         "ALTER TABLE games ADD COLUMN checksum INTEGER",
         _add_checksums,
+        "ALTER TABLE games ADD COLUMN chess960 INTEGER NOT NULL DEFAULT 0",
         "CREATE INDEX open_games ON games (kind) WHERE NOT closed",
         """CREATE TABLE resume_states (
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,

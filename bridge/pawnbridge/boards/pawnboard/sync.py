@@ -37,7 +37,7 @@ def move_bytes(move: chess.Move) -> bytes:
 def same_game(one: Game | None, other: Game | None) -> bool:
     if one is None or other is None:
         return one is other
-    return all(getattr(one, key) == getattr(other, key) for key in ("id", "color", "start_fen", "signing"))
+    return all(getattr(one, key) == getattr(other, key) for key in ("id", "color", "start", "signing"))
 
 
 class FirmwareSync:
@@ -147,4 +147,4 @@ def _start(game: Game) -> bytes:
     opponent = {None: protocol.EMPTY, chess.WHITE: protocol.BLACK, chess.BLACK: protocol.WHITE}[game.color]
     keys = (game.signing.genesis_hash, game.signing.opponent_key) if game.signing else (b"", b"")
     start = struct.pack(protocol.START_LAYOUT, opponent, game.signing is not None, *keys)
-    return start + chess.Board(game.start_fen).epd().encode()
+    return start + game.start.board().epd(shredder=game.chess960).encode()
