@@ -99,10 +99,18 @@ class TimeControl:
         """What each clock shows at first: at 0+5, five seconds."""
         return self.initial_ms or self.increment_ms
 
+    def as_signed(self) -> "TimeControl":
+        """In signed terms an initial time of 0 means no clock. So 0+30 starts with 30 s, and 1 ms more to
+        tell it from 0.5+30: minutes as typed are always a multiple of 60 ms."""
+        return TimeControl(self.initial_ms or self.increment_ms + 1, self.increment_ms)
+
+    def as_asked(self) -> "TimeControl":
+        """Undoes `as_signed`, also for a stored game that lacks the 1 ms."""
+        is_increment_only = self.initial_ms % 60 and 0 <= self.initial_ms - self.increment_ms <= 1
+        return TimeControl(0, self.increment_ms) if is_increment_only else self
+
     def __str__(self) -> str:
-        # A signed game holds `starting_ms`, which would show as 0.0833333+5.
-        is_increment_only = self.initial_ms == self.increment_ms and self.initial_ms % 15_000
-        return f"{0 if is_increment_only else self.initial_ms / 60_000:g}+{self.increment_ms / 1000:g}"
+        return f"{self.as_asked().initial_ms / 60_000:g}+{self.increment_ms / 1000:g}"
 
 
 @dataclass(frozen=True)

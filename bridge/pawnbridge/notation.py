@@ -15,8 +15,10 @@ _PLAIN = str.maketrans("♔♕♖♗♘♚♛♜♝♞–‑−×:", "KQRBNKQRBN
 
 def parse_move(board: chess.Board, written: str) -> chess.Move:
     """Reads SAN or UCI in any letter case. Refuses what could mean two moves."""
-    shown = printable(written, MAX_MOVE_CHARS)
-    text = re.sub(r"\s*e\.p\.?$", "", shown.translate(_PLAIN))
+    shown = printable(written.strip(), MAX_MOVE_CHARS)
+    if len(written.strip()) > MAX_MOVE_CHARS:
+        raise Refused(f"{shown + '…'!r} is not a move. Write moves like Nf3, O-O or g1f3.")
+    text = re.sub(r"(?i)\s*e\.?p\.?$", "", shown.translate(_PLAIN))
     moves = _readings(board, text)
     if len(moves) > 1:
         # A capital B is a bishop and a small one a pawn, where the rest is spelt exactly.
@@ -61,7 +63,7 @@ def _all_meanings(board: chess.Board, san: str) -> set[chess.Move]:
     return set(board.generate_legal_moves(board.pieces_mask(piece, board.turn), chess.BB_SQUARES[target]))
 
 
-def parse_fen(written: str) -> chess.Board:
+def parse_fen(written: str, *, chess960: bool = False) -> chess.Board:
     if len(written) > MAX_FEN_CHARS:
         raise Refused(f"A FEN has at most {MAX_FEN_CHARS} characters.")
     fields = printable(written).strip("\"'“”‘’ ").split()
@@ -69,7 +71,7 @@ def parse_fen(written: str) -> chess.Board:
         raise Refused("A FEN needs the pieces and then w or b for the side to move, all within quotes.")
     fields = [field.lower() if index in (1, 3) else field for index, field in enumerate(fields)]
     try:
-        board = chess.Board(" ".join(fields))
+        board = chess.Board(" ".join(fields), chess960=chess960)
     except ValueError as error:
         raise Refused(f"That is not a FEN: {error}.") from error
     if not board.is_valid():

@@ -8,123 +8,181 @@ import io
 import re
 import textwrap
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TextIO
 
 import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Game, forced_outcome
-from pawnbridge.notation import parse_fen, parse_move
+from pawnbridge.notation import MAX_MOVE_CHARS, parse_fen, parse_move
 from pawnbridge.pawnshake.movecode import decode_moves, encode_moves
-from pawnbridge.store.files import read_limited
+from pawnbridge.pgn_tokens import MAX_BYTES, tokens, too_large
 from pawnbridge.store.games import Games, StoredGame
 from pawnbridge.support.text import printable
 
-MAX_BYTES = 64 << 20
+MAX_TAGS = 1000
 MAX_PLIES = 20_000
 MAX_LINE_CHARS = 3 * MAX_PLIES  # of hex
 
-_TOKEN = re.compile(
-    r"""
-      \[[ \t]*(?P<tag>\w{1,255})[ \t]*"(?P<value>(?:\\.|"(?![ \t]*\])|[^"\\\n]){0,1000}+)"[ \t]*\]
-    | \{[^}]*\} | ;.* | ^%.* | \$\d+ | e\.p\.?
-    | (?P<bracket>[(){\[])
-    | (?P<result>1\ ?[-–]\ ?0|0\ ?[-–]\ ?1|(?:1/2|½)(?:\ ?[-–]\ ?(?:1/2|½)|(?!\S))|\*)
-    | (?P<number>\d++)(?:\ ?[.…]+|(?=\s)) | (?!--\s)[.…!?+#=/±∓⩲⩱∞\x1a\ufeff-]++(?=[\s\[(){]|$)
-    | (?P<move>[^\s(){;$*][^\s(){;$*±∓⩲⩱∞]*)
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+OnBadGame = Callable[[PawnbridgeError], None]
 _Moves = Iterable[tuple[str, int | None]]  # SAN, and the mover's time left
 _STANDARD_VARIANTS = ("", "standard", "chess", "normal", "classical", "from position")
+_CHESS960 = re.compile(r"(chess)? ?960|fischer ?r?andom( chess)?|freestyle( chess)?")
+_FAULTS = {
+    "bad_tag": 'a tag must look like [White "Ann"], on one line, with at most 1,000 characters.',
+    "comment": "a comment is never closed. Add the missing }.",
+}
 
 
 @dataclass
 class PgnGame:
-    tags: dict[str, str] = field(default_factory=dict)  # by lower-case name
-    board: chess.Board = field(default_factory=chess.Board)  # with the main line on its stack
-    result: str = "*"
+    tags: dict[str, str]  # by lower-case name
+    board: chess.Board  # with the main line on its stack; its `chess960` says which rules hold
+    result: str
+    place: str  # the file, the game's first line and its number, for messages
 
 
-def read_pgn(path: Path) -> Iterator[PgnGame]:
-    """The file's games, one at a time. Only the moves matter, so names in old encodings may lose accents."""
-    text = read_limited(path, MAX_BYTES).decode("utf-8-sig", errors="replace")
-    if "\0" in text:
-        raise PawnbridgeError(f"{path} is not UTF-8 text. Save it as a PGN in UTF-8 and try again.")
-    return parse_pgn(text, str(path))
+def read_pgn(path: Path, on_bad_game: OnBadGame | None = None) -> Iterator[PgnGame]:
+    """The file's games, one at a time. Only the moves matter, so names in old encodings may lose accents.
+
+    A bad game raises. With `on_bad_game` it goes there instead, and the rest follow.
+    """
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large(str(path))
+    with path.open(encoding="utf-8-sig", errors="replace") as file:
+        yield from _games(file, str(path), on_bad_game)
 
 
-def parse_pgn(text: str, source: str) -> Iterator[PgnGame]:
-    text = re.sub("\r\n?", "\n", text)
-    game, depth, count = PgnGame(), 0, 0
-    for token in _TOKEN.finditer(text):
-        if token["tag"] and not depth and _begins_another(game, token["tag"].lower()):
-            yield game
-            game, count = PgnGame(), count + 1
+def parse_pgn(text: str, source: str, on_bad_game: OnBadGame | None = None) -> Iterator[PgnGame]:
+    return _games(io.StringIO(text, newline=None), source, on_bad_game)
+
+
+def _games(file: TextIO, source: str, on_bad_game: OnBadGame | None) -> Iterator[PgnGame]:
+    number = 0
+    for number, draft in enumerate(_drafts(file, source), 1):
         try:
-            depth = _take(game, token, depth)
-        except Refused as error:
-            line = text.count("\n", 0, token.start()) + 1
-            raise PawnbridgeError(f"{source}, line {line}, game {count + 1}: {error}") from error
-        if token["result"] and not depth and (game.tags or game.board.move_stack):
-            yield game
-            game, count = PgnGame(), count + 1
-        elif token["result"] and not depth:
-            game = PgnGame()  # a result that stands twice is no game
-    if depth:
-        raise PawnbridgeError(f"{source}, game {count + 1}: a variation is never closed. Add the missing ).")
-    if game.tags or game.board.move_stack:
-        yield game
-    elif not count:
+            yield draft.played(f"{source}, line {draft.line}, game {number}")
+        except _BadGame as fault:
+            error = PawnbridgeError(f"{source}, line {fault.args[0]}, game {number}: {fault.args[1]}")
+            if on_bad_game is None:
+                raise error from None
+            on_bad_game(error)
+    if not number:
         raise PawnbridgeError(f"{source} holds no game. Is it a PGN file?")
 
 
-def _begins_another(game: PgnGame, tag: str) -> bool:
-    """A game may lack its result, or its moves. Any tag but its first may come twice."""
-    return bool(game.board.move_stack) or tag == next(iter(game.tags), None)
+def _drafts(file: TextIO, source: str) -> Iterator["_Draft"]:
+    draft = _Draft()
+    for token, line in tokens(file, source):
+        if draft.ends_before(token):
+            yield draft
+            draft = _Draft()
+        draft.take(token, line)
+        if token.lastgroup == "result" and not draft.variations:
+            if draft.line:  # a result that stands twice is no game
+                yield draft
+            draft = _Draft()
+    if draft.line:
+        yield draft
 
 
-def _take(game: PgnGame, token: re.Match[str], depth: int) -> int:
-    """Adds one token to the game, and returns how deep in variations the next one lies."""
-    if token["bracket"] == "{":
-        raise Refused("a comment is never closed. Add the missing }.")
-    if token["bracket"] == "[":
-        raise Refused('a tag must look like [White "Ann"], on one line, with at most 1,000 characters.')
-    if token["bracket"]:
-        depth += 1 if token["bracket"] == "(" else -1
-        if depth < 0:
-            raise Refused("a ) closes no variation. Remove it.")
-    elif token["tag"]:
-        if depth:
-            raise Refused("a variation before this line is never closed. Add the missing ).")
-        _take_tag(game, token["tag"].lower(), re.sub(r"\\(.)", r"\1", token["value"]))
-    elif token["result"] and not depth:
-        game.result = _result(token["result"])
-    elif token["number"] == "1" and not depth and len(game.board.move_stack) > 1:
-        raise Refused("move 1 comes again. If another game starts there, end this one with its result or *.")
-    elif token["move"] and not depth:
-        if len(game.board.move_stack) == MAX_PLIES:
-            raise Refused(f"a game may have at most {MAX_PLIES:,} plies.")
-        game.board.push(parse_move(game.board, token["move"]))
-    return depth
+class _BadGame(Exception):
+    """Its arguments are the line, and what is wrong there."""
+
+
+@dataclass
+class _Draft:
+    """A game's words. They are played only once all are there, since its tags may come in any order."""
+
+    line: int = 0  # of its first tag, move or fault
+    tags: dict[str, tuple[str, int]] = field(default_factory=dict)  # each value with its line
+    moves: list[tuple[str, int]] = field(default_factory=list)
+    result: str = "*"
+    has_movetext: bool = False
+    variations: int = 0  # how many are open
+    opened_at: int = 0
+    fault: _BadGame | None = None
+
+    def ends_before(self, token: re.Match[str]) -> bool:
+        """A game may lack its result, or its moves. Any tag but its first may come twice."""
+        if token.lastgroup == "bad_tag":
+            return self.has_movetext and token.string[token.start() - 1] == "\n"
+        name = token["tag"]
+        return bool(name) and (self.has_movetext or name.lower() == next(iter(self.tags), None))
+
+    def take(self, token: re.Match[str], line: int) -> None:
+        kind = token.lastgroup
+        if kind == "value":
+            self._take_tag(token["tag"].lower(), re.sub(r'\\([\\"])', r"\1", token["value"]), line)
+        elif kind == "bad_tag" or token["unclosed"] is not None:
+            self._fail(line, _FAULTS[kind or ""])
+            self.has_movetext |= kind == "comment"
+        elif kind == "bracket":
+            self._take_bracket(token[0], line)
+        elif self.variations:
+            return
+        elif kind == "result":
+            self.result = _result(token[0])
+        elif token["number"] == "1" and len(self.moves) > 1:
+            self._fail(
+                line, "move 1 comes again. If another game starts there, end this one with its result or *."
+            )
+        elif kind == "move":
+            self.line, self.has_movetext = self.line or line, True
+            if len(self.moves) == MAX_PLIES:
+                self._fail(line, f"a game may have at most {MAX_PLIES:,} plies.")
+            elif not self.fault:
+                self.moves.append((token[0][: MAX_MOVE_CHARS + 1], line))
+
+    def _take_tag(self, name: str, value: str, line: int) -> None:
+        self.line = self.line or line
+        if len(self.tags) == MAX_TAGS:
+            self._fail(line, f"a game may have at most {MAX_TAGS:,} tags.")
+            return
+        self.tags[name] = value, line
+        if name == "result":
+            self.result = _result(value)
+
+    def _take_bracket(self, bracket: str, line: int) -> None:
+        self.line, self.has_movetext = self.line or line, True
+        if bracket == "(":
+            self.opened_at = self.opened_at if self.variations else line
+            self.variations += 1
+        elif self.variations:
+            self.variations -= 1
+        else:
+            self._fail(line, "a ) closes no variation. Remove it.")
+
+    def _fail(self, line: int, cause: str) -> None:
+        self.line, self.fault = self.line or line, self.fault or _BadGame(line, cause)
+
+    def played(self, place: str) -> PgnGame:
+        if self.variations:
+            self._fail(self.opened_at, "a variation is never closed. Add the missing ).")
+        if self.fault:
+            raise self.fault
+        variant, line = self.tags.get("variant", ("", 0))
+        is_chess960 = bool(_CHESS960.fullmatch(variant.strip().lower()))
+        if not is_chess960 and variant.strip().lower() not in _STANDARD_VARIANTS:
+            raise _BadGame(
+                line, f"this is a game of {printable(variant, 40)}, whose rules are not supported."
+            )
+        try:
+            fen, line = self.tags.get("fen", ("", 0))
+            board = parse_fen(fen, chess960=is_chess960) if line else chess.Board(chess960=is_chess960)
+            for written, line in self.moves:  # noqa: B007
+                board.push(parse_move(board, written))
+        except Refused as error:
+            raise _BadGame(line, str(error)) from error
+        return PgnGame({name: value for name, (value, _) in self.tags.items()}, board, self.result, place)
 
 
 def _result(written: str) -> str:
     plain = written.replace(" ", "").replace("–", "-").replace("½", "1/2")
     return plain if plain in ("1-0", "0-1") else "1/2-1/2" if plain.startswith("1/2") else "*"
-
-
-def _take_tag(game: PgnGame, name: str, value: str) -> None:
-    game.tags[name] = value
-    if name == "fen":
-        game.board = parse_fen(value)
-    elif name == "result":
-        game.result = _result(value)
-    elif name == "variant" and value.strip().lower() not in _STANDARD_VARIANTS:
-        raise Refused(f"this is a game of {printable(value, 40)}, and only standard chess is supported.")
 
 
 def pgn_text(game: Game, started: float | None = None, more_tags: dict[str, str] | None = None) -> str:
@@ -153,7 +211,8 @@ def _written(game: Game, moves: _Moves, started: float | None, more_tags: dict[s
         tags["Variant"] = "Chess960"
     if not game.start.is_standard:
         tags |= {"SetUp": "1", "FEN": game.start_fen}
-    if clock := game.time_control:
+    if game.time_control:
+        clock = game.time_control.as_asked()
         tags["TimeControl"] = f"{clock.initial_ms / 1000:g}+{clock.increment_ms / 1000:g}"
     if game.outcome:
         tags["Termination"] = game.outcome.reason
@@ -179,21 +238,19 @@ def _move_words(moves: _Moves, first_half: int) -> Iterator[str]:
             yield f"{{[%clk\xa0{minutes // 60}:{minutes % 60:02}:{seconds:02}]}}"
 
 
-def pgn_to_hex(path: Path) -> Iterator[str]:
-    for number, game in enumerate(read_pgn(path), 1):
-        if game.board.root() != chess.Board():
-            raise PawnbridgeError(
-                f"{path}, game {number}: it has a FEN of its own, and a line of codes always begins "
-                "at the start position. Leave that game out."
-            )
-        yield encode_moves(game.board.move_stack).hex()
+def encode_game(game: PgnGame) -> str:
+    """A line of hex."""
+    if game.board.chess960 or game.board.root() != chess.Board():
+        what = "is a game of Chess960" if game.board.chess960 else "has a FEN of its own"
+        raise Refused(f"{game.place}: it {what}, and a line of codes always begins at the start position.")
+    return encode_moves(game.board.move_stack).hex()
 
 
 def hex_to_pgn(source: BinaryIO) -> Iterator[str]:
     """A PGN for each line that is not blank."""
     text = io.TextIOWrapper(source, encoding="utf-8-sig", errors="replace")
     for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS + 1), ""), 1):
-        if len(line) > MAX_LINE_CHARS:
+        if len(line.removesuffix("\n")) > MAX_LINE_CHARS:
             raise PawnbridgeError(f"Line {number} is longer than the limit of {MAX_LINE_CHARS:,} characters.")
         try:
             codes = bytes.fromhex(line)

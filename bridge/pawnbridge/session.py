@@ -29,6 +29,7 @@ from pawnbridge.opponents.base import MoveFailed, NotYet, Opponent, OpponentEven
 from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
 from pawnbridge.support.tasks import race
+from pawnbridge.support.text import MAX_CHAT_CHARS, whole
 
 LOAD_S = 5
 
@@ -201,7 +202,7 @@ class GameSession:
 
     def say(self, text: str) -> None:
         with self._request():
-            self.opponent.say(text)
+            self.opponent.say(whole(text, MAX_CHAT_CHARS, "A chat line"))
 
     def rewind(self, ply_count: int) -> None:
         with self._request():

@@ -9,7 +9,7 @@ from pawnbridge.opponents.kinds import OpponentKind
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
-from pawnbridge.support.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, whole
 
 
 class Recorder(Opponent):
@@ -21,7 +21,10 @@ class Recorder(Opponent):
 
     @classmethod
     def new(cls, home: Home, white: str = "", black: str = "") -> "Recorder":
-        names = printable(white, MAX_NAME_CHARS) or "White", printable(black, MAX_NAME_CHARS) or "Black"
+        names = (
+            whole(white, MAX_NAME_CHARS, "A name") or "White",
+            whole(black, MAX_NAME_CHARS, "A name") or "Black",
+        )
         return cls(home, Game(new_game_id(), None, *names))
 
     async def run(self, listener: OpponentListener) -> None:

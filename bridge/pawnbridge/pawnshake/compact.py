@@ -58,4 +58,7 @@ def _read_chain(reader: Reader) -> list[Record]:
     chain = [Record.read(reader, signed=False) for _ in range(reader.varint(MAX_RECORDS))]
     if chain:
         chain[-1] = replace(chain[-1], signature=reader.take(keys.SIGNATURE_BYTES))
+        # The full check needs the game replayed, as each move's signature covers the number of legal moves.
+        if not keys.could_be_signature(chain[-1].signature):
+            raise Invalid("a signature does not match the records")
     return chain

@@ -14,6 +14,7 @@ from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 KEY_BYTES = 32
 SIGNATURE_BYTES = 64
+_GROUP_ORDER = 2**252 + 27742317777372353535851937790883648493
 
 
 def public_key(key: SigningKey) -> bytes:
@@ -32,6 +33,11 @@ def verify(key: bytes, message: bytes, signature: bytes) -> bool:
         # libsodium is fast, but accepts only a subset of what ZIP-215 does.
         return ed25519.verify(key, message, signature)
     return True
+
+
+def could_be_signature(signature: bytes) -> bool:
+    """What shows without the message. Under a sound key, no signature's second half is 0 or too large."""
+    return 0 < int.from_bytes(signature[32:], "little") < _GROUP_ORDER
 
 
 def is_sound(key: bytes) -> bool:

@@ -48,8 +48,10 @@ class Script:
 
     @classmethod
     def of(cls, game: PgnGame) -> Self:
-        if game.board.root() != chess.Board():
-            raise PawnbridgeError("That game has a FEN of its own. Choose one from the start position.")
+        if game.board.chess960 or game.board.root() != chess.Board():
+            raise PawnbridgeError(
+                "That game has a FEN of its own, or is Chess960. Choose one from the start position."
+            )
         return cls(game.board.move_stack, game.result)
 
 

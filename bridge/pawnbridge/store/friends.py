@@ -9,7 +9,7 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.pawnshake.keys import fingerprint
 from pawnbridge.store.home import Home
 from pawnbridge.store.values import read_endpoints
-from pawnbridge.support.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, folded, printable
 
 MIN_FINGERPRINT_CHARS = 4
 
@@ -39,7 +39,7 @@ class Friends:
         ]
 
     def named(self, name: str) -> list[Friend]:
-        return [friend for friend in self.all() if friend.name.casefold() == name.casefold()]
+        return [friend for friend in self.all() if folded(friend.name) == folded(name)]
 
     def find(self, who: str) -> Friend:
         """By name, or by the start of a fingerprint."""

@@ -9,7 +9,7 @@ from pawnbridge.errors import Refused
 from pawnbridge.opponents import friend, lichess
 from pawnbridge.opponents.kinds import kind_named, new_opponent
 from pawnbridge.store.friends import Friends
-from pawnbridge.support.text import MAX_NAME_CHARS, printable
+from pawnbridge.support.text import MAX_NAME_CHARS, whole
 from pawnbridge.web.server import fields_of
 
 
@@ -50,7 +50,7 @@ class NewGame:
 
     async def _start(self, request: web.Request) -> web.Response:
         form, home = await fields_of(request), self._home
-        name = printable(form.text("name"), MAX_NAME_CHARS)
+        name = whole(form.text("name"), MAX_NAME_CHARS, "A name")
         if name and name != home.settings.name:
             home.change_settings(name=name)
         kind = kind_named(form.text("kind"))

@@ -185,11 +185,11 @@ def _at_a_terminal(as_json: bool) -> bool:
 
 
 def _settle_name(home: "Home", name: str | None, may_ask: bool) -> None:
-    from pawnbridge.support.text import MAX_NAME_CHARS, printable
+    from pawnbridge.support.text import MAX_NAME_CHARS, printable, whole
 
     if name is not None and not 0 < len(printable(name)) <= MAX_NAME_CHARS:
         raise typer.BadParameter(f"A name has 1 to {MAX_NAME_CHARS} characters.", param_hint="--name")
     if name is None and may_ask and not home.settings.name:
         name = typer.prompt("Your name, as friends will see it", default=home.player_name, err=True)
     if name is not None:
-        home.change_settings(name=printable(printable(name), MAX_NAME_CHARS))
+        home.change_settings(name=whole(name, MAX_NAME_CHARS, "A name"))

@@ -5,6 +5,7 @@ import json
 import sys
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +13,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from pawnbridge.cli.options import TOOLS, JsonOption
-from pawnbridge.errors import PawnbridgeError
+from pawnbridge.cli.problems import reporting
+from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.support.text import printable
 
 if TYPE_CHECKING:
@@ -56,10 +58,18 @@ def encode(pgn: Annotated[Path, typer.Argument(help="A PGN file.")]) -> None:
 
     Example: pawnbridge encode games.pgn
     """
-    from pawnbridge.pgn import pgn_to_hex
+    from pawnbridge.pgn import encode_game, read_pgn
 
-    for line in pgn_to_hex(pgn):
-        print(line)
+    with reporting() as report:
+        for game in read_pgn(pgn, report):
+            try:
+                print(encode_game(game))
+            except Refused as error:
+                report(error)
+                continue
+            if not game.board.move_stack:
+                note = f"{game.place}: it has no moves, so its line is empty and `decode` passes over it."
+                print(printable(note), file=sys.stderr)
 
 
 @commands.command(rich_help_panel=TOOLS)
@@ -101,9 +111,10 @@ def replay(
 def read_lines(path: Path) -> Iterator[str]:
     too_large = PawnbridgeError(f"{path} is larger than the limit of {MAX_MB} MB. Split it between traces.")
     room = MAX_MB * 2**20
-    if path.stat().st_size > room:
+    is_packed = path.suffix.lower() == ".gz"
+    if path.stat().st_size > room or (is_packed and path.is_file() and _unpacks_past(path, room)):
         raise too_large
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
+    opener = gzip.open if is_packed else open
     with opener(path, "rt", encoding="utf-8-sig", errors="surrogateescape") as file:
         for number in count(1):
             place = f"{path}, line {number}"
@@ -126,6 +137,14 @@ def read_lines(path: Path) -> Iterator[str]:
             if not line:
                 return
             yield line
+
+
+def _unpacks_past(path: Path, size: int) -> bool:
+    """Far quicker than reading its lines. Damage is left for those, which can say where it is."""
+    with suppress(gzip.BadGzipFile, EOFError, zlib.error), gzip.open(path) as file:
+        while size >= 0 and (chunk := file.read(1 << 20)):
+            size -= len(chunk)
+    return size < 0
 
 
 def _as_json(replayed: "Replayed") -> str:

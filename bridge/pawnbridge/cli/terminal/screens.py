@@ -66,7 +66,12 @@ class Screen:
     async def _collect(self) -> None:
         async with aclosing(self._read_lines()) as lines:
             async for line in lines:
-                await self._typed.put(line)
+                if len(line.removesuffix("\n").removesuffix("\r").encode(errors="replace")) > MAX_LINE_BYTES:
+                    self.show(
+                        {"refused": f"A line has at most {MAX_LINE_BYTES:,} bytes. None of it was used."}
+                    )
+                else:
+                    await self._typed.put(line)
 
     async def _read_lines(self) -> AsyncGenerator[str, None]:
         """Ends when standard input does."""
@@ -78,7 +83,11 @@ class Screen:
             # Unbuffered, since a thread that holds sys.stdin's lock would abort the interpreter's exit.
             with suppress(OSError, RuntimeError), open(0, "rb", buffering=0, closefd=False) as stdin:
                 while wanted.acquire():
-                    loop.call_soon_threadsafe(queue.put_nowait, stdin.readline(MAX_LINE_BYTES))
+                    line = stdin.readline(2 * MAX_LINE_BYTES)
+                    loop.call_soon_threadsafe(queue.put_nowait, line)
+                    # The rest of a line that is too long must not pass for the next one.
+                    while len(line) == 2 * MAX_LINE_BYTES and not line.endswith(b"\n"):
+                        line = stdin.readline(2 * MAX_LINE_BYTES)
 
         if sys.stdin is None:
             return

@@ -57,8 +57,7 @@ def host(
             f"Your friend can use {locked[0]} only if the invitation carries its password. "
             "Allow that with --share-password, or choose another relay."
         )
-    # In signed terms, an initial time of 0 means no clock.
-    clock = time_control and TimeControl(time_control.starting_ms, time_control.increment_ms)
+    clock = time_control and time_control.as_signed()
     return FriendOpponent(home, lambda game: game.host(GameTerms(clock, color), endpoints, known))
 
 
