@@ -63,7 +63,7 @@ CASES = {
     "an endless line for decode": Case("decode {}", of_size(2048 * MIB), "60,000 characters"),
     "FEN": Case(f"codes {'8' * 201}", of_size(1), "200 characters"),
     "settings": Case("friends list", of_size(2048 * MIB), "65,536 bytes", "settings.toml"),
-    "wiring": Case("flash --board virtual --wiring {}", of_size(2048 * MIB), "65,536", "wiring.toml", 2),
+    "wiring": Case("flash --board {}.port --wiring {}", of_size(2048 * MIB), "65,536", "wiring.toml", 2),
     "traces over 256 MiB": Case("replay {}", of_size(256 * MIB + 1), "limit of 256"),
     "a trace's line": Case("replay {}", of_size(200 * MIB), "longer than"),
     "packed traces, all blank lines": Case(
