@@ -38,9 +38,12 @@ class BlePort:
         self._connection: int | None = None
         self._advertising = False
         self._start_afresh(0)
-        radio.active(True)
+        self._interrupted = False
+        self._handler = self._on_event  # bound once, as binding allocates
+        if not radio.active():
+            radio.active(True)
         radio.config(gap_name=name, mtu=_BEST_MTU)
-        radio.irq(self._on_event)
+        radio.irq(self._handler)
         characteristics = (
             (uuid(protocol.TO_BOARD_UUID), _WRITE | _WRITE_WITHOUT_RESPONSE),
             (uuid(protocol.TO_HOST_UUID), _NOTIFY),
@@ -50,6 +53,10 @@ class BlePort:
         radio.gatts_set_buffer(self._to_board, _BUFFER_BYTES // 2, True)
 
     def read(self) -> bytes:
+        if self._interrupted:
+            raise KeyboardInterrupt
+        # MicroPython removes a handler that fails, even one that had no stack or memory to be called with.
+        self._radio.irq(self._handler)
         if self._connection is None and not self._advertising:
             self._advertise()
         self._flush()
@@ -71,15 +78,23 @@ class BlePort:
             try:
                 self._radio.gap_disconnect(connection)
             except OSError:
-                pass  # it has just gone
+                self._connection, self._advertising = None, False  # it has gone, perhaps unannounced
 
     def _start_afresh(self, caller: int) -> None:
         self.caller = caller
-        self._inbox: list[bytes] = []
         self._outbox = b""
         self._mtu = _FIRST_MTU
+        self._inbox: list[bytes] = []  # last, since only this can run out of memory
 
     def _on_event(self, event: int, data: "Any") -> None:
+        try:
+            self._take(event, data)
+        except KeyboardInterrupt:
+            self._interrupted = True  # it was meant for the main loop
+        except Exception:
+            pass  # at worst a frame is damaged, and the host sends it again
+
+    def _take(self, event: int, data: "Any") -> None:
         if event == _CONNECTED:
             self._calls += 1
             self._connection, self._advertising = data[0], False

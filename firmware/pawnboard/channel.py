@@ -9,7 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pawnboard.interfaces import Port
 
-AUTHENTICATE_MS = 5000
+CONNECT_MS = 35_000  # until a central's first byte: a slow one spends long on finding the services
+AUTHENTICATE_MS = 5000  # from then on
 
 
 class Channel:
@@ -23,6 +24,7 @@ class Channel:
         self._seal: Seal | None = None
         self._challenge = self._counter_challenge = b""
         self._trusted = self.port.wired
+        self._has_spoken = False
         self._heard_ms = now_ms
 
     def is_alive(self, now_ms: int) -> bool:
@@ -35,6 +37,8 @@ class Channel:
         data = port.read()
         if port.caller != self._caller:
             self._begin(port.caller, now_ms)
+        if data and not self._has_spoken:
+            self._has_spoken, self._heard_ms = True, now_ms
         messages = []
         for version, kind, payload in self._decoder.feed(data) if data else ():
             if kind >= protocol.FIRST_FROM_BOARD:
@@ -47,7 +51,8 @@ class Channel:
                 self._trusted, self._heard_ms = True, now_ms
                 messages.append((kind, opened))
         # The radio takes one central at a time, so a stranger or a dead host must not keep its place.
-        overdue = not self.is_alive(now_ms) if self._trusted else now_ms - self._heard_ms >= AUTHENTICATE_MS
+        allowed_ms = AUTHENTICATE_MS if self._has_spoken else CONNECT_MS
+        overdue = not self.is_alive(now_ms) if self._trusted else now_ms - self._heard_ms >= allowed_ms
         if overdue and self._caller and not port.wired:
             self.hang_up(now_ms)
         return messages

@@ -4,6 +4,18 @@ import gc
 
 import utime
 
+# Before the firmware is loaded: an ESP32's heap grows into the memory that its radio needs to start.
+_radio_fault: "Exception | None" = None
+try:
+    import bluetooth
+
+    bluetooth.BLE().active(True)
+except ImportError:
+    pass  # a plain Pico
+except (OSError, RuntimeError, MemoryError) as error:
+    _radio_fault = error
+
+# ruff: noqa: E402
 # First and from here: each level of nested imports takes a good part of a Pico's 8 KB of stack.
 import pawnboard.crypto.ed25519  # noqa: F401
 from pawnboard.chip import ChipPins, ChipSystem
@@ -23,16 +35,17 @@ def main() -> None:
     """Runs until Ctrl-C, which leaves the LEDs dark and no pin driven. A watchdog would break flashing."""
     system = ChipSystem()
     ports: list[Port] = [UsbPort()]
-    radio_fault = None
+    radio_fault = _radio_fault
     try:
         import bluetooth
 
         from pawnboard.ble import BlePort
 
-        ports.append(BlePort(bluetooth.BLE(), bluetooth.UUID, board_name(system.unique_id)))
+        if not radio_fault:
+            ports.append(BlePort(bluetooth.BLE(), bluetooth.UUID, board_name(system.unique_id)))
     except ImportError:
         pass  # a plain Pico
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, MemoryError) as error:
         radio_fault = error
     device = Device(system, ChipPins(), ports)
     if radio_fault:

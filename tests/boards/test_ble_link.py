@@ -129,6 +129,6 @@ async def test_says_when_there_is_no_bluetooth_at_all():
 
 
 async def test_says_when_the_device_is_of_another_kind(bluez, link):
-    bluez.add(Peripheral("Echo", {}))
+    bluez.add(Peripheral("Echo", {"0000180f-0000-1000-8000-00805f9b34fb": {}}))
     with pytest.raises(LinkError, match="not that kind"):
         await link.open()

@@ -42,9 +42,12 @@ def greeted(model, medium=Medium.BLE, key=devices.Pegasus.KEY, device=None):
     driver = BY_KIND[PAIRS[model]](DriverContext(medium, "", Settings(pegasus_key=key), learnt))
     device.medium = medium
     device.transmit = lambda data, channel: reports.extend(driver.feed(data))
-    for message in (*driver.greet(), *driver.paint({}, 0)):
+    for message in driver.greet():
         device.receive(message)
-    device.tick()
+    for _ in range(1 + isinstance(device, devices.Certabo)):  # its answers to these tell its kind of LEDs
+        for message in driver.paint({}, 0):
+            device.receive(message)
+        device.tick()
     return device, driver, reports
 
 
@@ -210,6 +213,33 @@ def test_an_eone_s_letters_are_not_trusted():
     _, driver, reports = greeted(devices.Millennium, device=device)
     assert driver.senses is Senses.OCCUPANCY
     assert set(seen_in(reports)) == {Senses.OCCUPANCY.view(device.pieces)}
+
+
+@pytest.mark.parametrize("version", ["0103", "0300", "3130"])
+def test_only_version_2_is_an_eone(version):
+    device = devices.Millennium()
+    device.version = version
+    _, driver, _ = greeted(devices.Millennium, device=device)
+    assert (driver.title, driver.senses) == ("Millennium", Senses.IDENTITY)
+
+
+@pytest.mark.parametrize("code", [13, 14, 15])
+def test_a_chessnut_s_unknown_piece_codes_are_empty_squares(code):
+    device, driver, _ = greeted(devices.Chessnut)
+    frame = bytearray(device.position())
+    frame[18] = code
+    assert seen_in(driver.feed(bytes(frame))) == [Senses.IDENTITY.view(device.pieces)]
+
+
+def test_a_spectrum_that_says_l_is_known_by_its_name_or_its_chips():
+    named = BY_KIND["certabo"](DriverContext(Medium.BLE, "Spectrum"))
+    assert named.link_spec.fits_ble_name("Spectrum")
+    named.feed(b"L\r\n")
+    device, driver, _ = greeted(devices.Certabo)
+    assert driver.leds is LedType.SQUARES
+    device.chips = {square: (2, 0, 7, 7, square) for square in device.chips}
+    device.tick()
+    assert named.leds is driver.leds is LedType.COLOUR
 
 
 def test_a_pegasus_without_a_key_says_so_and_gives_no_reading():

@@ -38,8 +38,10 @@ every_kind = pytest.mark.parametrize("kind", KINDS)
 
 
 class Bench:
-    def __init__(self, kind, key=devices.Pegasus.KEY, warm_up_ms=2500, **settings):
-        self.device, self.now = KINDS[kind](), 1_000_000
+    def __init__(self, kind, key=devices.Pegasus.KEY, warm_up_ms=2500, device=None, **settings):
+        self.device, self.now = device or KINDS[kind](), 1_000_000
+        if kind == "dgt":
+            self.device.now = lambda: self.now / 1000
         driver = next(driver for driver in DRIVERS if driver.kind == kind)
         context = DriverContext(Medium.BLE, "", Settings(pegasus_key=key, **settings))
         self.scheduler = DriverScheduler(driver(context), self.now)
@@ -144,7 +146,7 @@ def test_a_lost_event_is_healed_and_marked_and_a_lost_reply_is_asked_for_again()
     bench.run(1200)
     assert bench.readings[-1].t_ms >= wanted
     wanted = bench.put_and_ask(chess.E5, 300)
-    bench.run(400)
+    bench.run(500)
     assert bench.readings[-1].t_ms >= wanted, "the lost reply must not slow every later move"
 
 
@@ -304,15 +306,96 @@ def test_the_clock_gives_guidance(picture, fields, text):
 
 
 def test_a_silent_clock_delays_nothing_and_catches_up_when_it_wakes():
-    bench = Bench("dgt")
-    bench.device.has_clock = False
+    device = devices.Dgt()
+    device.has_clock = False
+    bench = Bench("dgt", device=device)
     bench.target.show({chess.A1: Light.ERROR})
     wanted = bench.put_and_ask(chess.E4, 300)
     bench.run(400)
     assert bench.readings[-1].t_ms >= wanted
     bench.run(60_000)
-    assert sum(b"fix a1" in message for _, message in bench.writes) == 3
+    assert not any(b"fix a1" in message for _, message in bench.writes)
     bench.device.has_clock = True
     bench.device.send(devices.dgt_frame(0x8D, [0x0A, 0x10, 0x01, 0x2A, 0, 0, 0]))
     bench.run(200)
     assert bench.device.texts[-1] == "fix a1"
+
+
+@pytest.mark.parametrize("delay_ms", range(0, 200, 20))
+def test_a_clock_text_never_overruns_a_dgt_that_is_sending_its_position(delay_ms):
+    bench = Bench("dgt")
+    game = game_after("e4 Nf6")
+    bench.writes.clear()
+    while not bench.writes:
+        bench.run(STEP_MS)
+    bench.run(delay_ms)
+    bench.target.follow(game, False)
+    bench.target.show(move_picture(game.position(1), game.plies[-1].move))
+    bench.run(300)
+    assert not bench.device.harmed
+    assert bench.device.texts[-1] == "Ng8-f6"
+
+
+def test_a_clock_text_waits_for_a_position_that_is_late():
+    bench = Bench("dgt")
+    bench.stalled = True
+    bench.run(1100)
+    bench.target.show({chess.A1: Light.ERROR})
+    bench.run(500)
+    assert "fix a1" not in bench.device.texts
+    bench.stalled = False
+    bench.run(300)
+    assert bench.device.texts[-1] == "fix a1"
+
+
+def test_a_clock_in_another_mode_is_explained_once_and_gets_its_times_later():
+    bench = Bench("dgt")
+    bench.device.clock_takes_times = False
+    bench.target.follow(timed(bench, "e4 e5"), False)
+    bench.run(20_000)
+    (notice,) = (event for event in bench.events if isinstance(event, BoardNotice))
+    assert "25" in notice.text
+    bench.device.clock_takes_times = True
+    bench.run(5000)
+    assert len(bench.device.times) == 1
+
+
+def test_a_spectrum_lights_unprompted():
+    bench = Bench("certabo", device=devices.Spectrum())
+    bench.target.show({chess.C3: Light.TO})
+    bench.run(800)
+    assert bench.device.lit == {chess.C3}
+
+
+@pytest.mark.parametrize(("letter", "colour_frames"), [("L", 0), ("", 1)])
+def test_a_certabo_of_one_colour_is_not_put_out_of_step_by_a_colour_frame(letter, colour_frames):
+    device = devices.Sentio()
+    device.led_letter = letter
+    bench = Bench("certabo", device=device)
+    bench.target.show({chess.C3: Light.TO})
+    bench.run(5000)
+    assert device.lit == {chess.C3}
+    assert sum(len(message) > 8 for _, message in bench.writes) == colour_frames
+
+
+def test_a_chessnut_that_does_not_stream_is_asked_for_its_position():
+    class Unstreaming(devices.Chessnut):
+        period_s = None
+
+        def obey(self, message):
+            super().obey(message)
+            if message[0] == 0x21:
+                self.send(self.position())
+
+    bench = Bench("chessnut", device=Unstreaming(), warm_up_ms=20_000)
+    wanted = bench.put_and_ask(chess.E4, 400)
+    bench.run(1500)
+    assert bench.readings[-1].t_ms >= wanted
+
+
+@pytest.mark.parametrize("warm_up_ms", [0, 2500])
+def test_a_chessnut_that_answers_without_positions_is_not_taken_for_switched_off(warm_up_ms):
+    bench = Bench("chessnut", warm_up_ms=warm_up_ms)
+    bench.device.period_s = None
+    with pytest.raises(LinkError, match="answers, but sends no position"):
+        bench.run(10_000)

@@ -21,7 +21,7 @@ from pawnbridge.sensing.reading import Reading, Senses
 from tests.firmware.playing import extended, last_picture, new_game, running
 from tests.rig.bluez import private_bluez
 from tests.rig.games import EVERY_KIND
-from tests.rig.micropython import WIDTHS, PtyBoard, until
+from tests.rig.micropython import WIDTHS, PtyBoard, run_micropython, until
 from tests.rig.radio import RadioBoard
 from tests.rig.tools import PAWNBRIDGE
 
@@ -175,3 +175,53 @@ async def test_the_pair_command_shares_one_secret_until_it_is_renewed(tmp_path, 
         assert secret_for(home, name) == stored.read_bytes() != first
     refused = await run_pair("--board", "virtual")
     assert refused.returncode == 1 and "only over USB" in refused.stderr
+
+
+async def test_a_fault_in_the_handler_does_not_end_bluetooth(rig, monkeypatch):
+    def no_memory_once(handle):
+        monkeypatch.delattr(rig.radio, "gatts_read")
+        raise MemoryError
+
+    monkeypatch.setattr(rig.radio, "gatts_read", no_memory_once, raising=False)
+    async with asyncio.timeout(20), connect(BleLink(rig.name, GATT), rig.secret) as client:
+        assert client.identity.name == rig.name
+
+
+async def test_a_handler_that_could_not_even_be_called_is_put_back(rig, monkeypatch):
+    async with running(on_air(rig)) as watch:
+        rig.radio.irq(lambda *_: 1 / 0)  # as when the stack is too deep to enter it
+        monkeypatch.setattr(rig.board.chip.ports[1], "patience_ms", 1500)
+        rig.radio.drop()
+        await watch.next(Disconnected)
+        await watch.next(Connected)
+
+
+@pytest.mark.parametrize(("first_byte_ms", "dropped_ms"), [(None, 35_000), (30_000, 35_000), (1000, 6000)])
+def test_a_slow_computer_has_time_to_connect_but_not_to_guess(first_byte_ms, dropped_ms):
+    class Port:
+        wired, caller, patience_ms = False, 1, protocol.PATIENCE_MS
+
+        def read(self):
+            return b"?" if first_byte_ms and now_ms >= first_byte_ms else b""
+
+        def hang_up(self):
+            self.caller = 0
+
+    radio = channel.Channel(Port())
+    for now_ms in range(0, 60_000, 100):
+        radio.receive(now_ms, bytes(32))
+        if not radio.port.caller:
+            break
+    assert now_ms == dropped_ms
+
+
+def test_the_radio_takes_its_memory_before_the_firmware_is_loaded(tmp_path):
+    (tmp_path / "bluetooth.py").write_text(
+        "import sys\n"
+        "class BLE:\n"
+        "    def active(self, on):\n"
+        "        print(sorted(name for name in sys.modules if 'pawnboard' in name))\n"
+        "        sys.exit()\n"
+    )
+    (tmp_path / "boot.py").write_text("import pawnboard.main")
+    assert run_micropython(32, tmp_path / "boot.py", []) == ["['pawnboard', 'pawnboard.main']"]

@@ -39,6 +39,7 @@ class Peripheral:
         self.path = f"{ADAPTER_PATH}/dev_{self.address.replace(':', '_')}"
         self.name, self.services, self.mtu, self.advertised = name, services, mtu, advertised
         self.advertising = True
+        self.refusal = None  # BlueZ's words, if connecting fails although the device is there
         self.connected = False
         self.subscribed = {}  # characteristic uuid: its path
         self.bluez = None
@@ -182,6 +183,8 @@ class Bluez:
             return
         if not device.advertising:
             raise Refusal("org.bluez.Error.Failed", "Software caused connection abort")
+        if device.refusal:
+            raise Refusal("org.bluez.Error.Failed", device.refusal)
         device.connected = True
         self.change(device.path, DEVICE, Connected=True)
         handles = itertools.count(1)

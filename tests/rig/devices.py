@@ -9,6 +9,7 @@ import random
 import re
 import time
 from functools import reduce
+from operator import xor
 
 import chess
 
@@ -85,11 +86,17 @@ def dgt_frame(kind, payload):
 
 
 class Dgt(Device):
-    """With a DGT 3000, unless `has_clock` is cleared."""
+    """With a DGT 3000, unless `has_clock` is cleared.
+
+    Given a `now` in seconds, it takes time to send. Meanwhile it keeps only the last 10 bytes that arrive.
+    """
 
     baud = 9600
     maker = b"Digital Game Technology"
     has_clock = True
+    clock_takes_times = True  # only in its mode for computers
+    now = None
+    busy_until = buffered = 0
 
     def __init__(self):
         super().__init__()
@@ -109,8 +116,16 @@ class Dgt(Device):
     def takes_length(self, byte):
         return byte == 0x2B
 
+    def send(self, data, channel=0):
+        if self.now:
+            self.busy_until = max(self.busy_until, self.now()) + len(data) / 960
+        super().send(data, channel)
+
     def receive(self, data):
         self.received += data
+        meanwhile = round((self.busy_until - self.now()) * 960) if self.now else 0
+        self.buffered = self.buffered + min(len(data), meanwhile) if meanwhile > 0 else 0
+        data = data[max(0, self.buffered - 10) :]
         self.pending += b"" if self.asleep else data
         while self.pending:
             size = 2 + (self.pending + b"\0")[1] if self.takes_length(self.pending[0]) else 1
@@ -137,11 +152,13 @@ class Dgt(Device):
                 self.harmed = True
 
     def obey_clock(self, command, data):
-        if command == 0x0A:
+        refused = command == 0x0A and not self.clock_takes_times
+        if command == 0x0A and not refused:
             self.times.append(tuple(data))
-        else:
+        elif command in (0x03, 0x0C, 0x0D):
             self.texts.append(data[:-1].decode().strip())
-        self.send(dgt_frame(0x8D, [0x0A, 0x10, command, 0x0A, 0, 0, 0]))
+        version = 0x22 if command == 0x09 else 0
+        self.send(dgt_frame(0x8D, [0x0A, 0x40 if refused else 0x10, command, 0x0A, version, 0, 0]))
 
 
 class Revelation(Dgt):
@@ -281,6 +298,24 @@ class Millennium(Device):
         }
 
 
+class MillenniumEmulator(Millennium):
+    """Universal-Chess's. All since the last good checksum is one message, until that passes 1000 bytes."""
+
+    baud = None
+
+    def receive(self, data):
+        self.received += data
+        for byte in data:
+            self.pending += bytes([byte & 0x7F])
+            text = self.pending.decode()
+            if len(text) > 1000:
+                self.pending = b""
+            elif len(text) > 2 and text[-2:].upper() == f"{reduce(xor, self.pending[:-2]):02X}":
+                self.pending = b""
+                if text[0] in "SXVRWL":
+                    self.obey(millennium_frame(text[:-2]))
+
+
 class Certabo(Device):
     """Every kind of piece has one chip per place where it may stand at calibration."""
 
@@ -337,15 +372,20 @@ class Sentio(Certabo):
 
 
 class Spectrum(Sentio):
-    command = rb"\A(?:\xff\x55.{243}\r\n|(?!\xff\x55).{8})"
-    led_letter = "D"
+    """It takes only colour frames, and D is its receipt for one."""
+
+    command = rb"\xff\x55.{243}\r\n"
+
+    def receive(self, data):
+        super().receive(data)
+        if b"\xff" not in self.pending:
+            self.pending = b""
 
     def obey(self, message):
-        super().obey(message)
-        if len(message) > 8:
-            bright = [max(message[2 + 3 * led : 5 + 3 * led]) > 8 for led in range(81)]
-            firsts = {square: 9 * (square // 8) + 7 - square % 8 for square in chess.SQUARES}
-            self.lit = {at for at, n in firsts.items() if all(bright[n + step] for step in (0, 1, 9, 10))}
+        bright = [max(message[2 + 3 * led : 5 + 3 * led]) > 8 for led in range(81)]
+        firsts = {square: 9 * (square // 8) + 7 - square % 8 for square in chess.SQUARES}
+        self.lit = {at for at, n in firsts.items() if all(bright[n + step] for step in (0, 1, 9, 10))}
+        self.note = "\nD"
 
 
 class SquareOff(Device):

@@ -8,10 +8,9 @@ import threading
 import tty
 import zlib
 
-FLASH_BYTES = 4 << 20
 _CHIP_IDS = {"ESP32-S3": 9, "ESP32-C3": 5}  # the first ESP32 has none, only a magic number
 _MAGIC_AT, _ESP32_MAGIC = 0x40001000, 0x00F01D83
-_SPI_DATA_AT, _FLASH_ID = (0x3FF42080, 0x60002058), 0x1640EF
+_SPI_DATA_AT = (0x3FF42080, 0x60002058)
 
 _MEM_END, _SYNC, _READ_REG, _DEFLATED_BEGIN, _DEFLATED_DATA, _MD5 = 0x06, 0x08, 0x0A, 0x10, 0x11, 0x13
 _SECURITY_INFO, _ERASE_ALL, _READ_FLASH = 0x14, 0xD0, 0xD2
@@ -19,9 +18,10 @@ _OK, _UNKNOWN_COMMAND = b"\0\0", b"\1\5"
 
 
 class EspLoader:
-    def __init__(self, chip, flash):
+    def __init__(self, chip, flash, megabytes=4):
         self.chip = chip
-        self.flash = bytearray(flash.ljust(FLASH_BYTES, b"\xff"))
+        self.flash = bytearray(flash.ljust(megabytes << 20, b"\xff"))
+        self.flash_id = (19 + megabytes.bit_length()) << 16 | 0x40EF  # its top byte is log2 of the size
         self._device_end, self._host_end = os.openpty()
         tty.setraw(self._host_end)
         self.port = os.ttyname(self._host_end)
@@ -55,14 +55,16 @@ class EspLoader:
             value = 0x20120707
             afterwards = [struct.pack("<BBHI", 1, command, 2, value) + _OK] * 7
         elif command == _READ_REG:
-            value = _ESP32_MAGIC if words[0] == _MAGIC_AT else _FLASH_ID if words[0] in _SPI_DATA_AT else 0
+            value = (
+                _ESP32_MAGIC if words[0] == _MAGIC_AT else self.flash_id if words[0] in _SPI_DATA_AT else 0
+            )
         elif command == _SECURITY_INFO:
             chip_id = _CHIP_IDS.get(self.chip)
             reply = struct.pack("<12xII", chip_id, 0) + _OK if chip_id else _UNKNOWN_COMMAND
         elif command == _MEM_END:
             afterwards = [b"OHAI"]
         elif command == _ERASE_ALL:
-            self.flash[:] = b"\xff" * FLASH_BYTES
+            self.flash[:] = b"\xff" * len(self.flash)
         elif command == _DEFLATED_BEGIN:
             self._write_at, self._inflater = words[3], zlib.decompressobj()
         elif command == _DEFLATED_DATA:

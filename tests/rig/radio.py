@@ -29,14 +29,24 @@ class Radio(Peripheral):
         self.heard = []
         self.queued = 0
 
-    def active(self, on):
-        self.drop()
+    def active(self, on=None):
+        if on is not None:
+            self.drop()
+        return bool(on)  # it is asked only after a restart
 
     def config(self, *, gap_name, mtu):
         self.mtu = min(self.mtu, mtu)
 
     def irq(self, handler):
-        self._handler = handler
+        self._irq = handler
+
+    def _handler(self, event, data):
+        """As in MicroPython, a handler that raises is removed."""
+        try:
+            if self._irq:
+                self._irq(event, data)
+        except BaseException:
+            self._irq = None
 
     def gatts_register_services(self, services):
         ((service, characteristics),) = services
@@ -66,6 +76,8 @@ class Radio(Peripheral):
         self.advertising = self.in_range
 
     def gap_disconnect(self, connection):
+        if not self.connected:
+            raise OSError(errno.ENOTCONN)
         asyncio.get_running_loop().call_soon(self.drop)
 
     def on_connect(self):

@@ -26,7 +26,8 @@ LISTEN_ON_LAN = f" --listen 0.0.0.0:{DEFAULT_PORT}"
 
 OTHER_PLATFORMS = {
     "darwin": (
-        "macOS needs no rule for USB boards.",
+        "macOS needs no rule for USB boards. For a Chessnut on USB, allow your terminal in "
+        "System Settings > Privacy & Security > Input Monitoring.",
         "For Bluetooth, allow your terminal in System Settings > Privacy & Security > Bluetooth.",
         "To start the daemon at login, put `pawnbridge serve` in a .command file and add that to "
         "System Settings > General > Login Items.",

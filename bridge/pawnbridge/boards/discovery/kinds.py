@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import entry_points
+from itertools import chain, repeat
 
 from pawnboard import protocol
 from pawnbridge.boards.base import Board
@@ -81,9 +82,10 @@ class VendorKind(BoardKind):
 
     async def probe(self, link: Link, address: BoardAddress, home: Home) -> ProbeReply:
         driver = self._driver(address, home)
+        messages = chain([driver.probe, driver.flush + driver.probe], repeat(driver.probe))
         while True:
             if driver.probe:
-                await link.write(driver.probe)
+                await link.write(next(messages))
             try:
                 async with asyncio.timeout(PROBE_AGAIN_S):
                     while not (reports := driver.feed(await link.read())):

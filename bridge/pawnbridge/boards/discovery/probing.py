@@ -57,12 +57,12 @@ async def identify(device: DiscoveredDevice, home: Home) -> DiscoveredDevice:
 
 async def _ask_in_turn(device: DiscoveredDevice, kinds: Sequence[BoardKind], home: Home) -> DiscoveredDevice:
     address = device.address
-    link = address.link(kinds[0].link_spec)
+    link = address.link(replace(kinds[0].link_spec, dtr=True))
     grace_s = max(kind.link_spec.boot_s for kind in kinds) if device.adapter else 0.0
     async with link.opened():
         for kind in kinds:
             if isinstance(link, SerialLink) and kind.link_spec.baud:
-                await link.set_baud(kind.link_spec.baud)
+                await link.retune(kind.link_spec.baud, kind.link_spec.dtr)
             wireless = address.medium is Medium.BLE or kind.link_spec.fits_port_name(address.name)
             wait_s = WIRELESS_ANSWER_S if wireless else kind.answer_s + grace_s
             async with in_background(kind.probe(link, address, home)) as probing:
@@ -79,7 +79,9 @@ async def _ask_in_turn(device: DiscoveredDevice, kinds: Sequence[BoardKind], hom
 
 def _silent(device: DiscoveredDevice, given_up: bool = False) -> DiscoveredDevice:
     note = f"No board answers on {device.address}. Switch it on."
-    if given_up:
+    if device.address.medium is not Medium.SERIAL:
+        note = f"{device.address} is on, but does not answer. Switch it off and on again."
+    elif given_up:
         note = (
             f"No board answered on {device.address}, so that port is left alone. "
             "If it is one, switch it on and run `pawnbridge boards`."

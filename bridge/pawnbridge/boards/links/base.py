@@ -107,6 +107,9 @@ class ThreadedLink(Link, Generic[Device]):
     @abstractmethod
     def _send(self, device: Device, data: bytes) -> None: ...
 
+    def _disconnect(self, device: Device) -> None:
+        device.close()
+
     async def open(self) -> None:
         loop, inbox = asyncio.get_running_loop(), Inbox()
         await self._in_worker(lambda: self._start(loop, inbox))
@@ -155,4 +158,4 @@ class ThreadedLink(Link, Generic[Device]):
             self._closing.set()
             reader.join()
             with suppress(Exception):
-                device.close()
+                self._disconnect(device)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -17,16 +18,25 @@ if TYPE_CHECKING:  # bleak is slow to import, and a board on a cable does withou
     from bleak.backends.scanner import AdvertisementData
 
 SCAN_S = 3.0
-CONNECT_S = 15.0
+CONNECT_S = 30.0  # finding the services alone can take Windows 10 s
 OPERATION_S = 5.0
 MAX_WRITE_BYTES = 244  # one radio packet; BlueZ reports sizes beyond what an attribute may hold
 
 logging.getLogger("bleak").addHandler(logging.NullHandler())  # its warnings would break into the view
 _radio_locks: WeakKeyDictionary[asyncio.AbstractEventLoop, asyncio.Lock] = WeakKeyDictionary()
+_rests_until: dict[str, float] = {}  # by address, in `time.monotonic()` seconds
 
 
 class BluetoothUnavailable(BoardAbsent):
     """This computer's Bluetooth is missing, switched off or forbidden."""
+
+
+class LeUnusable(LinkError):
+    """The board advertises, but this computer tries classic Bluetooth on it, or sees none of its services."""
+
+    def __init__(self, message: str, address: str) -> None:
+        super().__init__(message)
+        self.address = address
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Gatt:
     write: str
     notify: tuple[str, ...]
     acknowledged: bool = True  # write with response, where the board offers both ways
+    rest_s: float = 0.0  # how long it needs after we hang up, before the next connection
 
 
 NORDIC_UART = Gatt(
@@ -142,16 +153,34 @@ class BleLink(Link):
             raise
         except BoardAbsent as error:
             raise BoardAbsent(self._lost) from error
+        await asyncio.sleep(_rests_until.get(result.address, 0) - time.monotonic())
         inbox = Inbox()
-        async with _radio(), _within(CONNECT_S, LinkError(self._lost)):
-            client = self._client = BleakClient(result.device, lambda _: inbox.end(self._lost))
-            await client.connect()
-            if not all(map(client.services.get_characteristic, (self._gatt.write, *self._gatt.notify))):
-                raise LinkError(f"{self.name} is not that kind of board. See `pawnbridge boards`.")
-            for uuid in self._gatt.notify:
-                # A plain callback: coroutines would be run out of order.
-                await client.start_notify(uuid, lambda _, data: inbox.put(bytes(data)))
+        try:
+            async with _radio(), asyncio.timeout(CONNECT_S):
+                client = self._client = BleakClient(
+                    result.device, lambda _: inbox.end(self._lost), timeout=CONNECT_S
+                )
+                await client.connect()
+                self._check_services(client)
+                for uuid in self._gatt.notify:
+                    # A plain callback: coroutines would be run out of order.
+                    await client.start_notify(uuid, lambda _, data: inbox.put(bytes(data)))
+        except LinkError:
+            raise
+        except Exception as error:  # of any kind, as in `_within`
+            cause = printable(str(error)) or "it took too long"
+            why = f"{self.name} is on, but connecting to it failed ({cause}). Bring it closer, or restart it."
+            raise (LeUnusable(why, result.address) if "br-connection" in cause else LinkError(why)) from error
         self._inbox, self._wanted = inbox, result.address
+
+    def _check_services(self, client: "BleakClient") -> None:
+        if not client.services.services:
+            why = (
+                f"{self.name} is on, but this computer sees none of its services. Restart it, or use a cable."
+            )
+            raise LeUnusable(why, client.address)
+        if not all(map(client.services.get_characteristic, (self._gatt.write, *self._gatt.notify))):
+            raise LinkError(f"{self.name} is not that kind of board. See `pawnbridge boards`.")
 
     async def write(self, data: bytes) -> None:
         async with self._writing:
@@ -173,6 +202,9 @@ class BleLink(Link):
         self._inbox.end(self._lost)
         client, self._client = self._client, None
         if client:  # also when the board hung up first, or a descriptor would leak
+            we_hang_up = client.is_connected
             with suppress(LinkError):
                 async with _within(OPERATION_S, LinkError(self._lost)):
                     await client.disconnect()
+            if we_hang_up and self._gatt.rest_s:
+                _rests_until[client.address] = time.monotonic() + self._gatt.rest_s

@@ -6,8 +6,15 @@ from typing import Any
 
 from pawnbridge.boards.links.base import BoardAbsent, LinkError, ThreadedLink
 
+PLATFORM: str = sys.platform
 READ_MS = 100
 MAX_REPORT_BYTES = 256
+_ACCESS = {
+    "linux": ", or run `pawnbridge setup`",
+    # A Chessnut Pro is a keyboard too, and macOS guards those.
+    "darwin": ", and allow your terminal in System Settings > Privacy & Security > Input Monitoring. "
+    "Or use Bluetooth",
+}
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ class HidLink(ThreadedLink[Any]):
             device.open_path(found.path.encode())
         except OSError as error:
             raise LinkError(
-                f"{found.path} cannot be opened. Close other chess programs, or run `pawnbridge setup`."
+                f"{found.path} cannot be opened. Close other chess programs{_ACCESS.get(PLATFORM, '')}."
             ) from error
         self._known, self._paths_of_others = found, {other.path for other in present} - {found.path}
         return device

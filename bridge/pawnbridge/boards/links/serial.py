@@ -1,7 +1,12 @@
-"""A serial port: USB, RS-232 or Bluetooth classic."""
+"""A serial port: USB, RS-232 or Bluetooth classic.
+
+An ESP32's adapter holds it in reset while RTS is up and DTR is down. So DTR rises first and falls last.
+"""
 
 import errno
 import os
+import sys
+from contextlib import suppress
 
 import serial
 from serial.tools import list_ports
@@ -9,6 +14,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 from pawnbridge.boards.links.base import BoardAbsent, LinkError, ThreadedLink
 
+PLATFORM: str = sys.platform
 READ_S = 0.1
 WRITE_S = 3.0
 SHARED_SERIAL_NUMBERS = (None, "", "0001")
@@ -26,6 +32,12 @@ def _ports_like(known: ListPortInfo) -> list[ListPortInfo]:
     return [info for info in list_ports.comports() if (info.vid, info.pid, info.serial_number) == identity]
 
 
+def _set_lines(device: serial.Serial, raised: bool) -> None:
+    with suppress(OSError):  # a pty has no such lines
+        for line in ("dtr", "rts") if raised else ("rts", "dtr"):
+            setattr(device, line, raised)
+
+
 class SerialLink(ThreadedLink[serial.Serial]):
     """A USB device is found again by its id and serial number, under whatever name it returns.
 
@@ -33,9 +45,9 @@ class SerialLink(ThreadedLink[serial.Serial]):
     It gets a few tries, and is then left alone until it is unplugged.
     """
 
-    def __init__(self, port: str, baud: int = 115200) -> None:
+    def __init__(self, port: str, baud: int = 115200, dtr: bool = True) -> None:
         super().__init__(port)
-        self._baud = baud
+        self._baud, self._dtr = baud, dtr
         self._usb: ListPortInfo | None = None
         self._sockets_of_twins: set[str | None] = set()
         self._tries: dict[str, int] | None = None  # by port, from an unplugging until the board answers
@@ -43,17 +55,27 @@ class SerialLink(ThreadedLink[serial.Serial]):
     def confirm(self) -> None:
         self._tries = None
 
-    async def set_baud(self, baud: int) -> None:
-        """Keeps the port open, since opening it again would restart some boards."""
-        self._baud = baud
-        await self._use(lambda device: device.apply_settings({"baudrate": baud}))
+    async def retune(self, baud: int, dtr: bool) -> None:
+        """For probing. The port stays open and RTS goes with DTR, so that nothing behind it restarts."""
+
+        def apply(device: serial.Serial) -> None:
+            device.apply_settings({"baudrate": baud})
+            _set_lines(device, dtr)
+
+        await self._use(apply)
 
     def _connect(self) -> serial.Serial:
         port = self._find_again(self._usb) if self._usb else self.name
         try:
-            device = serial.Serial(port, self._baud, timeout=READ_S, write_timeout=WRITE_S, exclusive=True)
+            device = serial.Serial(None, self._baud, timeout=READ_S, write_timeout=WRITE_S, exclusive=True)
+            # Windows may raise the two at different moments. Other systems raise them together, unasked.
+            device.port = port
+            device.dtr = device.rts = PLATFORM != "win32"
+            device.open()
         except Exception as error:
             raise _explain(port, error) from error
+        with suppress(OSError):
+            device.dtr, device.rts = self._dtr, True
         if self._tries is not None:
             self._tries[port] += 1
         if not self._usb and (info := describe_port(port)) and info.vid is not None:
@@ -61,6 +83,10 @@ class SerialLink(ThreadedLink[serial.Serial]):
             # Those plugged in beside ours are not ours.
             self._sockets_of_twins = {twin.location for twin in _ports_like(info)} - {info.location}
         return device
+
+    def _disconnect(self, device: serial.Serial) -> None:
+        _set_lines(device, False)  # or Windows drops DTR first
+        device.close()
 
     def _find_again(self, known: ListPortInfo) -> str:
         ports = [info for info in _ports_like(known) if info.location not in self._sockets_of_twins]

@@ -7,6 +7,7 @@ from enum import StrEnum
 from pawnbridge.boards.links.base import Link
 from pawnbridge.boards.links.ble import BleLink, Gatt
 from pawnbridge.boards.links.hid import HidId, HidLink
+from pawnbridge.boards.links.rfcomm import DualModeLink
 from pawnbridge.boards.links.serial import SerialLink
 
 
@@ -39,11 +40,13 @@ WCH = tuple(
 @dataclass(frozen=True)
 class LinkSpec:
     baud: int | None = None
+    dtr: bool = True  # whether that line is raised; RTS always is
     usb: tuple[UsbId, ...] = ()
     port_names: str = ""  # a pattern for likely ports that have no USB id
     boot_s: float = 0.0  # opening its USB port may restart it, for this long
     gatt: Gatt | None = None
     ble_names: str = ""  # a pattern for the start of the name
+    rfcomm_channel: int | None = None  # for a board with classic Bluetooth as well as LE
     hid: HidId | None = None
     by_name_only: bool = False  # no probe can tell it from another kind
 
@@ -70,8 +73,9 @@ class BoardAddress:
 
     def link(self, link_spec: LinkSpec) -> Link:
         if self.medium is Medium.BLE and link_spec.gatt:
-            return BleLink(self.name, link_spec.gatt, address=self.identity)
+            over_le = BleLink(self.name, link_spec.gatt, address=self.identity)
+            return DualModeLink(over_le, link_spec.rfcomm_channel) if link_spec.rfcomm_channel else over_le
         if self.medium is Medium.HID and link_spec.hid:
             return HidLink(link_spec.hid, self.name)
         assert link_spec.baud, "only kinds that have this medium are tried"
-        return SerialLink(self.name, link_spec.baud)
+        return SerialLink(self.name, link_spec.baud, link_spec.dtr)

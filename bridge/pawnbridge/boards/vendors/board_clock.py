@@ -36,6 +36,10 @@ class BoardClock:
         self._awaiting_reply = False
         self._squares = None
 
+    @property
+    def is_awaiting_reply(self) -> bool:
+        return self._awaiting_reply
+
     def proof_due(self) -> int | None:
         """When the host should ask for the position, if a time is wanted."""
         if self._target.read_at_ms is None:

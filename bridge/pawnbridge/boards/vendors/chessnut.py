@@ -34,7 +34,8 @@ STREAM_POSITIONS = bytes.fromhex("21 01 00")
 ASK_BATTERY = bytes.fromhex("29 01 00")
 ASK_MOVE_BATTERY = bytes.fromhex("41 01 0c")
 BLE_POSITION = b"\x01\x24"
-SYMBOLS = ".qkbpnRPrBNQK"
+SYMBOLS = ".qkbpnRPrBNQK..."  # the last three codes are no pieces
+REST_S = 8  # one that was dialled 2 s after a hang-up sent no position until it was switched off
 H8_FIRST = range(63, -1, -1)
 MAX_CUT_FRAMES = 10
 MOVE_COLOURS = {Light.FROM: 3, Light.HINT: 3, Light.TO: 2, Light.WIN: 2}  # 1 red, 2 green, 3 blue
@@ -50,11 +51,12 @@ class Chessnut(Driver):
     kind = "chessnut"
     title = "Chessnut"
     link_spec = LinkSpec(
-        gatt=Gatt(_UUID(71), _UUID(72), (_UUID(62), _UUID(73))),
+        gatt=Gatt(_UUID(71), _UUID(72), (_UUID(62), _UUID(73)), rest_s=REST_S),
         ble_names="Chessnut|Smart Chess",
         hid=HidId(0x2D80, range(0x8000, 0x8700), usage_page=0xFF00),
     )
     reporting = Reporting.STREAM
+    stream_request = STREAM_POSITIONS
     probe = battery_request = ASK_BATTERY
     senses = Senses.IDENTITY
     leds = LedType.SQUARES
@@ -102,9 +104,8 @@ class Chessnut(Driver):
         match tuple(message):
             case (0x01, 0x24 | 0x3D, *payload) if len(payload) >= 32:
                 codes = [code for byte in payload[:32] for code in (byte & 0x0F, byte >> 4)]
-                if max(codes) < len(SYMBOLS):
-                    self._cut_frames = 0
-                    return [SensedPosition(in_order((SYMBOLS[code] for code in codes), H8_FIRST))]
+                self._cut_frames = 0
+                return [SensedPosition(in_order((SYMBOLS[code] for code in codes), H8_FIRST))]
             case (0x2A, 2, level, flag, *_) if 0 < level & 0x7F <= 100:
                 return [Battery(level & 0x7F, charging=level > 0x7F or flag == 1)]
             case (0x41, 3, 0x0C, 0 | 1 as charging, percent) if percent <= 100:

@@ -124,7 +124,7 @@ class Dgt(DgtFamily):
     senses = Senses.IDENTITY
     leds = LedType.NONE
     scan_ms = 250
-    write_gap_ms = 20
+    write_gap_ms = 100  # it keeps only 10 bytes while it sends, and a position takes 70 ms
     report_changes = b"\x4b"
     symbols = ".PRNBKQprnbkq..."  # the last three are result markers
 
@@ -141,12 +141,14 @@ class Dgt(DgtFamily):
 
     def reset(self) -> None:
         super().reset()
+        self._long_replies = 0
         self._clock = DgtClock() if self.leds is LedType.NONE else DgtClock(REVELATION_TEXT)
 
     def greet(self) -> Sequence[bytes]:
         return GO_IDLE, ASK_SERIAL_NUMBER, ASK_VERSION, ASK_BOARD, self.report_changes, ASK_MAKER
 
     def _interpret_own(self, frame: int, payload: bytes) -> list[Report] | None:
+        self._long_replies += frame in (DgtFrame.BOARD, DgtFrame.MAKER)
         if frame == DgtFrame.CLOCK and len(payload) == 7:
             return self._clock.hear(payload)
         if frame == DgtFrame.MAKER and _REVELATION.search(payload.decode()):
@@ -165,7 +167,8 @@ class Dgt(DgtFamily):
         return LEDS_OFF, bytes([0x60, 0x04, 0x01, lit[0], second, 0x00])
 
     def display(self, now: float) -> bytes:
-        return self._clock.next_command(self.target, now)
+        # The greeting draws two long replies, during which the board cannot take a text.
+        return self._clock.next_command(self.target, now) if self._long_replies >= 2 else b""
 
 
 class Revelation(Dgt):

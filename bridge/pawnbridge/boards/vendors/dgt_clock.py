@@ -1,25 +1,27 @@
 """A DGT 3000 on a DGT board's cable. It shows what is to be done, and otherwise the times.
 
 A clock takes one command at a time, and may be silent or absent. So each command waits for the answer
-to the last one, but only for a while, and nothing else ever waits for the clock.
+to the last one, but only for a while, and nothing else ever waits for the clock. Until a clock is
+heard it is only asked for its version: a board that loses the start of a text obeys the letters in it.
 """
 
 from dataclasses import dataclass
 
 import chess
 
-from pawnbridge.boards.base import BoardTarget, ButtonPressed
+from pawnbridge.boards.base import BoardNotice, BoardTarget, ButtonPressed
 from pawnbridge.boards.vendors.driver import Report
 from pawnbridge.boards.vendors.leds import by_urgency, without_news
 from pawnbridge.game import Clocks, Game
 from pawnbridge.lights import MOVE_UNSENT, Light, turned_round
 
-END_TEXT, SET_AND_RUN, TEXT, REVELATION_TEXT = 0x03, 0x0A, 0x0C, 0x0D
+END_TEXT, VERSION, SET_AND_RUN, TEXT, REVELATION_TEXT = 0x03, 0x09, 0x0A, 0x0C, 0x0D
 TEXT_WIDTHS = {TEXT: 8, REVELATION_TEXT: 11}
-SUCCESS, READY, BUTTON = 0x10, 0x81, 0x88
+SUCCESS, REFUSED, READY, BUTTON = 0x10, 0x40, 0x81, 0x88
 BUTTONS = {0x31: "back", 0x32: "plus", 0x33: "play", 0x34: "minus", 0x35: "ok"}
 LEVER = 0x02  # in the status byte: the lever is high on the right
 ANSWER_S = 2.5
+WRONG_MODE = "The clock refuses the times. Choose its option 25 (23 on a DGT XL), and start it."
 MAX_TRIES = 3
 MAX_DRIFT_S = 2
 MAX_SECONDS = 10 * 3600 - 1
@@ -108,10 +110,11 @@ class DgtClock:
     def __init__(self, text_command: int = TEXT) -> None:
         self._text_command = text_command
         self._awaited: bytes | None = None  # the command that is not acknowledged yet
-        self._sent_at = 0.0
+        self._sent_at = self._refused_at = -ANSWER_S
         self._failures = 0
-        self._present = False
         self._lever: int | None = None
+        self._present = text_command == REVELATION_TEXT  # whose display is built in
+        self._is_explained = False
         self._reported: ClockTimes | None = None
         self._forget()
 
@@ -122,13 +125,20 @@ class DgtClock:
 
     def hear(self, payload: bytes) -> list[Report]:
         heard = parse_clock(payload)
-        was_present, self._present = self._present, heard is not None
+        if not any(payload):  # Bluetooth boards send these between answers
+            return []
+        was_present, self._present = self._present, heard is not None or self._text_command == REVELATION_TEXT
+        if heard and not was_present:
+            self._awaited, self._failures = None, 0
+            self._forget()
         if isinstance(heard, ClockTimes):
             self._reported = heard
-            if not was_present:
-                self._forget()
             lever, self._lever = self._lever, payload[6] & LEVER
             return [ButtonPressed("clock lever")] if was_present and lever not in (None, self._lever) else []
+        if heard and heard[0] == REFUSED and self._awaited and self._awaited[3] == SET_AND_RUN:
+            self._awaited, self._set_from, self._refused_at = None, None, self._sent_at
+            was_explained, self._is_explained = self._is_explained, True
+            return [] if was_explained else [BoardNotice(WRONG_MODE)]
         if heard and heard[1] == BUTTON:
             return [ButtonPressed(f"clock {BUTTONS[heard[3]]}")] if heard[3] in BUTTONS else []
         if heard and heard[1] == READY:
@@ -144,6 +154,9 @@ class DgtClock:
             self._failures += 1
             if self._failures < MAX_TRIES:
                 self._forget()
+        if not self._present:
+            self._awaited, self._sent_at = _command(VERSION), now
+            return self._awaited
         game = target.displayed_game
         must_stop = self._running and game and game.outcome  # or it would run on under the result
         command = self._for_times(target, now) if must_stop else b""
@@ -163,7 +176,7 @@ class DgtClock:
 
     def _for_times(self, target: BoardTarget, now: float) -> bytes:
         clocks = target.displayed_game and target.displayed_game.clocks
-        if not clocks:
+        if not clocks or now - self._refused_at < ANSWER_S:
             return b""
         wanted = _times(clocks, target.turned, now)
         reported, self._reported = self._reported, None

@@ -90,10 +90,12 @@ class Driver(ABC):
     link_spec: ClassVar[LinkSpec]
     reporting: ClassVar[Reporting]
     position_request: ClassVar[bytes] = b""
+    stream_request: ClassVar[bytes] = b""  # sent whenever a stream pauses
     slow_greeting_gap_ms: ClassVar[int] = 0  # for a greeting that went unanswered the first time
 
     # A driver may refine these once the board has said what it is.
     probe: bytes  # draws a valid frame and changes nothing; empty to listen only
+    flush = b""  # clears junk out of a board that has ignored a probe or a greeting
     battery_request = b""
     title: str
     senses: Senses

@@ -8,10 +8,11 @@ from operator import xor
 import chess
 
 from pawnbridge.boards.links.ble import Gatt
-from pawnbridge.boards.links.spec import FTDI, LinkSpec
+from pawnbridge.boards.links.spec import FTDI, LinkSpec, Medium
 from pawnbridge.boards.vendors.driver import (
     A8_FIRST,
     Driver,
+    DriverContext,
     LedType,
     Report,
     Reporting,
@@ -38,6 +39,9 @@ PATTERNS = {
     **dict.fromkeys(NEWS, 0x80),
 }
 LONGEST_REPLY = 67
+# An emulator keeps junk, such as other boards' probes, until it has over 1000 bytes. The zeros that are
+# left over then swallow one command. No board takes a zero for a command.
+FLUSH_ZEROS = 1001
 _REPLY = re.compile("(s[.PNBRQKpnbrqk]{64}|[vrw][0-9A-F]{4}|[lx])([0-9A-F]{2})")
 
 
@@ -55,6 +59,7 @@ class Millennium(Driver):
     title = "Millennium"
     link_spec = LinkSpec(
         baud=38400,
+        dtr=False,
         usb=(FTDI,),
         gatt=Gatt(
             "49535343-fe7d-4ae5-8fa9-9fafd205e455",
@@ -62,6 +67,7 @@ class Millennium(Driver):
             ("49535343-1e4d-4bd9-ba61-23c647249616",),
         ),
         ble_names="MILLENNIUM",
+        rfcomm_channel=6,
     )
     reporting = Reporting.ON_CHANGE
     probe = encode("V")
@@ -71,6 +77,11 @@ class Millennium(Driver):
     scan_ms = 82
     write_gap_ms = 100
     _order = H1_FIRST
+
+    def __init__(self, context: DriverContext) -> None:
+        super().__init__(context)
+        if context.medium is Medium.SERIAL:
+            self.flush = bytes(FLUSH_ZEROS) + self.probe
 
     def reset(self) -> None:
         self._buffer = ""
@@ -94,7 +105,7 @@ class Millennium(Driver):
         if letter == "v":
             major, minor = bytes.fromhex(body)
             self.firmware = f"{major}.{minor}"
-            if major >= 2:
+            if major == 2:
                 self.title, self.senses = "Millennium eONE", Senses.OCCUPANCY
         if letter == "r":
             address, value = bytes.fromhex(body)

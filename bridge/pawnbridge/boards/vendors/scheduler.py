@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
 from pawnbridge.boards.links.base import LinkError
+from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors.board_clock import BoardClock
 from pawnbridge.boards.vendors.driver import (
     Driver,
@@ -23,6 +24,7 @@ SILENCE_MS = 5000
 BATTERY_MS = 60_000
 BEAT_MS = 500
 IDLE_MS = 100
+SCANS_IN_A_PAUSE = 3
 MAX_QUEUED = 16
 
 
@@ -49,6 +51,7 @@ class DriverScheduler:
         self._outbox: deque[bytes] = deque(maxlen=MAX_QUEUED)
         self._painting: deque[bytes] = deque()
         self._painted: Sequence[bytes] | None = None
+        self._answered_at: int | None = None  # by any valid frame
         self._heard_at = self._asked_at = self._battery_due = self._greet_at = self._write_at = now
 
     def receive(self, data: bytes, now: int) -> Iterator[BoardEvent]:
@@ -57,6 +60,7 @@ class DriverScheduler:
         Raises PawnbridgeError for a board that is unusable from the start. Later that is only a notice.
         """
         for report in self.driver.feed(data):
+            self._answered_at = now
             match report:
                 case SensedPosition():
                     yield from self._see(report, now)
@@ -96,7 +100,9 @@ class DriverScheduler:
     def next_message(self, now: int) -> bytes:
         """What to write now, if anything; then call `written`. Raises LinkError if the board is silent."""
         if self.connected and now - self._heard_at > SILENCE_MS:
-            raise LinkError(f"The {self.driver.title} has gone silent. Wake it, or switch it on.")
+            raise self._no_position(
+                now, f"The {self.driver.title} has gone silent. Wake it, or switch it on."
+            )
         self._queue_announcement()
         if now < self._write_at:
             return b""
@@ -105,6 +111,13 @@ class DriverScheduler:
             self.clock.asked(now)
             self._asked_at = now
         return message
+
+    def _no_position(self, now: int, if_silent: str) -> LinkError:
+        if self._answered_at is None or now - self._answered_at > SILENCE_MS / 2:
+            return LinkError(if_silent)
+        return LinkError(
+            f"The {self.driver.title} answers, but sends no position. Switch it off and on again."
+        )
 
     def written(self, now: int) -> None:
         slow = self.driver.slow_greeting_gap_ms if self._greeting and self._greetings > 1 else 0
@@ -139,9 +152,14 @@ class DriverScheduler:
     def _next_greeting(self, now: int) -> bytes:
         if not self._greeting and not self.connected and now >= self._greet_at:
             if self._greetings == GREETINGS:
-                raise LinkError(
-                    f"No {self.driver.title} answers. Switch it on, and check what --board names."
+                # Only a serial port opens with its board switched off.
+                is_on = self.driver.context.medium is not Medium.SERIAL
+                advice = "Switch it off and on again" if is_on else "Switch it on"
+                raise self._no_position(
+                    now, f"No {self.driver.title} answers. {advice}, and check what --board names."
                 )
+            if self._greetings == 1 and self.driver.flush:
+                self._greeting.append(self.driver.flush)
             self._greetings += 1
             self._greet_at = now + GREETING_WAIT_MS
             self._greeting.extend(self.driver.greet())
@@ -151,6 +169,9 @@ class DriverScheduler:
         driver = self.driver
         if driver.position_request and self._position_due(now):
             return driver.position_request
+        if driver.stream_request and now - max(self._heard_at, self._asked_at) >= self._stream_pause_ms():
+            self._asked_at = now
+            return driver.stream_request
         if driver.target.picture is not self._picture:
             self._picture, self._picture_since = driver.target.picture, now
         beat = (now - self._picture_since) // max(BEAT_MS, driver.write_gap_ms)
@@ -161,7 +182,11 @@ class DriverScheduler:
         if driver.battery_request and now >= self._battery_due:
             self._battery_due = now + BATTERY_MS
             return driver.battery_request
-        return driver.display(now / 1000)
+        # A board that is busy sending its position may lose part of a long message.
+        return b"" if self.clock.is_awaiting_reply else driver.display(now / 1000)
+
+    def _stream_pause_ms(self) -> int:
+        return KEEP_ALIVE_MS if self.clock.proof_due() is None else SCANS_IN_A_PAUSE * self.driver.scan_ms
 
     def _position_due(self, now: int) -> bool:
         proof_due = self.clock.proof_due()

@@ -37,6 +37,9 @@ _OFFSETS = {"ESP32": 0x1000, "ESP32-S3": 0}  # of the second-stage loader, with 
 _PARTITION_TABLE_AT = 0x8000
 _FILES_AT = 0x200000  # in MicroPython's generic builds
 _SECTOR_BYTES = 4096
+_PARTITION = struct.Struct("<2s2xII20x")  # a mark, its offset and its size
+_PARTITION_MARK = b"\xaa\x50"
+_MAX_PARTITIONS = 95
 
 
 class FlashUi(Protocol):
@@ -58,6 +61,7 @@ class ChipModel:
     title: str
     processor: str
     file_name: str
+    file_for_4_mb: str = ""  # where the usual build needs more flash
 
 
 MODELS = {
@@ -66,7 +70,9 @@ MODELS = {
     "pico-2-w": ChipModel("Pico 2 W", "RP2350", f"RPI_PICO2_W-{BUILD}.uf2"),
     "pico-2": ChipModel("Pico 2, which has no Bluetooth", "RP2350", f"RPI_PICO2-{BUILD}.uf2"),
     "esp32": ChipModel("ESP32", "ESP32", f"ESP32_GENERIC-{BUILD}.bin"),
-    "esp32-s3": ChipModel("ESP32-S3", "ESP32-S3", f"ESP32_GENERIC_S3-{BUILD}.bin"),
+    "esp32-s3": ChipModel(
+        "ESP32-S3", "ESP32-S3", f"ESP32_GENERIC_S3-{BUILD}.bin", f"ESP32_GENERIC_S3-FLASH_4M-{BUILD}.bin"
+    ),
 }
 
 
@@ -88,7 +94,9 @@ def model_named(name: str) -> str | None:
     return next((key for key in MODELS if key.replace("-", "") == letters), None)
 
 
-def get_image(wanted: str | None, processor: str, ui: FlashUi) -> MicroPythonImage:
+def get_image(
+    wanted: str | None, processor: str, ui: FlashUi, flash_bytes: int | None = None
+) -> MicroPythonImage:
     """`wanted` is a model, a file or a web address. With none, the user picks a model."""
     if wanted is None:
         fitting = {key: model.title for key, model in MODELS.items() if model.processor == processor}
@@ -97,7 +105,8 @@ def get_image(wanted: str | None, processor: str, ui: FlashUi) -> MicroPythonIma
     if key := model_named(wanted):
         if MODELS[key].processor != processor:
             raise PawnbridgeError(f"This board has an {processor}, so it is no {key}. Check --micropython.")
-        return _download(f"{DOWNLOADS}/{MODELS[key].file_name}", ui)
+        smaller = MODELS[key].file_for_4_mb if flash_bytes == 4 << 20 else ""
+        return _download(f"{DOWNLOADS}/{smaller or MODELS[key].file_name}", ui)
     if wanted.lower().startswith(("https://", "http://")):
         return _download(wanted, ui)
     path = Path(wanted).expanduser()
@@ -201,7 +210,9 @@ def write_esp32(port: str, wanted: str | None, ui: FlashUi) -> None:
             "Run `pip install 'pawnbridge[esp32]'`, then pawnbridge flash again."
         )
     import esptool
+    from esptool.cmds import detect_flash_size
     from esptool.logger import log
+    from esptool.util import flash_size_bytes
 
     log.set_verbosity("silent")
     try:
@@ -211,12 +222,21 @@ def write_esp32(port: str, wanted: str | None, ui: FlashUi) -> None:
                     f"This board has an {loader.CHIP_NAME}. The firmware needs an {' or '.join(_OFFSETS)}."
                 )
             offset = _OFFSETS[loader.CHIP_NAME]
-            image = get_image(wanted, loader.CHIP_NAME, ui)
-            _check_esp32(image, offset, loader.IMAGE_CHIP_ID, loader.CHIP_NAME)
-            ui.tell(f"Writing MicroPython to the {loader.CHIP_NAME}. This takes about a minute.")
             stub = esptool.run_stub(loader)
             stub.change_baud(FAST_BAUD)
             esptool.attach_flash(stub)
+            if not (flash_bytes := flash_size_bytes(detect_flash_size(stub))):
+                raise PawnbridgeError(
+                    "This board's flash does not tell its size, so the board was left as it is. "
+                    "Install MicroPython as its maker says, then run pawnbridge flash again."
+                )
+            image = get_image(wanted, loader.CHIP_NAME, ui, flash_bytes)
+            _check_esp32(image, offset, loader.IMAGE_CHIP_ID, loader.CHIP_NAME)
+            if (needed := _flash_needed(image.content, offset)) > flash_bytes:
+                raise image.refused(
+                    f"needs {needed / 2**20:g} MB of flash, and this board has {flash_bytes / 2**20:g} MB"
+                )
+            ui.tell(f"Writing MicroPython to the {loader.CHIP_NAME}. This takes about a minute.")
             if b"littlefs" not in esptool.read_flash(stub, _FILES_AT, 2 * _SECTOR_BYTES):
                 esptool.erase_flash(stub)
             esptool.write_flash(stub, [(offset, image.content)])
@@ -229,11 +249,20 @@ def write_esp32(port: str, wanted: str | None, ui: FlashUi) -> None:
         ) from error
 
 
+def _flash_needed(content: bytes, offset: int) -> int:
+    """On less flash than its header declares, an image aborts at each start."""
+    ends = [1 << 20 + (content[3] >> 4), offset + len(content)]
+    table_bytes = _MAX_PARTITIONS * _PARTITION.size
+    table = content[_PARTITION_TABLE_AT - offset :][:table_bytes].ljust(table_bytes, b"\xff")
+    ends += [start + size for mark, start, size in _PARTITION.iter_unpack(table) if mark == _PARTITION_MARK]
+    return max(ends)
+
+
 def _check_esp32(image: MicroPythonImage, offset: int, chip_id: int, chip_name: str) -> None:
     content = image.content
     if not content.startswith(b"\xe9") or int.from_bytes(content[12:14], "little") != chip_id:
         raise image.refused(f"is not a .bin image for the {chip_name}")
-    if not content.startswith(b"\xaa\x50", _PARTITION_TABLE_AT - offset):
+    if not content.startswith(_PARTITION_MARK, _PARTITION_TABLE_AT - offset):
         raise image.refused("has no partition table, as with an .app-bin")
     if b"MicroPython" not in content:
         raise image.refused("does not hold MicroPython")
