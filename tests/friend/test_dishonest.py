@@ -1,82 +1,118 @@
-"""What a friend whose program lies can do to an honest session."""
+"""What a friend whose program lies can do to an honest one. White lies, unless a test says otherwise."""
 
-from chess import BLACK, WHITE
+import pytest
 
 from pawnbridge.game import Action, Outcome, TimeControl
-from pawnbridge.opponents.friend.channel import MessageType
-from pawnbridge.opponents.friend.sync import RecordSync
-from pawnbridge.pawnshake import compact
-from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
-from pawnbridge.pawnshake.records import Op, signer_byte
-from tests.rig.friends import KEYS, genesis_of
+from pawnbridge.opponents.friend import sync
+from pawnbridge.pawnshake import compact, record_log
+from pawnbridge.pawnshake.record_log import MAX_CROSSING
+from pawnbridge.pawnshake.records import Op
+from tests.rig.duel import Duel
 
-FLAG_MS = 63_000
-
-
-class Duel:
-    """After 1. e4 e5 2. Nf3 in a one-minute game. Black is honest."""
-
-    def __init__(self):
-        genesis = genesis_of(TimeControl(60_000, 0))
-        self.white, self.black = (
-            RecordSync(RecordLog(genesis), color, KEYS[color]) for color in (WHITE, BLACK)
-        )
-        self.talk(0)
-        for sync, san in ((self.white, "e4"), (self.black, "e5"), (self.white, "Nf3")):
-            self.move(sync, san, 0)
-            self.talk(0)
-
-    def move(self, sync, san, at):
-        sync.move(sync.log.state.position.board.parse_san(san), at)
-
-    def talk(self, at, whites_lead=0):
-        self.white.beat()
-        self.black.beat()
-        while self.white.outbox or self.black.outbox:
-            for speaker, hearer, lead in ((self.white, self.black, 0), (self.black, self.white, whites_lead)):
-                messages, speaker.outbox = speaker.outbox, []
-                for message in messages:
-                    hearer.hear(message[0], message[1:], at + lead)
-
-    def forge(self, op, dated, arriving):
-        record = self.white.log.sign(WHITE, KEYS[WHITE], dated, op).record
-        self.black.hear(MessageType.RECORDS, signer_byte(WHITE) + record.encode(), arriving)
+MINUTE = TimeControl(60_000, 0)
+FLAG_S = 63
+DISPUTED = Outcome("*", "disputed")
 
 
-def test_a_claim_dated_in_the_future_is_disputed_and_wins_nothing():
-    duel = Duel()
-    duel.forge(Op.FLAG_CLAIM, dated=100_000, arriving=5000)
-    duel.talk(5000)
-    for sync in (duel.white, duel.black):
-        assert sync.log.state.final and sync.log.outcome == Outcome("*", "disputed")
+@pytest.mark.parametrize(
+    ("clock_ms", "arrives_s"), [(60_000, 5), (1700, 0.07), (1700, 4.69), (60_000, FLAG_S - 0.01)]
+)
+def test_a_claim_while_the_clock_shows_any_time_is_disputed(clock_ms, arrives_s):
+    duel = Duel(TimeControl(clock_ms, 0))
+    duel.wait(arrives_s)
+    duel.white.forge(Op.FLAG_CLAIM, dated=100_000)
+    duel.wait(2)
+    assert duel.outcome == DISPUTED and duel.black.log.state.final
 
 
-def test_a_claim_that_jumps_ahead_of_a_move_made_in_time_is_disputed():
-    duel = Duel()
-    duel.black.act(Action.OFFER_DRAW, 1000)
-    duel.move(duel.black, "Nc6", 2000)
-    duel.forge(Op.FLAG_CLAIM, dated=100_000, arriving=100_000)
-    assert duel.black.log.outcome == Outcome("*", "disputed")
+def test_a_false_claim_is_judged_by_when_it_came_and_not_by_when_we_can_answer():
+    duel = Duel(MINUTE)
+    duel.black.stop()
+    duel.black.start()
+    duel.white.forge(Op.FLAG_CLAIM, dated=100_000)
+    duel.wait(100)
+    duel.link()
+    assert duel.outcome == DISPUTED
+
+
+@pytest.mark.parametrize("stop", ["Nc6", Action.ACCEPT_TAKEBACK, Action.ACCEPT_DRAW])
+def test_a_claim_that_jumps_ahead_of_what_stopped_our_clock_is_disputed(stop):
+    duel = Duel(MINUTE)
+    duel.white.act(Action.OFFER_TAKEBACK if stop is Action.ACCEPT_TAKEBACK else Action.OFFER_DRAW)
+    duel.is_linked = False
+    if stop == "Nc6":
+        duel.black.act(Action.DECLINE_DRAW)
+        duel.black.move(stop)
+    else:
+        duel.black.act(stop)
+    duel.wait(100)
+    duel.white.forge(Op.FLAG_CLAIM)
+    assert duel.black.log.outcome == DISPUTED
+
+
+def test_an_agreed_draw_cannot_be_undone_once_our_time_would_have_run_out():
+    duel = Duel(MINUTE)
+    duel.white.act(Action.OFFER_DRAW)
+    duel.is_linked = False
+    duel.black.act(Action.ACCEPT_DRAW)
+    duel.wait(100)
+    duel.white.forge(Op.DRAW_DECLINE)
+    assert duel.black.log.outcome == DISPUTED and not duel.black.signed(Op.FLAGGED)
 
 
 def test_a_true_claim_is_not_disputed():
-    duel = Duel()
-    duel.forge(Op.FLAG_CLAIM, dated=FLAG_MS + 1001, arriving=FLAG_MS + 1)
-    duel.talk(FLAG_MS + 1)
-    assert duel.black.log.state.final and duel.black.log.outcome == Outcome("1-0", "time")
+    duel = Duel(MINUTE)
+    duel.now_s = FLAG_S + 1.001
+    duel.white.forge(Op.FLAG_CLAIM)
+    duel.wait(2)
+    assert duel.black.log.state.final and duel.outcome == Outcome("1-0", "time")
 
 
 def test_a_friend_who_is_there_and_signs_no_flag_is_claimed_against():
-    duel = Duel()
-    for at in range(0, FLAG_MS + 6000, 2000):
-        duel.talk(0, whites_lead=at)
-    assert Op.FLAG_CLAIM in [linked.record.op for linked in duel.white.log.chains[WHITE]]
+    duel = Duel(MINUTE, "e4 e5")
+    duel.white.sync.tick = lambda at: None
+    duel.wait(FLAG_S + 6)
+    assert duel.black.signed(Op.FLAG_CLAIM) and duel.outcome == Outcome("0-1", "time")
+
+
+@pytest.fixture
+def few_records(monkeypatch):
+    """The same proportions, on a tenth of the scale."""
+    monkeypatch.setattr(record_log, "MAX_RECORDS", record_log.MAX_RECORDS // 10)
+    monkeypatch.setattr(sync, "SPARE_ANSWERS", sync.SPARE_ANSWERS // 10)
+    return record_log.MAX_RECORDS
+
+
+@pytest.mark.parametrize("clock", [None, MINUTE])
+def test_a_flood_of_void_records_leaves_us_able_to_move_and_to_end_the_game(few_records, clock):
+    duel = Duel(clock)
+    for _ in range(few_records - 20):
+        duel.white.forge(Op.DRAW_ACCEPT)
+        duel.deliver()
+    assert duel.black.log.count(duel.black.color) < few_records / 10
+    duel.wait(4)
+    assert duel.black.move("Nc6") and duel.white.move("Bb5")
+    assert duel.black.log.state.turn.started_at == 4000
+    duel.black.act(Action.RESIGN)
+    assert duel.black.log.state.final and duel.outcome == Outcome("1-0", "resignation")
+
+
+def test_a_flood_of_outages_uses_up_no_records_either(few_records):
+    duel = Duel(MINUTE, "e4 e5")
+    duel.white.sync.tick = lambda at: None
+    for number in range(few_records // 4):
+        duel.now_s += 400 + number * 400
+        duel.white.forge(Op.RESUME, dated=0)
+        duel.deliver()
+    assert 10 < duel.black.signed(Op.RESUME) <= sync.SPARE_ANSWERS
+    assert duel.black.log.count(duel.black.color) < few_records / 8
 
 
 def test_records_slipped_in_before_ours_cannot_spoil_the_stored_game():
-    duel = Duel()
-    duel.black.log.sign(BLACK, KEYS[BLACK], 0, Op.DRAW_OFFER)
+    duel = Duel(MINUTE)
+    duel.is_linked = False
+    duel.black.act(Action.OFFER_DRAW)
     for _ in range(MAX_CROSSING + 10):
-        duel.forge(Op.ACK, dated=0, arriving=0)
+        duel.white.forge(Op.ACK)
     log = duel.black.log
-    assert compact.decode(compact.encode(log)).heads() == log.heads() and duel.black.strikes
+    assert compact.decode(compact.encode(log)).heads() == log.heads() and duel.black.sync.strikes
