@@ -135,6 +135,7 @@ class Clocks:
 class Outcome:
     result: Result
     reason: str  # lower-case words: "checkmate", "resignation", "agreement", "time", ...
+    cancelled_by: chess.Color | None = field(default=None, compare=False)
     is_exercise: bool = False  # nobody has won, and the reason says how it went
 
     @classmethod

@@ -50,7 +50,7 @@ def summary(entry: StoredGame) -> str:
         time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
         kind_title(entry.kind) + (f" {game.time_control}" if game.time_control else ""),
         f"{moves} move{'s' * (moves != 1)}",
-        printable(game.outcome.reason) if game.outcome else _TURNS[entry.turn],
+        _reason(game.outcome) if game.outcome else _TURNS[entry.turn],
     ]
     return ", ".join(parts)
 
@@ -69,7 +69,12 @@ def verdict(outcome: Outcome) -> str:
     if outcome.is_exercise:
         return sentence(outcome.reason)
     who = {"1-0": "White wins", "0-1": "Black wins", "1/2-1/2": "Draw", "*": "No result"}[outcome.result]
-    return f"{who}: {printable(outcome.reason)}"
+    return f"{who}: {_reason(outcome)}"
+
+
+def _reason(outcome: Outcome) -> str:
+    who = outcome.cancelled_by
+    return printable(outcome.reason) + ("" if who is None else f" by {chess.COLOR_NAMES[who].title()}")
 
 
 def challenge(name: str, color: chess.Color | None, time_control: TimeControl | None) -> str:

@@ -45,11 +45,13 @@ class Command:
 
 @asynccontextmanager
 async def commands(tmp_path):
-    async def start(player, *arguments, board="screen", stdout=PIPE):
+    async def start(player, *arguments, board="screen", stdout=PIPE, env=()):
         line = [*PAWNBRIDGE, *map(str, arguments), *["--board", board] * bool(board), "--json"]
         pipes = {"stdin": PIPE, "stdout": stdout, "stderr": PIPE}
         command = Command(
-            await asyncio.create_subprocess_exec(*line, env=environment(tmp_path / player), **pipes)
+            await asyncio.create_subprocess_exec(
+                *line, env=environment(tmp_path / player) | dict(env), **pipes
+            )
         )
         stack.push_async_callback(command.kill)
         return command

@@ -170,7 +170,7 @@ def _resume(state: GameState, linked: Linked) -> GameState:
 
 def _cancel(state: GameState, linked: Linked) -> GameState:
     # Both accepted profiles make leaving (key 10) cancel the game, as the opponent's absence does.
-    return state if state.outcome else _give_up(state, linked, CANCELLED)
+    return state if state.outcome else _give_up(state, linked, replace(CANCELLED, cancelled_by=linked.color))
 
 
 _Rule = Callable[[GameState, Linked], GameState]

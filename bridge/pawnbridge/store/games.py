@@ -82,6 +82,7 @@ class Games:
         An outcome closes the game unless `closed` says otherwise.
         """
         result, reason = (game.outcome.result, game.outcome.reason) if game.outcome else (None, None)
+        cancelled_by = game.outcome.cancelled_by if game.outcome else None
         closed = game.outcome is not None if closed is None else closed
         checksum = moves_checksum(game.start_fen, (ply.move.uci() for ply in game.plies))
         with self._database.transaction() as sql:
@@ -95,8 +96,8 @@ class Games:
             )
             sql.execute(
                 "UPDATE games SET updated = ?, ply_count = ?, result = ?, reason = ?, closed = ?,"
-                " checksum = ? WHERE id = ?",
-                (time.time(), len(game.plies), result, reason, closed, checksum, game.id),
+                " cancelled_by = ?, checksum = ? WHERE id = ?",
+                (time.time(), len(game.plies), result, reason, closed, cancelled_by, checksum, game.id),
             )
 
     def discard_if_empty(self, game_id: str) -> None:
@@ -211,6 +212,7 @@ class Games:
 
 
 def _stored_game(row: sqlite3.Row, detail: dict[str, Any]) -> StoredGame:
+    cancelled_by = None if row["cancelled_by"] is None else bool(row["cancelled_by"])
     heading = Game(
         row["id"],
         None if row["color"] is None else bool(row["color"]),
@@ -218,7 +220,7 @@ def _stored_game(row: sqlite3.Row, detail: dict[str, Any]) -> StoredGame:
         row["black"],
         row["start_fen"],
         None if row["initial_ms"] is None else TimeControl(row["initial_ms"], row["increment_ms"]),
-        outcome=Outcome(row["result"], row["reason"]) if row["result"] else None,
+        outcome=Outcome(row["result"], row["reason"], cancelled_by) if row["result"] else None,
         chess960=bool(row["chess960"]),
     )
     return StoredGame(

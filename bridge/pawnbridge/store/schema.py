@@ -42,6 +42,26 @@ def _add_checksums(sql: sqlite3.Connection, _: Path) -> list[Path]:
     return []
 
 
+def _results_from_records(sql: sqlite3.Connection, _: Path) -> list[Path]:
+    """Version 1 stored a result that an outage had cancelled, and did not store who had cancelled a game."""
+    from pawnbridge.pawnshake.encoding import Invalid, parse
+    from pawnbridge.pawnshake.genesis import Genesis
+    from pawnbridge.pawnshake.record_log import RecordLog
+    from pawnbridge.pawnshake.records import Record
+
+    for game, genesis in sql.execute(
+        "SELECT id, genesis FROM games JOIN signed_games ON game = id"
+        " WHERE reason = 'cancelled' OR (result IS NOT NULL AND NOT closed AND reason != 'fork')"
+    ).fetchall():
+        rows = sql.execute("SELECT color, wire FROM records WHERE game = ? ORDER BY seq", (game,)).fetchall()
+        with suppress(Invalid, TypeError):  # damage is named when the game is opened
+            white, black = ([parse(wire, Record.read) for by, wire in rows if by == side] for side in (1, 0))
+            if outcome := RecordLog.rebuild(parse(genesis, Genesis.read), white, black).outcome:
+                values = (outcome.result, outcome.reason, outcome.cancelled_by, game)
+                sql.execute("UPDATE games SET result = ?, reason = ?, cancelled_by = ? WHERE id = ?", values)
+    return []
+
+
 STEPS: list[list[str | Conversion]] = [
     [
         """CREATE TABLE games (
@@ -124,5 +144,14 @@ STEPS: list[list[str | Conversion]] = [
             uptime REAL NOT NULL,
             boot TEXT NOT NULL
         ) WITHOUT ROWID""",
+        """CREATE TABLE waits (
+            game TEXT PRIMARY KEY REFERENCES signed_games,
+            ply_count INTEGER NOT NULL,
+            since REAL NOT NULL
+        ) WITHOUT ROWID""",
+        "INSERT INTO waits SELECT id, ply_count, updated FROM games JOIN signed_games ON game = id"
+        " WHERE result IS NULL AND initial_ms IS NULL AND color = ply_count % 2",
+        "ALTER TABLE games ADD COLUMN cancelled_by INTEGER",
+        _results_from_records,
     ],
 ]

@@ -14,6 +14,14 @@ class Anchor:
     moment: Moment
 
 
+@dataclass(frozen=True)
+class Wait:
+    """A game with no clock has waited for the friend's move after this ply, since this Unix time."""
+
+    ply_count: int
+    since: float
+
+
 class Timelines:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -28,3 +36,13 @@ class Timelines:
         with self._database.transaction() as sql:
             values = (game_id, anchor.at, *astuple(anchor.moment))
             sql.execute("INSERT OR REPLACE INTO anchors VALUES (?, ?, ?, ?, ?)", values)
+
+    def wait(self, game_id: str) -> Wait | None:
+        rows = self._database.query("SELECT ply_count, since FROM waits WHERE game = ?", (game_id,))
+        return Wait(*rows[0]) if rows else None
+
+    def put_wait(self, game_id: str, wait: Wait | None) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("DELETE FROM waits WHERE game = ?", (game_id,))
+            if wait:
+                sql.execute("INSERT INTO waits VALUES (?, ?, ?)", (game_id, *astuple(wait)))
