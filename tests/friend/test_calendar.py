@@ -12,7 +12,7 @@ from tests.rig.calendars import Calendar
 from tests.rig.tools import need
 
 HOURS_S, DAY_S = 7200, 86_400
-MOVES = "e2e4 e7e5 g1f3 b8c6 f1b5 a7a6 b5a4 g8f6".split()
+MOVES = ["e2e4", "e7e5", "g1f3", "b8c6", "f1b5", "a7a6", "b5a4", "g8f6"]
 
 
 @pytest.fixture
