@@ -5,14 +5,18 @@ import chess
 import pytest
 
 from pawnbridge.boards.pawnboard.wiring import load_wiring
+from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.simulation import faults as tiles
 from pawnbridge.simulation.circuit import Magnet
 from pawnbridge.simulation.faults import OpenJoint, SolderBridge
 from pawnbridge.simulation.people import SimulatedPerson
-from pawnbridge.workshop.calibration import CalibrationRefused, Calibrator
+from pawnbridge.workshop.calibration import CalibrationRefused
+from pawnbridge.workshop.calibrator import Calibrator
+from pawnbridge.workshop.person import PlacingResult
 from pawnbridge.workshop.probe import open_probe
+from pawnbridge.workshop.progress import CalibrationProgress
 from tests.rig.faults import board_resting_in_pairs, examine, faulty_board
 
 MIDDLEGAME = "r1bq1rk1/pp2bppp/2n1pn2/3p4/2PP4/2N2N2/PP2BPPP/R2QKB1R"
@@ -26,10 +30,12 @@ class Counted(SimulatedPerson):
         return await super().arrange(words, pieces, watch)
 
 
-async def calibrate(board, person=None):
+async def calibrate(board, person=None, vault=None):
     async with open_probe(board) as probe:
         probe.pause_s = 0
-        calibration = await Calibrator(probe, person or SimulatedPerson(board)).learn()
+        calibration = await Calibrator(
+            probe, person or SimulatedPerson(board), CalibrationProgress(probe, vault)
+        ).learn()
         await probe.client.set_calibration(calibration.values)
     return calibration
 
@@ -163,7 +169,7 @@ async def test_a_piece_left_out_gets_a_second_look():
     class Careless(SimulatedPerson):
         async def arrange(self, words, pieces, watch=None):
             sloppy = pieces.copy()
-            if words.startswith("2 of") and "I see 31 pieces, not 32" not in words:
+            if words.startswith("2 of") and "I see no piece on a1" not in words:
                 sloppy.remove_piece_at(chess.A1)
             return await super().arrange(words, sloppy, watch)
 
@@ -171,17 +177,81 @@ async def test_a_piece_left_out_gets_a_second_look():
     assert (await calibrate(board, Careless(board))).values["squares"] == board.circuit.built.squares
 
 
-async def test_a_piece_on_the_wrong_square_does_not_pass_for_swapped_sensors():
-    class Slipping(SimulatedPerson):
-        async def arrange(self, words, pieces, watch=None):
-            slipped = pieces.copy()
-            if words.startswith("1 of"):
-                slipped.set_piece_at(chess.E3, slipped.remove_piece_at(chess.D3))
-            return await super().arrange(words, slipped, watch)
+class Slipping(SimulatedPerson):
+    """Puts one piece of step 3 on another square, the first `times` that it is asked for."""
 
+    def __init__(self, board, times, meant=chess.C3, instead=chess.D3):
+        super().__init__(board)
+        self.times, self.meant, self.instead, self.asked = times, meant, instead, []
+
+    async def arrange(self, words, pieces, watch=None):
+        self.asked.append(words)
+        if "files b, c, f, g" in words and self.times:
+            self.times, pieces = self.times - 1, pieces.copy()
+            pieces.set_piece_at(self.instead, pieces.remove_piece_at(self.meant))
+        return await super().arrange(words, pieces, watch)
+
+
+@pytest.mark.parametrize("flip", [0, 7])
+async def test_a_misplaced_piece_is_named_at_its_step(flip):
+    board = faulty_board(squares=[square ^ flip for square in load_wiring("reference")["squares"]])
+    person = Slipping(board, times=1)
+    assert (await calibrate(board, person)).values["squares"] == board.circuit.built.squares
+    assert person.asked[4].startswith("3 of 7.")
+    assert "That is d3, not c3. Try again" in person.asked[4]
+    assert len(person.asked) == 9
+
+
+@pytest.mark.parametrize("instead", [chess.D3, chess.A7, chess.E4])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+async def test_a_slip_that_was_let_stand_is_asked_for_again(instead, is_shuffled):
+    board = faulty_board(**{"squares": shuffled("reference", "squares", 2)} if is_shuffled else {})
+    person = Slipping(board, times=1 if is_shuffled and instead == chess.D3 else 2, instead=instead)
+    assert (await calibrate(board, person)).values["squares"] == board.circuit.built.squares
+    assert any(words.startswith("Step 3 again") for words in person.asked)
+
+
+async def test_a_stubborn_slip_blames_no_solder_and_loses_only_its_own_step(home):
     board = faulty_board()
-    with pytest.raises(CalibrationRefused, match="on d3, e3"):
-        await calibrate(board, Slipping(board))
+    with pytest.raises(PawnbridgeError, match="misplaced in step 3") as raised:
+        await calibrate(board, Slipping(board, times=99), home.vault)
+    assert "Look at" not in str(raised.value)
+    person = Slipping(board, times=0)
+    assert (await calibrate(board, person, home.vault)).values["squares"] == board.circuit.built.squares
+    assert [words[:6] for words in person.asked] == ["3 of 7"]
+
+
+async def test_two_sensors_that_really_are_swapped_are_learnt():
+    swap = {chess.C3: chess.D3, chess.D3: chess.C3}
+    squares = [swap.get(square, square) for square in load_wiring("reference")["squares"]]
+    assert (await calibrate(faulty_board(squares=squares))).values["squares"] == squares
+
+
+async def test_going_back_and_carrying_on_after_an_interruption(home):
+    class Hesitant(SimulatedPerson):
+        async def arrange(self, words, pieces, watch=None):
+            asked.append(words[:4])
+            if len(asked) in (2, 3, 7):
+                return PlacingResult.BACK
+            if len(asked) == 10:
+                raise InterruptedError
+            return await super().arrange(words, pieces, watch)
+
+    board, asked = faulty_board(), []
+    with pytest.raises(InterruptedError):
+        await calibrate(board, Hesitant(board), home.vault)
+    assert (await calibrate(board, Hesitant(board), home.vault)).values[
+        "squares"
+    ] == board.circuit.built.squares
+    assert "".join(words[0] for words in asked) == "T1TT1232344567"
+
+
+async def test_progress_is_not_used_under_another_wiring(home):
+    async with open_probe(faulty_board()) as probe:
+        CalibrationProgress(probe, home.vault).keep("empty board", [[0]])
+        assert CalibrationProgress(probe, home.vault).steps
+    async with open_probe(faulty_board("matrix")) as probe:
+        assert not CalibrationProgress(probe, home.vault).steps
 
 
 async def test_dark_leds_do_not_hold_up_the_sensors():

@@ -61,6 +61,27 @@ def test_json_on_a_healthy_board_lists_what_it_could_not_test():
     assert summary["fault"] == 0
 
 
+@pytest.mark.parametrize(
+    ("board", "checks"),
+    [
+        ("virtual", set()),
+        ("ble:Chessnut", {"bluetooth"}),
+        ("pegasus", {"bluetooth"}),
+        ("chessnut:usb", {"udev-rule"}),
+        ("dgt:/dev/ttyNone0", {"udev-rule", "modem-manager", "brltty"}),
+        ("auto", {"udev-rule", "modem-manager", "brltty", "bluetooth"}),
+    ],
+)
+def test_only_what_concerns_the_board_that_was_asked_for(board, checks):
+    lines = map(json.loads, run("doctor", "--board", board, "--json").stdout.splitlines())
+    assert {line.get("check") for line in lines} & {
+        "udev-rule",
+        "modem-manager",
+        "brltty",
+        "bluetooth",
+    } == checks
+
+
 def test_json_exits_with_1_on_a_fault():
     result = run("doctor", "--board", "virtual", "--json", "--fault", "Tile 2.u5.2")
     assert result.exit_code == 1
@@ -131,6 +152,7 @@ async def test_doctor_on_a_dgt(home, tmp_path, capsys):
         await run_calibration(WorkshopSession(home, f"dgt:{wire.place}"), yes=False)
     *lines, about_calibration = capsys.readouterr().out.split("}\n")
     assert findings_in("}\n".join(lines) + "}", "ok").keys() >= {"board", "firmware", "sensors"}
+    assert not any("luetooth" in line or '"fault", ' in line for line in lines)
     assert "needs no calibration" in about_calibration
 
 
@@ -191,6 +213,10 @@ async def test_a_person_at_the_keyboard():
             assert await person.arrange("", pawns_on([0]), noticed) is PlacingResult.NOTICED
             keys.send_text("Q\r")
             assert await person.arrange("", pawns_on([0]), unnoticed) is PlacingResult.SKIP
+            keys.send_text("B\r")
+            assert (
+                await TerminalPerson(probe, Console(), can_go_back=True).cover_lit("") is PlacingResult.BACK
+            )
             keys.send_text("e9\r\b\bE4, h8 - g8\r")
             assert await person.dark_among("", chess.SQUARES) == {chess.E4, chess.G8, chess.H8}
 

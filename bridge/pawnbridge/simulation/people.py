@@ -39,8 +39,8 @@ class SimulatedPerson:
                 return PlacingResult.NOTICED
         return PlacingResult.DONE
 
-    async def cover_lit(self, words: str) -> None:
-        await self.arrange(words, pawns_on(self._lit))
+    async def cover_lit(self, words: str) -> PlacingResult:
+        return await self.arrange(words, pawns_on(self._lit))
 
     async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
         for share in SLIDE_STEPS:

@@ -20,6 +20,7 @@ class PlacingResult(Enum):
     DONE = auto()  # the person says so
     NOTICED = auto()  # the sensors said so first
     SKIP = auto()
+    BACK = auto()  # to the step before, in a calibration
 
 
 class Person(Protocol):
@@ -28,7 +29,7 @@ class Person(Protocol):
     ) -> PlacingResult:
         """Leaves just these pieces on the board. Only a request with a `watch` can be skipped."""
 
-    async def cover_lit(self, words: str) -> None:
+    async def cover_lit(self, words: str) -> PlacingResult:
         """Puts a piece on every lit square, and on no other."""
 
     async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
@@ -48,7 +49,9 @@ def pawns_on(squares: Collection[chess.Square]) -> chess.BaseBoard:
 
 
 async def measure_empty_board(probe: BoardProbe, person: Person) -> Measurements:
-    await person.arrange("Take every piece off the board, and sit on White's side.", pawns_on(()))
+    words = "Take every piece off the board, and sit on White's side."
+    while await person.arrange(words, pawns_on(())) is PlacingResult.BACK:
+        pass  # it is the first step
     return Measurements(await probe.scan_series(), await probe.idle(), is_empty=True)
 
 

@@ -51,6 +51,20 @@ async def open_board(spec: str | None, home: Home, ask: Ask | None = None, *, wa
         return AwaitedBoard(find, str(error))
 
 
+def media_for(spec: str) -> set[Medium]:
+    """The links by which the board that --board names might be reached."""
+    word = spec.strip().casefold()
+    if word == "auto" or word in all_kinds():
+        return set(all_kinds()[word].link_spec.media if word != "auto" else Medium)
+    try:
+        kind, over_ble, name = _parse(spec.strip())
+    except PawnbridgeError:
+        return set()
+    if over_ble or word in ("screen", "virtual"):
+        return {Medium.BLE} if over_ble else set()
+    return {Medium.HID if "hidraw" in name or (kind and not kind.link_spec.baud) else Medium.SERIAL}
+
+
 def _parse(spec: str) -> tuple[BoardKind | None, bool, str]:
     parts = re.fullmatch(
         r"(?:(?!ble\s*:)([a-z]{2,})\s*:\s*)?(ble\s*:\s*)?(.*)", spec, re.IGNORECASE | re.DOTALL

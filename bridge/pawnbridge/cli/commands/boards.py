@@ -101,7 +101,8 @@ def flash(
 def calibrate(board: BoardOption = None, yes: YesOption = False) -> None:
     """Learn a home-made board's wiring and levels, or a Certabo's pieces.
 
-    You place the pieces as shown, usually eight times. Nothing is stored unless every square is clear.
+    You place the pieces as shown, usually eight times, and can go back a step or carry on later.
+    Nothing is stored unless every square is clear.
 
     Example: pawnbridge calibrate --board virtual
     """
@@ -111,7 +112,7 @@ def calibrate(board: BoardOption = None, yes: YesOption = False) -> None:
 
     with Home() as home:
         calibrating = run_calibration(WorkshopSession(home, board, mirrored=True), yes)
-        run_until_stopped(calibrating, "Stopped. The old calibration is kept.")
+        run_until_stopped(calibrating, "Stopped. The old calibration is kept. Run this again to carry on.")
 
 
 @commands.command(rich_help_panel=BOARDS)

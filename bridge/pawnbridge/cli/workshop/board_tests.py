@@ -24,11 +24,12 @@ from pawnbridge.simulation.people import SimulatedPerson
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import refuse_if_held
 from pawnbridge.support.text import printable
-from pawnbridge.workshop.calibration import Calibrator
+from pawnbridge.workshop.calibrator import Calibrator
 from pawnbridge.workshop.doctor import checks, guided, host
 from pawnbridge.workshop.findings import CheckResult, Finding, ok, untested
 from pawnbridge.workshop.person import Person
 from pawnbridge.workshop.probe import BoardProbe, FirmwareProbe, open_probe
+from pawnbridge.workshop.progress import CalibrationProgress
 
 
 class WorkshopSession:
@@ -48,9 +49,9 @@ class WorkshopSession:
         return self.virtual or await open_board(self.spec, self.home, ask, wait=False)
 
     @contextmanager
-    def person(self, probe: BoardProbe) -> Iterator[Person]:
+    def person(self, probe: BoardProbe, can_go_back: bool = False) -> Iterator[Person]:
         if not self.virtual:
-            yield TerminalPerson(probe, self.console)
+            yield TerminalPerson(probe, self.console, can_go_back)
         elif self.has_terminal:
             with Live(console=self.console, transient=True, auto_refresh=False) as live:
                 yield SimulatedPerson(self.virtual, partial(show_simulated, probe, live))
@@ -85,15 +86,19 @@ async def _calibrate_firmware_board(session: WorkshopSession, probe: FirmwarePro
     else:
         _require_terminal(session)
     say(f"Calibrating {probe.title}. Nothing changes until the end.")
-    with session.person(probe) as hands:
-        calibration = await Calibrator(probe, hands).learn()
-    say(*calibration.summary, sep="\n")
     person = TerminalPerson(probe, session.console)
+    progress = CalibrationProgress(probe, None if session.virtual else session.home.vault)
+    if progress.steps and not (yes or await person.wants("Carry on where the last calibration stopped?")):
+        progress.clear()
+    with session.person(probe, can_go_back=True) as hands:
+        calibration = await Calibrator(probe, hands, progress).learn()
+    say(*calibration.summary, sep="\n")
     if yes or not session.has_terminal or await person.wants("Store this on the board?"):
         await probe.client.set_calibration(calibration.values)
         say("Stored on the board.", style="bold green")
     else:
         say("The old calibration is kept.")
+    progress.clear()
 
 
 def _require_terminal(session: WorkshopSession, otherwise: str = "") -> None:
@@ -112,16 +117,15 @@ class DoctorRun:
 
     async def run(self) -> None:
         session = self._session
-        about_computer = await host.check_computer(session.home, session.spec)
         async with AsyncExitStack() as stack:
             try:
-                probe = await stack.enter_async_context(open_probe(await session.find_board()))
+                probe = await stack.enter_async_context(open_probe(board := await session.find_board()))
             except PawnbridgeError as error:
+                about_computer = await host.check_computer(session.home, session.spec)
                 no_board = untested("sensors", "Link delay, sensors and LEDs: no board.")
                 self._report(*about_computer, checks.unreachable(error), no_board)
             else:
-                # With the board reached, whatever is wrong with a port concerns some other device.
-                self._report(*map(_at_most_a_warning, about_computer))
+                self._report(*map(_at_most_a_warning, await host.check_way_to(board)))
                 self._report(ok("board", f"Connected to {probe.title}."))
                 try:
                     await self._test_board(probe)

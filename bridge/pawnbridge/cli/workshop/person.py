@@ -46,8 +46,8 @@ def typed_squares(typed: str) -> set[chess.Square]:
 
 
 class TerminalPerson:
-    def __init__(self, probe: BoardProbe, console: Console) -> None:
-        self._probe, self._console = probe, console
+    def __init__(self, probe: BoardProbe, console: Console, can_go_back: bool = False) -> None:
+        self._probe, self._console, self._can_go_back = probe, console, can_go_back
 
     async def wants(self, words: str) -> bool:
         """Shows the live sensors for as long as the person likes."""
@@ -56,12 +56,20 @@ class TerminalPerson:
     async def arrange(
         self, words: str, pieces: chess.BaseBoard, watch: ScanCheck | None = None
     ) -> PlacingResult:
-        keys = "Enter if it does not go on by itself, or q to end this test" if watch else _WHEN_DONE
-        typed = await self._ask(words, keys, "q?" if watch else "", pieces, watch=watch)
+        if not watch:
+            return await self._until_done(words, pieces)
+        keys = "Enter if it does not go on by itself, or q to end this test"
+        typed = await self._ask(words, keys, "q?", pieces, watch=watch)
         return PlacingResult.NOTICED if typed is None else PlacingResult.SKIP if typed else PlacingResult.DONE
 
-    async def cover_lit(self, words: str) -> None:
-        await self._ask(words, _WHEN_DONE, "")
+    async def cover_lit(self, words: str) -> PlacingResult:
+        return await self._until_done(words, None)
+
+    async def _until_done(self, words: str, pieces: chess.BaseBoard | None) -> PlacingResult:
+        keys, answers = (
+            (f"{_WHEN_DONE}, or b to go back", "|b|back") if self._can_go_back else (_WHEN_DONE, "")
+        )
+        return PlacingResult.BACK if await self._ask(words, keys, answers, pieces) else PlacingResult.DONE
 
     async def slide(self, words: str, square: chess.Square, watch: ScanCheck) -> None:
         await self._ask(words, _WHEN_DONE, "", watch=watch)

@@ -6,8 +6,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from pawnbridge.boards.base import Board
+from pawnbridge.boards.discovery import media_for
 from pawnbridge.boards.discovery.devices import wired_devices
+from pawnbridge.boards.discovery.kinds import all_kinds
 from pawnbridge.boards.links import ble
+from pawnbridge.boards.links.hid import HidLink
+from pawnbridge.boards.links.serial import SerialLink
+from pawnbridge.boards.links.spec import Medium
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 from pawnbridge.workshop.computer import Computer
@@ -29,18 +35,38 @@ _ALLOW = {
 
 
 async def check_computer(home: Home, spec: str) -> list[Finding]:
-    """`spec` is what --board takes."""
-    computer = Computer.this_one()
-    findings = await asyncio.to_thread(lambda: list(host_findings(computer, _likely_ports(home, spec))))
-    return [*findings, await bluetooth_finding(computer)]
+    """Whatever may keep this computer from the board that `spec` names, as --board takes it."""
+    computer, media, findings = Computer.this_one(), media_for(spec), []
+    if media - {Medium.BLE}:
+        is_serial = Medium.SERIAL in media
+        findings = await asyncio.to_thread(
+            lambda: list(host_findings(computer, _likely_ports(home, spec), is_serial))
+        )
+    return [*findings, await bluetooth_finding(computer)] if Medium.BLE in media else findings
+
+
+async def check_way_to(board: Board) -> list[Finding]:
+    """For a board that has answered: only what could still disturb its own cable."""
+    link, computer = getattr(board, "link", None), Computer.this_one()
+    if not isinstance(link, SerialLink | HidLink) or computer.platform != "linux":
+        return []
+    findings = await asyncio.to_thread(
+        lambda: list(host_findings(computer, [link.name], isinstance(link, SerialLink)))
+    )
+    return [finding for finding in findings if finding.check != "brltty"]
 
 
 def _likely_ports(home: Home, spec: str) -> list[str]:
     named = next((port for port in (spec, spec.partition(":")[2]) if os.path.isabs(port)), None)
-    return [named] if named else [found.address.name for found in wired_devices(home) if found.kinds]
+    if named:
+        return [named]
+    kind = all_kinds().get(spec.partition(":")[0].strip().casefold())
+    return [
+        found.address.name for found in wired_devices(home) if (kind in found.kinds if kind else found.kinds)
+    ]
 
 
-def host_findings(computer: Computer, ports: Sequence[str]) -> Iterator[Finding]:
+def host_findings(computer: Computer, ports: Sequence[str], is_serial: bool = True) -> Iterator[Finding]:
     if computer.platform != "linux":
         summary = "Access to ports, and who holds them: this system tells only when a port is opened."
         yield untested("permissions", summary, computer.platform_advice()[0])
@@ -51,16 +77,20 @@ def host_findings(computer: Computer, ports: Sequence[str]) -> Iterator[Finding]
         yield ok("udev-rule", "The udev rule is installed.")
     else:
         yield warning("udev-rule", "The udev rule is missing or old.", "Run pawnbridge setup.")
-    if "ModemManager" in running and not has_rule:
-        summary = "ModemManager probes each new serial port, which garbles a board's first seconds."
-        yield warning("modem-manager", summary, "Run pawnbridge setup: its rule keeps it off.")
-    else:
-        yield ok("modem-manager", "ModemManager leaves boards alone.")
-    yield _brltty(computer, "brltty" in running)
+    if is_serial:
+        yield _modem_manager("ModemManager" in running and not has_rule)
+        yield _brltty(computer, "brltty" in running)
     for port in ports:
         if os.path.exists(port):
             yield _permission(port)
             yield _holder(computer, port)
+
+
+def _modem_manager(is_probing: bool) -> Finding:
+    if not is_probing:
+        return ok("modem-manager", "ModemManager leaves boards alone.")
+    summary = "ModemManager probes each new serial port, which garbles a board's first seconds."
+    return warning("modem-manager", summary, "Run pawnbridge setup: its rule keeps it off.")
 
 
 def _brltty(computer: Computer, is_running: bool) -> Finding:
@@ -93,14 +123,14 @@ def _permission(port: str) -> Finding:
 def _holder(computer: Computer, port: str) -> Finding:
     device = os.path.realpath(port)
     for process in computer.root.glob("proc/[0-9]*"):
-        if device in _open_files(process):
+        if process.name != str(os.getpid()) and device in _open_files(process):
             words = computer.read(process / "cmdline").split("\0")
             is_daemon = "serve" in words and any("pawnbridge" in word for word in words)
             name = "The pawnbridge daemon" if is_daemon else printable(computer.read(process / "comm"))
             stop = "Run `systemctl --user stop pawnbridge`, or use the Sensors view of its page."
             summary = f"{name} (process {process.name}) holds {port}."
             return fault("busy-port", summary, stop if is_daemon else "Close that program.")
-    return ok("busy-port", f"None of your programs holds {port}.")
+    return ok("busy-port", f"No other program of yours holds {port}.")
 
 
 def _open_files(process: Path) -> Iterator[str]:
