@@ -5,6 +5,7 @@ import signal
 import sys
 import time
 from collections.abc import Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from pawnbridge.cli.terminal.screens import Screen, choose_screen
 from pawnbridge.console.request import Request
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
-from pawnbridge.store.serving import announcement, is_daemon_running
+from pawnbridge.store.serving import announcement, is_daemon_running, is_simulated
 from pawnbridge.support.text import printable
 
 INTERRUPTED = 130
@@ -74,8 +75,17 @@ async def _play_here(home: Home, request: Request, screen: Screen, is_taken_over
                 raise
             board = AwaitedBoard(lambda: open_board(request.board, home, wait=False), str(error))
         async with Bridge(home) as bridge:
-            command = PlayingCommand(bridge, await bridge.add_table(board), request, screen.show)
-            await command.run(wanted, screen.typed_lines())
+            table = await bridge.add_table(board)
+            try:
+                await PlayingCommand(bridge, table, request, screen.show).run(wanted, screen.typed_lines())
+            finally:
+                if table.board_state.reading and not is_simulated(request.board or home.settings.board):
+                    from pawnbridge.workshop.report import capture, keep_for_later
+
+                    with suppress(PawnbridgeError):  # a full disk must not hide how the game ended
+                        keep_for_later(
+                            home, capture(table.board, table.board_state.recent_readings, table.game)
+                        )
     except (GameHeld, LinkError):
         if screen.game_id or not is_daemon_running(home):
             raise

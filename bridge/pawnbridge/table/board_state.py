@@ -1,5 +1,7 @@
 """What a table knows of its board: what it last reported, and which pieces stand on it."""
 
+import time
+from collections import deque
 from dataclasses import replace
 
 import chess
@@ -9,6 +11,8 @@ from pawnbridge.events import BoardStatus
 from pawnbridge.game import Game, Ply
 from pawnbridge.sensing.reading import Reading
 
+READINGS_KEPT = 2000
+
 
 class BoardState:
     def __init__(self, board: Board) -> None:
@@ -16,6 +20,8 @@ class BoardState:
         self.status = BoardStatus() if board.has_pieces else None
         self.connection: Connected | None = None
         self.reading: Reading | None = None
+        # For a bug report, each with its arrival in `time.monotonic()` seconds.
+        self.recent_readings: deque[tuple[float, Reading]] = deque(maxlen=READINGS_KEPT)
         self.is_sensing = False  # `reading` is how the pieces stand now
         self.turned = False
         # The pieces not touched since the board last showed a game. Most sensors cannot tell them apart.
@@ -35,6 +41,7 @@ class BoardState:
                         if self.reading.squares[at] != event.squares[at]:
                             self.known_pieces.remove_piece_at(63 - at if self.turned else at)
                 self.reading, self.is_sensing = event, True
+                self.recent_readings.append((time.monotonic(), event))
             case Connected():
                 self.connection = event
                 self.status = replace(status, name=event.name, connected=True, trouble="")

@@ -1,4 +1,4 @@
-"""The Sensors view: `doctor`'s live map and findings."""
+"""The Sensors view: `doctor`'s live map and findings, and the bug report."""
 
 from pawnbridge import wording
 from pawnbridge.boards.links.base import LinkError
@@ -7,6 +7,13 @@ from pawnbridge.shapes import Json, by_name
 from pawnbridge.table.table import Table
 from pawnbridge.workshop.doctor.checks import check_running_board
 from pawnbridge.workshop.findings import CheckResult
+from pawnbridge.workshop.report import capture, make_report
+
+
+def report_shape(tables: list[Table]) -> Json:
+    return make_report(
+        capture(table.board, table.board_state.recent_readings, table.game) for table in tables
+    )
 
 
 async def sensors_shape(table: Table) -> Json:

@@ -25,7 +25,7 @@ from pawnbridge.web.archive import archive_routes
 from pawnbridge.web.backup import backup_routes
 from pawnbridge.web.clients import Clients
 from pawnbridge.web.new_game import NewGame
-from pawnbridge.web.sensors import sensors_shape
+from pawnbridge.web.sensors import report_shape, sensors_shape
 from pawnbridge.web.server import Feed, fields_of, serving, svg_response
 
 LOG_LINES = 50
@@ -138,6 +138,7 @@ class DaemonSite:
         return [
             web.post(f"/api/{{name:{'|'.join(commands)}}}", command),
             web.get("/api/sensors", self._sensors),
+            web.get("/api/report", self._report),
             web.get("/qr/{what:invite|page}.svg", self._qr_code),
         ]
 
@@ -185,6 +186,10 @@ class DaemonSite:
         return web.json_response(
             {**await sensors_shape(self._daemon.table), "on_network": self.is_on_network}
         )
+
+    async def _report(self, _: web.Request) -> web.Response:
+        saved = {"Content-Disposition": 'attachment; filename="pawnbridge-report.json"'}
+        return web.json_response(report_shape(self._bridge.tables), headers=saved)
 
     async def _qr_code(self, request: web.Request) -> web.Response:
         text = self._daemon.table.view().invite if request.match_info["what"] == "invite" else self._url

@@ -25,8 +25,7 @@ MOST_SUSPECTS = 2
 
 class CalibrationRefused(PawnbridgeError):
     def __init__(self, why: str, suspects: Iterable[Joint] = ()) -> None:
-        self.suspects = tuple(suspects)
-        joints = name_joints(self.suspects)
+        joints = name_joints(suspects)
         look = f" Look at {joints}." if joints else ""
         super().__init__(f"{why}{look} The old calibration is kept; `pawnbridge doctor` tells more.")
 

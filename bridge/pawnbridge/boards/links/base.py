@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager, suppress
 from io import RawIOBase
 from typing import Generic, TypeVar
 
+from pawnbridge.boards.links.traffic import TrafficLog
 from pawnbridge.errors import PawnbridgeError
 
 MAX_CHUNKS = 4096
@@ -54,6 +55,7 @@ class Link(ABC):
 
     def __init__(self, name: str, lost: str) -> None:
         self.name = name  # as the player would give it to --board
+        self.traffic = TrafficLog()  # filled by the link's user, who knows which bytes are secret
         self._lost = lost  # what to tell the player when the connection is gone
         self._inbox = Inbox()
         self._inbox.end(lost)

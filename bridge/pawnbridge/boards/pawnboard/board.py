@@ -41,10 +41,15 @@ def _symbol_table(symbols: str) -> list[str]:
 _FOUR_SQUARES = {Senses.COLOUR: _symbol_table(".Oo."), Senses.OCCUPANCY: _symbol_table(".xx.")}
 
 
+def unpack_squares(packed: bytes, senses: Senses) -> str:
+    return "".join(_FOUR_SQUARES[senses][byte] for byte in packed)
+
+
 class FirmwareBoard(Board):
     def __init__(self, link: Link, secret: bytes | None = None) -> None:
         """Bluetooth needs the board's secret; USB takes none."""
         self.link = link
+        self.identity: Identity | None = None  # as it last gave it
         self._secret = secret
         self._emit: EmitBoardEvent | None = None
         self._client: BoardClient | None = None
@@ -92,6 +97,7 @@ class FirmwareBoard(Board):
         """Lends the sensors and LEDs, over the live connection if the board is running."""
         if not self._emit:
             async with connect(self.link, self._secret) as client:
+                self.identity = client.identity
                 await client.attach()
                 yield client
             return
@@ -109,6 +115,7 @@ class FirmwareBoard(Board):
         try:
             async with connection.running():
                 client = await BoardClient.greet(connection)
+                self.identity = client.identity
                 _require_playable(client.identity)
                 self._changes = None
                 self._sync.reconnected()
@@ -157,7 +164,7 @@ class FirmwareBoard(Board):
                 emit(BoardNotice(_PARTIAL.format(client.identity.wiring)))
             self._ask_for_reading()
             client.connection.wake()
-        squares = "".join(_FOUR_SQUARES[self._senses][byte] for byte in packed)
+        squares = unpack_squares(packed, self._senses)
         after_gap = last is not None and (
             counted is None or (changes - counted) % 0x10000 > (squares != last.squares)
         )

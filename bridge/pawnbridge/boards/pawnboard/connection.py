@@ -8,6 +8,8 @@ from contextlib import asynccontextmanager, suppress
 from pawnboard import framing, protocol
 from pawnboard.seal import NONCE_BYTES, Seal, same
 from pawnbridge.boards.links.base import Link, LinkError
+from pawnbridge.boards.links.traffic import OPENED, RECEIVED, SENT
+from pawnbridge.boards.pawnboard.redaction import redacted_frame
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.support.text import printable
 
@@ -52,6 +54,7 @@ class FirmwareConnection:
         self._silent_at_beat = GREETING_BEATS
 
     def send(self, kind: int, payload: bytes = b"") -> None:
+        self._link.traffic.note(SENT, redacted_frame(kind, payload))
         sealed = self._seal.close(kind, payload) if self._seal else payload
         self._outbox.put_nowait(framing.encode(kind, sealed))
 
@@ -90,6 +93,7 @@ class FirmwareConnection:
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Talks over the open link. At the end the board is told, so that it darkens at once."""
+        self._link.traffic.note(OPENED)
         tasks = [asyncio.create_task(self._guard(work)) for work in (self._read, self._write, self._beat)]
         try:
             if self._secret:
@@ -170,6 +174,9 @@ class FirmwareConnection:
     def _receive(self, kind: int, payload: bytes) -> None:
         self._silent_at_beat = self._beats + SILENT_BEATS
         tag, message = payload[: protocol.TAG_BYTES], payload[protocol.TAG_BYTES :]
+        self._link.traffic.note(
+            RECEIVED, redacted_frame(kind, payload, self._asking if tag == self._tag else None)
+        )
         if kind == protocol.ANSWER and tag == self._tag:
             self._reply = message
             self._attached |= self._asking == protocol.ATTACH

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from pawnbridge.boards.base import Board, EmitBoardEvent, stay_connected
 from pawnbridge.boards.links.base import Link, LinkError
+from pawnbridge.boards.links.traffic import OPENED, RECEIVED, SENT
 from pawnbridge.boards.vendors.driver import Driver
 from pawnbridge.boards.vendors.scheduler import DriverScheduler
 
@@ -31,6 +32,7 @@ class VendorBoard(Board):
         self._wake.set()
 
     async def _run_connection(self, emit: EmitBoardEvent) -> None:
+        self.link.traffic.note(OPENED)
         self._scheduler.begin(_now_ms())
         stopping = asyncio.Event()
         reading = asyncio.create_task(self._read_loop(emit))
@@ -55,6 +57,7 @@ class VendorBoard(Board):
     async def _read_loop(self, emit: EmitBoardEvent) -> None:
         while True:
             data = await self.link.read()
+            self.link.traffic.note(RECEIVED, data)
             self._wake.set()
             for event in self._scheduler.receive(data, _now_ms()):
                 emit(event)
@@ -73,5 +76,6 @@ class VendorBoard(Board):
             await self._write(message)
 
     async def _write(self, message: bytes) -> None:
+        self.link.traffic.note(SENT, self.driver.without_secrets(message))
         await self.link.write(message)
         self._scheduler.written(_now_ms())

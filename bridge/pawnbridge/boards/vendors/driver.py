@@ -125,6 +125,10 @@ class Driver(ABC):
     def paint(self, picture: Picture, beat: int) -> Sequence[bytes]:
         """The messages that replace what is lit. They are sent when they differ from the last."""
 
+    def without_secrets(self, message: bytes) -> bytes:
+        """One of the driver's own messages, as a bug report may show it."""
+        return message
+
     def announce(self, game: Game) -> bytes:
         """A sound or signal for a game that has just ended, or else for a check."""
         return b""

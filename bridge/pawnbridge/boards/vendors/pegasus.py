@@ -13,6 +13,7 @@ from pawnbridge.sensing.reading import Senses
 
 LEDS_OFF = bytes.fromhex("60 02 00 00")
 LOCKED, UNCALIBRATED = b"\x7f" * 64, b"\x01" * 64
+UNLOCK = b"\x63\x07"
 KEY_TRIES = 3
 # It lights the listed squares one after another.
 ALTERNATING, SWEEPING, AS_IF_TOGETHER = 0x02, 0x08, 0x40
@@ -35,8 +36,11 @@ class Pegasus(DgtFamily):
 
     def greet(self) -> Sequence[bytes]:
         key = bytes.fromhex(re.sub("[ :]", "", self.context.settings.pegasus_key))
-        unlock = [b"\x63\x07" + key + b"\x00"] if key else []
+        unlock = [UNLOCK + key + b"\x00"] if key else []
         return *unlock, GO_IDLE, ASK_BOARD, self.report_changes, ASK_VERSION
+
+    def without_secrets(self, message: bytes) -> bytes:
+        return UNLOCK.ljust(len(message), b"\0") if message.startswith(UNLOCK) else message
 
     def _interpret_own(self, frame: int, payload: bytes) -> list[Report] | None:
         if frame == DgtFrame.KEY_STATE and payload in (b"\x00", b"\x01"):

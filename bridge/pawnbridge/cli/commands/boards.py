@@ -1,6 +1,7 @@
 """The commands that find, install, calibrate and check boards."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -129,6 +130,12 @@ def doctor(
             help="With --board virtual: open a joint (tile2.U17.10) or bridge two (tile2.U17.10+11).",
         ),
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help="Write a bug report. It shows moves, but no keys or names."
+        ),
+    ] = None,
 ) -> None:
     """Check this computer and a board, and name the part or pin at fault.
 
@@ -138,6 +145,7 @@ def doctor(
     """
     from pawnbridge.cli.playing import run_until_stopped
     from pawnbridge.cli.workshop.board_tests import DoctorRun, WorkshopSession
+    from pawnbridge.cli.workshop.reporting import write_report
     from pawnbridge.simulation.faults import parse_fault
     from pawnbridge.store.home import Home
 
@@ -150,7 +158,8 @@ def doctor(
         if faults and not session.virtual:
             raise typer.BadParameter("It needs --board virtual.", param_hint="--fault")
         checks = DoctorRun(session, as_json, yes)
-        run_until_stopped(checks.run(), "Stopped before every check was made.")
+        work = write_report(home, board, checks, report) if report else checks.run()
+        run_until_stopped(work, "Stopped before every check was made.")
     if checks.found_fault:
         raise typer.Exit(1)
 

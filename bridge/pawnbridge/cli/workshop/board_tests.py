@@ -109,17 +109,19 @@ def _require_terminal(session: WorkshopSession, otherwise: str = "") -> None:
 class DoctorRun:
     def __init__(self, session: WorkshopSession, as_json: bool, yes: bool) -> None:
         self._session, self._as_json, self._yes = session, as_json, yes
-        self._findings: list[Finding] = []
+        self.findings: list[Finding] = []
+        self.board: Board | None = None  # once it is found
 
     @property
     def found_fault(self) -> bool:
-        return any(finding.verdict is CheckResult.FAULT for finding in self._findings)
+        return any(finding.verdict is CheckResult.FAULT for finding in self.findings)
 
-    async def run(self) -> None:
+    async def run(self, guided_tests: bool = True) -> None:
         session = self._session
         async with AsyncExitStack() as stack:
             try:
-                probe = await stack.enter_async_context(open_probe(board := await session.find_board()))
+                board = self.board = await session.find_board()
+                probe = await stack.enter_async_context(open_probe(board))
             except PawnbridgeError as error:
                 about_computer = await host.check_computer(session.home, session.spec)
                 no_board = untested("sensors", "Link delay, sensors and LEDs: no board.")
@@ -128,23 +130,23 @@ class DoctorRun:
                 self._report(*map(_at_most_a_warning, await host.check_way_to(board)))
                 self._report(ok("board", f"Connected to {probe.title}."))
                 try:
-                    await self._test_board(probe)
+                    await self._test_board(probe, guided_tests)
                 except LinkError as error:
                     self._report(checks.unreachable(error))
-        verdicts = [finding.verdict for finding in self._findings]
+        verdicts = [finding.verdict for finding in self.findings]
         counts = {verdict.value: verdicts.count(verdict) for verdict in CheckResult}
         if self._as_json:
             print_json({"event": "summary", **counts})
         else:
             session.console.print(f"\n{_summary(counts)}", style="bold red" if counts["fault"] else "bold")
 
-    async def _test_board(self, probe: BoardProbe) -> None:
+    async def _test_board(self, probe: BoardProbe, guided_tests: bool) -> None:
         self._report(*checks.firmware_findings(probe))
         self._report(await checks.link_finding(probe))
         self._report(*await checks.sensor_findings(probe))
         if self._as_json and (levels := checks.levels_by_name(probe)):
             print_json({"event": "levels", "levels": levels})
-        if await self._has_hands(probe):
+        if guided_tests and await self._has_hands(probe):
             with self._session.person(probe) as person:
                 await guided.GuidedTests(probe, person).run(self._report)
         else:
@@ -160,9 +162,9 @@ class DoctorRun:
 
     def _report(self, *findings: Finding) -> None:
         for finding in findings:
-            if finding in self._findings:
+            if finding in self.findings:
                 continue
-            self._findings.append(finding)
+            self.findings.append(finding)
             if self._as_json:
                 print_json({"event": "finding", **asdict(finding)})
             else:
