@@ -1,31 +1,39 @@
-"""A Lichess on loopback: the Board API as published, with faults to order.
+"""A Lichess on loopback, with its scopes and limits, and with faults to order.
 
     async with local_lichess(monkeypatch) as lichess:      # sets PAWNBRIDGE_LICHESS_URL
         await login_with_token(home, lichess.token)
         game = lichess.start_game(chess.WHITE)
         game.play("e7e5")                                  # the other player, when it is their turn
 
-It shares no code with the client. The logged-in player is Ann, and the other is Bob.
+It is written from the server's source (lichess-org/lila: .scala) and its OpenAPI files (lichess-org/api:
+.yaml), which it names in brackets. It shares no code with them or with the client. The logged-in player is
+Ann, and the other is Bob.
 """
 
 import asyncio
 import base64
 import hashlib
+import io
 import json
 import secrets
 import time
-from collections import defaultdict
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 import chess
+import chess.pgn
 from aiohttp import web
 from yarl import URL
 
-from tests.rig.lichess_game import ANN, BOB, Channel, Game, speed_of
+from tests.rig.lichess_challenges import Lobby
+from tests.rig.lichess_game import ANN, BULLET, Game, speed_of
+from tests.rig.lichess_streams import Channel, Limits, Streams, ok, refuse
 
-SEEKABLE = ("rapid", "classical")
-BULLET = ("ultraBullet", "bullet")
+# Any one of a route's scopes is enough [each path's `security` in the OpenAPI files].
+NO_TOKEN, ANY_TOKEN = None, ()
+BOARD = ("board:play",)
+CHALLENGING = ("challenge:write", "bot:play", "board:play")
+MAX_BROADCAST_GAMES = 100
 
 
 @dataclass
@@ -34,29 +42,24 @@ class Request:
     path: str
     form: dict
     at: float
+    status: int | None = None  # None while it is open, and if it was cut off
 
 
-def refuse(status, error):
-    return web.json_response({"error": error}, status=status)
-
-
-def ok():
-    return web.json_response({"ok": True})
-
-
-class Lichess:
+class Lichess(Lobby):
     def __init__(self):
+        super().__init__()
         self.url = ""
         self.token = f"lip_{secrets.token_hex(12)}"
         self.scopes = ["board:play", "challenge:read"]
         self.profile = {"id": ANN["id"], "username": ANN["name"]}
-        self.keepalive_s = 7
+        self.limits, self.streams = Limits(), Streams()
+        self.reachable = True
+        self.denies_login = False  # the player presses Cancel
         self.requests = []
-        self.games, self.challenges = {}, {}
+        self.games = {}
+        self.rounds = {}  # of broadcasts, by id: the PGN of each push
         self.events = Channel()
-        self.seek, self.seeking = None, Channel()
-        self._kept_alive = defaultdict(Channel)
-        self._faults, self._grants = [], {}
+        self._faults, self._grants, self._scopes_of = [], {}, {}
 
     # What a test can make happen
 
@@ -73,65 +76,82 @@ class Lichess:
         self.events.send({"type": "gameStart", "game": game.summary()})
         return game
 
-    def pair_seek(self, color=chess.WHITE):
-        seek, self.seek = self.seek, None
-        clock = (int(float(seek["time"]) * 60), int(seek["increment"])) if "time" in seek else None
-        game = self.start_game(color, clock=clock, rated=seek.get("rated") == "true", source="lobby")
-        self.seeking.close()
-        return game
+    def add_round(self):
+        """A broadcast round that takes pushes. Gives its id."""
+        self.rounds[round_id := secrets.token_hex(4)] = []
+        return round_id
 
-    def challenge_ann(self, color=chess.WHITE, **terms):
-        """Bob's challenge, in which Ann has `color`. Gives its id."""
-        return self._add_challenge(BOB, ANN, color, terms)["id"]
+    def revoke(self):
+        """Streams that are open stay so, as a token is checked only when a request comes."""
+        self.token = f"lip_{secrets.token_hex(12)}"
 
-    def bob_accepts(self, challenge_id):
-        _, color, terms = self.challenges.pop(challenge_id)
-        game = self.start_game(color, challenge_id, **terms)
-        self._end_challenge(challenge_id, "accepted")
-        return game
+    def go_out_of_reach(self):
+        """Until `reachable` is set again."""
+        self.reachable = False
+        for channel in (self.events, self.seeking, *(game.stream for game in self.games.values())):
+            channel.drop()
 
-    def bob_declines(self, challenge_id):
-        challenge = self.challenges.pop(challenge_id)[0] | {"declineReason": "Not just now."}
-        self.events.send({"type": "challengeDeclined", "challenge": challenge})
-        self._end_challenge(challenge_id, "declined")
+    @property
+    def too_many(self):
+        """The requests that earned a 429."""
+        return [request for request in self.requests if request.status == 429]
 
     # The API
 
     def app(self):
+        routes = [
+            ("GET", "/oauth", self._authorize, NO_TOKEN),
+            ("POST", "/api/token", self._grant, NO_TOKEN),
+            ("DELETE", "/api/token", self._revoke, ANY_TOKEN),
+            ("POST", "/api/token/test", self._test_token, NO_TOKEN),
+            ("GET", "/api/account", self._account, ANY_TOKEN),
+            ("GET", "/api/account/playing", self._playing, ANY_TOKEN),
+            ("GET", "/api/stream/event", self._event_stream, ("challenge:read", "bot:play", "board:play")),
+            ("POST", "/api/board/seek", self._seek, BOARD),
+            ("GET", "/api/challenge", self._list_challenges, ("challenge:read",)),
+            ("POST", "/api/challenge/open", self._challenge, ("challenge:write",)),
+            ("POST", "/api/challenge/{whom}", self._challenge, CHALLENGING),
+            ("POST", "/api/challenge/{id}/accept", self._accept, CHALLENGING),
+            ("POST", "/api/challenge/{id}/decline", self._decline_call, CHALLENGING),
+            ("POST", "/api/challenge/{id}/cancel", self._cancel, CHALLENGING),
+            ("GET", "/api/board/game/stream/{id}", self._game_stream, BOARD),
+            ("POST", "/api/board/game/{id}/{call:.+}", self._game_call, BOARD),
+            ("POST", "/api/broadcast/round/{id}/push", self._push_round, ("study:write",)),
+        ]
         app = web.Application(middlewares=[self._gate])
-        app.add_routes(
-            [
-                web.get("/oauth", self._authorize),
-                web.post("/api/token", self._grant),
-                web.delete("/api/token", self._revoke),
-                web.post("/api/token/test", self._test_token),
-                web.get("/api/account", self._account),
-                web.get("/api/account/playing", self._playing),
-                web.get("/api/stream/event", self._event_stream),
-                web.post("/api/board/seek", self._seek),
-                web.get("/api/challenge", self._list_challenges),
-                web.post("/api/challenge/{whom}", self._challenge),
-                web.post("/api/challenge/{id}/{verb}", self._answer_challenge),
-                web.get("/api/board/game/stream/{id}", self._game_stream),
-                web.post("/api/board/game/{id}/{call:.+}", self._game_call),
-            ]
-        )
+        for method, path, handler, scopes in routes:
+            self._scopes_of[app.router.add_route(method, path, handler)] = scopes
         return app
 
     @web.middleware
     async def _gate(self, request, handler):
         await request.read()
-        self.requests.append(
-            Request(request.method, request.path_qs, dict(await request.post()), time.time())
-        )
+        noted = Request(request.method, request.path_qs, dict(await request.post()), time.time())
+        self.requests.append(noted)
         fault = next((each for each in self._faults if each[0] in request.path), None)
         if fault:
             self._faults.remove(fault)
-            return await self._misbehave(fault[1], request, handler)
-        public = request.path == "/oauth" or (request.method == "POST" and "/api/token" in request.path)
-        if not public and request.headers.get("Authorization") != f"Bearer {self.token}":
-            return refuse(401, "No such token")
-        return await handler(request)
+        try:
+            if fault or not self.reachable:
+                response = await self._misbehave(fault[1] if fault else "lose request", request, handler)
+            elif (response := self._token_refusal(request)) is None:
+                response = await handler(request)
+        except web.HTTPException as refusal:
+            noted.status = refusal.status
+            raise
+        noted.status = response.status
+        return response
+
+    def _token_refusal(self, request):
+        """An open challenge needs no token, but one that is sent must fit [Challenge.scala, `openCreate`]."""
+        scopes, sent = self._scopes_of.get(request.match_info.route), request.headers.get("Authorization")
+        if scopes is NO_TOKEN or (sent is None and request.path == "/api/challenge/open"):
+            return None
+        if sent != f"Bearer {self.token}":
+            return refuse(401, "No such token" if sent else "Missing authorization header")
+        if scopes and not set(scopes) & set(self.scopes):
+            return refuse(403, f"Missing scope: {' || '.join(scopes)}")
+        return None
 
     async def _misbehave(self, fault, request, handler):
         if isinstance(fault, web.Response):
@@ -149,9 +169,12 @@ class Lichess:
         query = request.query
         if (query["response_type"], query["code_challenge_method"]) != ("code", "S256"):
             return refuse(400, "invalid_request")
+        back = URL(query["redirect_uri"]).update_query(state=query["state"])
+        if self.denies_login:  # [oauth.yaml]
+            raise web.HTTPFound(back.update_query(error="access_denied", error_description="user cancelled"))
         code = secrets.token_hex(8)
         self._grants[code] = query
-        raise web.HTTPFound(URL(query["redirect_uri"]).update_query(code=code, state=query["state"]))
+        raise web.HTTPFound(back.update_query(code=code))
 
     async def _grant(self, request):
         form = await request.post()
@@ -169,7 +192,7 @@ class Lichess:
         return web.json_response({"token_type": "Bearer", "access_token": self.token, "expires_in": 31536000})
 
     async def _revoke(self, request):
-        self.token = f"lip_{secrets.token_hex(12)}"
+        self.revoke()
         return web.Response(status=204)
 
     async def _test_token(self, request):
@@ -178,122 +201,29 @@ class Lichess:
         return web.json_response({token: known if token == self.token else None})
 
     async def _account(self, request):
+        self.limits.spend("account")
         return web.json_response(self.profile)
 
     def _running(self):
-        return [game.summary() for game in self.games.values() if game.status == "started"]
+        """The most urgent first [api-account-playing.yaml]."""
+        games = [game.summary() for game in self.games.values() if game.status == "started"]
+        return sorted(games, key=lambda game: (not game["isMyTurn"], game.get("secondsLeft", 1 << 31)))
 
     async def _playing(self, request):
-        return web.json_response({"nowPlaying": self._running()[: int(request.query.get("nb", 9))]})
-
-    async def _stream(self, request, channel, first=(), ends=False):
-        queue = channel.open()
-        response = web.StreamResponse(headers={"Content-Type": "application/x-ndjson"})
-        try:
-            with suppress(ConnectionError):
-                await response.prepare(request)
-                for message in first:
-                    await response.write(json.dumps(message).encode() + b"\n")
-                while not ends:
-                    try:
-                        async with asyncio.timeout(self.keepalive_s):
-                            line = await queue.get()
-                    except TimeoutError:
-                        line = b"\n"
-                    if line is Channel.BREAK:
-                        request.transport.abort()
-                    if not isinstance(line, bytes):
-                        break
-                    if queue not in channel.silenced:
-                        await response.write(line)
-        finally:
-            channel.leave(queue)
-        return response
+        games = self._running()[: min(50, int(request.query.get("nb", 9)))]
+        games = [{name: value for name, value in game.items() if name != "compat"} for game in games]
+        return web.json_response({"nowPlaying": games, "nbMyTurn": sum(game["isMyTurn"] for game in games)})
 
     async def _event_stream(self, request):
+        """It opens with the games and challenges that there are, and never tells of a move. Those
+        challenges have no `compat` [EventStream.scala]."""
+        self.limits.spend("event stream")
         games = [{"type": "gameStart", "game": game} for game in self._running()]
-        challenges = [{"type": "challenge", "challenge": each[0]} for each in self.challenges.values()]
-        return await self._stream(request, self.events, games + challenges)
-
-    async def _seek(self, request):
-        form = dict(await request.post())
-        if "days" in form:
-            self.seek = form
-            return web.json_response({"id": secrets.token_hex(4)})
-        if speed_of((float(form["time"]) * 60, int(form["increment"]))) not in SEEKABLE:
-            return refuse(400, {"global": ["Invalid time control"]})
-        self.seek = form
-        try:
-            return await self._stream(request, self.seeking)
-        finally:
-            if self.seek is form:
-                self.seek = None
-
-    async def _list_challenges(self, request):
-        if "challenge:read" not in self.scopes:
-            return refuse(403, "Missing scope: challenge:read")
-        every = [each[0] for each in self.challenges.values()]
-        incoming = [each for each in every if each["destUser"] == ANN]
-        return web.json_response({"in": incoming, "out": [each for each in every if each not in incoming]})
-
-    async def _challenge(self, request):
-        form, whom = await request.post(), request.match_info["whom"].lower()
-        clock = (int(form["clock.limit"]), int(form["clock.increment"])) if "clock.limit" in form else None
-        if speed_of(clock) in BULLET:
-            return refuse(400, {"global": ["Invalid time control"]})
-        color = form.get("color") != "black"
-        terms = {"clock": clock, "rated": form.get("rated") == "true", "fen": form.get("fen")}
-        if whom == "ai":
-            game = self.start_game(color, source="ai", other={"aiLevel": int(form["level"])}, **terms)
-            return web.json_response({"id": game.id, "player": "white"}, status=201)
-        if whom == "open":
-            return web.json_response(self._add_challenge(None, None, None, terms))
-        if whom != BOB["id"]:
-            return refuse(400, "No such user")
-        challenge = self._add_challenge(ANN, BOB, color, terms)
-        if form.get("keepAliveStream") == "true":
-            return await self._stream(request, self._kept_alive[challenge["id"]], [challenge])
-        return web.json_response(challenge)
-
-    def _add_challenge(self, challenger, recipient, anns_color, terms):
-        clock = terms.get("clock")
-        control = (
-            {"type": "clock", "limit": clock[0], "increment": clock[1]} if clock else {"type": "unlimited"}
-        )
-        challenge = {
-            "id": secrets.token_hex(4),
-            "status": "created",
-            "challenger": challenger,
-            "destUser": recipient,
-            "variant": {"key": terms.get("variant") or ("fromPosition" if terms.get("fen") else "standard")},
-            "rated": terms.get("rated", False),
-            "speed": speed_of(clock),
-            "timeControl": control,
-            "finalColor": "white" if anns_color == (challenger == ANN) else "black",
-        } | ({"initialFen": terms["fen"]} if terms.get("fen") else {})
-        self.challenges[challenge["id"]] = (challenge, anns_color, terms)
-        if challenger:
-            compat = {"board": speed_of(clock) not in BULLET}
-            self.events.send({"type": "challenge", "challenge": challenge, "compat": compat})
-        return challenge
-
-    async def _answer_challenge(self, request):
-        challenge_id, verb = request.match_info["id"], request.match_info["verb"]
-        if challenge_id not in self.challenges:
-            return refuse(404, "Not found.")
-        challenge, color, terms = self.challenges.pop(challenge_id)
-        if verb == "accept" and challenge["challenger"] is None:
-            seated = request.query["color"] == "white"
-            self.challenges[challenge_id] = (challenge | {"challenger": ANN}, seated, terms)
-        elif verb == "accept":
-            self.start_game(color, challenge_id, **terms)
-        return ok()
-
-    def _end_challenge(self, challenge_id, how):
-        self._kept_alive[challenge_id].send({"done": how})
-        self._kept_alive[challenge_id].close()
+        challenges = [{"type": "challenge", "challenge": each.json()} for each in self._listed_challenges()]
+        return await self.streams.serve(request, "event", self.events, games + challenges)
 
     def _game(self, request):
+        """[PlayApi.scala]"""
         game = self.games.get(request.match_info["id"])
         if game is None:
             raise web.HTTPNotFound(text=json.dumps({"error": "No such game"}))
@@ -304,12 +234,27 @@ class Lichess:
         return game
 
     async def _game_stream(self, request):
+        """[GameStateStream.scala]"""
         game = self._game(request)
-        return await self._stream(request, game.stream, [game.full()], ends=game.status != "started")
+        first, ends = game.opening_messages(), game.status != "started"
+        return await self.streams.serve(request, "game", game.stream, first, ends)
 
     async def _game_call(self, request):
         error = self._game(request).take_call(request.match_info["call"], await request.post())
         return refuse(400, error) if error else ok()
+
+    async def _push_round(self, request):
+        """A game with a fault gets an `error` of its own, under a 200, and games past the limit are left
+        out [broadcast-round-broadcastRoundId-push.yaml, BroadcastPgnPush.yaml, RelayPush.scala]."""
+        if request.match_info["id"] not in self.rounds:
+            return refuse(404, "Not found.")
+        pgn = await request.text()
+        text, games = io.StringIO(pgn), []
+        while len(games) < MAX_BROADCAST_GAMES and (game := chess.pgn.read_game(text)):
+            result = {"error": str(game.errors[0])} if game.errors else {"moves": len([*game.mainline()])}
+            games.append({"tags": dict(game.headers), **result})
+        self.rounds[request.match_info["id"]].append(pgn)
+        return web.json_response({"games": games})
 
 
 @asynccontextmanager
