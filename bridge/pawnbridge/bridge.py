@@ -33,7 +33,7 @@ class Bridge:
         """By default, the home is the one that the `pawnbridge` command uses."""
         self.home = home if isinstance(home, Home) else Home(Path(home) if home else None)
         self.tables: list[Table] = []
-        self.transports = Transports(self.home)
+        self.transports = Transports(self.home, self.tell)
         self.keeps_all_games = False
         self._owns_home = self.home is not home
         self._sessions: dict[GameSession, asyncio.Task[None]] = {}
@@ -282,7 +282,7 @@ class Bridge:
         known, self._challenges[kind.name] = self.challenges, list(challenges)
         for challenge in challenges:
             if challenge not in known:
-                self.tell(Challenged(challenge.name, challenge.color, challenge.time_control))
+                self.tell(Challenged(challenge.name, challenge.color, challenge.time_control, challenge.text))
         if self.tables:
             self.tables[0].show_challenge(self._shown_challenge())
 

@@ -148,6 +148,7 @@ class Challenged(Event):
     name: str
     color: chess.Color | None  # ours; None for by lot
     time_control: TimeControl | None
+    text: str = ""  # what to tell the player, where the fields above do not say it all
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ Result = Literal["1-0", "0-1", "1/2-1/2", "*"]
 MAX_MINUTES = 1440
 MAX_INCREMENT_S = 600
 MAX_START_MOVE = 9999
+DUE_SOON_S = 12 * 3600  # long enough to span a night
 
 
 class Action(StrEnum):
@@ -163,6 +164,7 @@ class Game:
     actions: frozenset[Action] = frozenset()  # what the player here may do now
     signing: Signing | None = None
     chess960: bool = False
+    deadline: float | None = None  # with days per move: the Unix time by which the next move is due
 
     @property
     def start(self) -> Start:
@@ -191,6 +193,10 @@ class Game:
 
     def is_local(self, number: int) -> bool:
         return self.color is None or self.color == self.mover(number)
+
+    def is_due_soon(self, now: float) -> bool:
+        """Whether the next move's deadline is near, whoever's move it is."""
+        return self.deadline is not None and self.deadline - now <= DUE_SOON_S
 
 
 def shared_length(ours: Sequence[object], theirs: Sequence[object]) -> int:

@@ -193,7 +193,12 @@ def pgn_text(game: Game, started: float | None = None, more_tags: dict[str, str]
 def stored_pgn(games: Games, entry: StoredGame, event: str) -> str:
     """Skips working out each move's code, which is most of what loading a game costs."""
     moves = ((before.san(move), clock_ms) for before, move, clock_ms in games.moves(entry))
-    return _written(entry.heading, moves, entry.started, {"Event": event, "GameId": entry.id})
+    return _written(
+        entry.heading,
+        moves,
+        entry.started,
+        {"Event": event, "GameId": entry.id, **entry.detail.get("tags", {})},
+    )
 
 
 def _written(game: Game, moves: _Moves, started: float | None, more_tags: dict[str, str]) -> str:

@@ -27,7 +27,7 @@ from pawnbridge.events import (
 from pawnbridge.game import Action, Game, Outcome, shared_length
 from pawnbridge.opponents.base import MoveFailed, NotYet, Opponent, OpponentEvent, PendingMove, Transports
 from pawnbridge.store.home import Home
-from pawnbridge.store.locks import ProcessLock
+from pawnbridge.store.locks import ProcessLock, game_lock
 from pawnbridge.support.tasks import race
 from pawnbridge.support.text import MAX_CHAT_CHARS, whole
 
@@ -41,14 +41,14 @@ class GameHeld(PawnbridgeError):
 
 
 def lock_game(home: Home, game_id: str) -> ProcessLock:
-    lock = ProcessLock(home, f"game-{game_id}")
+    lock = game_lock(home, game_id)
     if not lock.take():
         raise GameHeld("Another pawnbridge is playing this game. Play it there, or stop that one.")
     return lock
 
 
 def is_game_held(home: Home, game_id: str) -> bool:
-    return ProcessLock(home, f"game-{game_id}").held_elsewhere()
+    return game_lock(home, game_id).held_elsewhere()
 
 
 class SessionTable(Protocol):
@@ -60,6 +60,9 @@ class SessionTable(Protocol):
 
     def wake(self) -> None:
         """Something has changed, and the table should look soon."""
+
+    def put_aside(self) -> None:
+        """Raises Refused if there are no pieces to free."""
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,7 @@ class GameSession:
         self.successor: GameSession | None = None  # the game that began by itself after this one
         self._is_loaded = asyncio.Event()
         self._home, self._lock = transports.home, lock
+        self._held_id = ""
         self._inbox: deque[OpponentEvent] = deque()
         self._reported: dict[Subscriber, Game | None] = {}
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -235,7 +239,16 @@ class GameSession:
         self._inbox.append(event)
 
     def hold(self, game_id: str) -> None:
-        self._lock = self._lock or lock_game(self._home, game_id)
+        if self._held_id not in ("", game_id):  # the game that was expected has given way to another
+            self.release()
+            self._lock = None
+        self._lock, self._held_id = self._lock or lock_game(self._home, game_id), game_id
+
+    def set_aside(self, why: str) -> None:
+        self.emit(Notice(why))
+        for table in self.tables:
+            with suppress(Refused):
+                table.put_aside()
 
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         self.set_up = SetUp(fen, color, asyncio.Event())

@@ -89,8 +89,8 @@ def _event_fields(event: Event) -> Json | None:
             return {"event": "seen", "uci": move.uci() if move else None, "san": san}
         case Attached():
             return {"event": "table"}
-        case Challenged(name, color, time_control):
-            return {"event": "challenge", "who": name, "text": wording.challenge(name, color, time_control)}
+        case Challenged(name):
+            return {"event": "challenge", "who": name, "text": wording.challenge(event)}
         case Notice(text):
             return {"event": "notice", "text": text}
         case Chat(who, text):
@@ -191,6 +191,7 @@ def _heading_shape(game: Game) -> Json:
         "white": wording.name_of(game, chess.WHITE),
         "black": wording.name_of(game, chess.BLACK),
         "result": game.outcome and game.outcome.result,
+        "deadline": game.deadline,
     }
 
 

@@ -4,10 +4,12 @@ import time
 
 import chess
 
-from pawnbridge.events import BoardStatus, View
-from pawnbridge.game import Action, Game, Outcome, TimeControl
+from pawnbridge.events import BoardStatus, Challenged, View
+from pawnbridge.game import Action, Game, Outcome
+from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.store.games import StoredGame
+from pawnbridge.support.durations import time_until
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 _ACTION_LABELS = {
@@ -52,6 +54,8 @@ def summary(entry: StoredGame) -> str:
         f"{moves} move{'s' * (moves != 1)}",
         _reason(game.outcome) if game.outcome else _TURNS[entry.turn],
     ]
+    if game.deadline and not entry.has_pending_move:
+        parts.append(f"{time_until(game.deadline)} left")
     return ", ".join(parts)
 
 
@@ -77,9 +81,10 @@ def _reason(outcome: Outcome) -> str:
     return printable(outcome.reason) + ("" if who is None else f" by {chess.COLOR_NAMES[who].title()}")
 
 
-def challenge(name: str, color: chess.Color | None, time_control: TimeControl | None) -> str:
-    side = "colours by lot" if color is None else f"you play {chess.COLOR_NAMES[color].title()}"
-    return f"{printable(name, MAX_NAME_CHARS)} challenges you: {time_control or 'no clock'}, {side}."
+def challenge(offer: IncomingChallenge | Challenged) -> str:
+    side = "colours by lot" if offer.color is None else f"you play {chess.COLOR_NAMES[offer.color].title()}"
+    terms = f"{offer.time_control or 'no clock'}, {side}"
+    return printable(offer.text) or f"{printable(offer.name, MAX_NAME_CHARS)} challenges you: {terms}."
 
 
 def clock_text(left_ms: int) -> str:
@@ -109,7 +114,7 @@ def headline(view: View) -> str:
     if game.takeback_offer == (not game.color):
         return f"{opponent} asks for a takeback"
     if view.can_move:
-        return "Your move"
+        return f"Your move, {time_until(game.deadline)} left" if game.deadline else "Your move"
     return "Sending your move" if game.is_local(len(game.plies) + 1) else f"{opponent} to move"
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pawnbridge.opponents import engine
-from pawnbridge.opponents.lichess import api, game_stream, listings, login_with_token, new_game, opponent
+from pawnbridge.opponents.lichess import api, event_stream, game_stream, login_with_token, new_game, opponent
 from tests.rig.lichess import local_lichess
 from tests.rig.tools import need
 
@@ -14,7 +14,9 @@ async def site(monkeypatch):
         (api, "CAUTIOUS_GAP_S", 0.02),
         (game_stream, "FIRST_REOPEN_S", 0.02),
         (opponent, "ECHO_S", 0.3),
-        (listings, "REDIAL_S", 0.05),
+        (event_stream, "REDIAL_S", 0.05),
+        (event_stream, "SHARE_S", 0.02),
+        (new_game, "BROKEN_SEEK_S", 0.3),
         (new_game, "RESEEK_S", 0.3),
     ]:
         monkeypatch.setattr(module, name, seconds)

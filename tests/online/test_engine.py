@@ -207,9 +207,8 @@ async def test_no_engine_runs_during_a_lichess_game_of_another_process(home, ser
         with pytest.raises(PawnbridgeError, match="during a Lichess game"):
             async with seated(resume(home, entry)) as seat:
                 await seat.ended()
-        with pytest.raises(PawnbridgeError, match="already playing"):
-            async with seated(new_game.attach(home, server.start_game().id)) as seat:
-                await seat.ended()
+        async with seated(new_game.attach(home, server.start_game().id)) as seat:
+            await seat.plies(0)  # another board may play there too
     finally:
         if other:
             other.kill()

@@ -80,7 +80,7 @@ async def test_a_takeback_and_a_new_move_while_the_stream_was_down(home, seat, g
 
 async def test_a_silent_stream_is_reopened_and_a_quiet_one_is_not(home, server, game, monkeypatch):
     monkeypatch.setattr(api, "SILENCE_S", 1.5)
-    server.keepalive_s = 0.05
+    server.streams.keepalive_s["game"] = 0.05
     async with seated(new_game.attach(home, game.id)) as seat:
         await seat.plies(0)
         await play(seat, game, ["e2e4"])
@@ -128,7 +128,7 @@ async def test_a_move_that_never_arrived_is_signalled_and_resent_after_a_look(
     seat.move("e2e4")
     assert (await seat.until(lambda: seat.all(MoveFailed)))[0].retrying
     await seat.plies(1)
-    assert [request.method for request in server.requests][:3] == ["POST", "GET", "POST"]
+    assert [request.method for request in server.asked("/game/")][:3] == ["POST", "GET", "POST"]
 
 
 async def test_an_acknowledged_move_is_never_resent(server, seat):
@@ -161,7 +161,7 @@ async def test_a_refused_move_must_go_back_and_another_can_be_made(server, seat,
 
 
 async def test_a_waiting_move_is_signalled_at_once_and_dropped_if_the_position_changes(server, seat, game):
-    server.fail_next("/stream/", 503, times=3)
+    server.fail_next("/game/stream/", 503, times=3)
     game.stream.drop()
     await seat.until(lambda: not seat.all(Presence)[-1].here)
     seat.move("g1f3")
@@ -179,10 +179,10 @@ async def stop_with_a_stored_move(home, server, game, fault):
         await seat.plies(0)
         await play(seat, game, ["e2e4", "e7e5"])
         game.stream.silence()
-        server.fail_next("/stream/", "hang")
+        server.fail_next("/game/stream/", "hang")
         server.fail_next("/move/", fault)
         seat.move("g1f3")
-        await seat.until(lambda: len(server.asked("/stream/")) == 2)
+        await seat.until(lambda: len(server.asked("/game/stream/")) == 2)
         assert home.resume_states.pending_move(seat.game) == chess.Move.from_uci("g1f3")
     server.requests.clear()
     return new_game.resume(home, home.games.get(game.id))
@@ -192,7 +192,7 @@ async def test_a_stored_move_that_never_arrived_is_sent_once_after_a_restart(hom
     async with seated(await stop_with_a_stored_move(home, server, game, "lose request")) as seat:
         await seat.plies(3)
         await play(seat, game, ["b8c6"])
-    assert [request.method for request in server.requests] == ["GET", "POST"]
+    assert [request.method for request in server.asked("/game/")] == ["GET", "POST"]
     assert seat.moves == ["e2e4", "e7e5", "g1f3", "b8c6"]
 
 
@@ -258,18 +258,19 @@ async def test_after_a_429_only_the_games_stream_is_reopened_before_the_pause_is
         await lichess.running_games(home)
     game.stream.drop()
     await seat.until(lambda: game.stream.openings == 2)
-    assert [request.method for request in server.requests] == ["POST", "GET"]
+    assert [request.method for request in server.asked("/game/")] == ["POST", "GET"]
     now = time.time
     monkeypatch.setattr(time, "time", lambda: now() + 600)
     await seat.plies(1)
 
 
 async def test_a_429_for_the_games_stream_is_respected_too(server, seat, game):
-    server.fail_next("/stream/", web.Response(status=429, headers={"Retry-After": "1"}))
+    server.fail_next("/game/stream/", web.Response(status=429, headers={"Retry-After": "1"}))
     server.requests.clear()
     game.stream.drop()
     await seat.until(lambda: game.stream.openings == 2)
-    assert server.requests[1].at - server.requests[0].at >= 1
+    refused, again = server.asked("/game/")
+    assert again.at - refused.at >= 1
 
 
 STREAM_FAULTS = st.sampled_from([None, "drop", "close", "silence"])
@@ -308,6 +309,7 @@ async def test_takebacks_and_draws_both_ways(seat, game):
     await seat.until(lambda: seat.game.takeback_offer == chess.BLACK)
     seat.opponent.act(Action.ACCEPT_TAKEBACK)
     await seat.plies(1)
+    await play(seat, game, ["c7c5"])
     seat.opponent.act(Action.OFFER_DRAW)
     await seat.until(lambda: seat.game.draw_offer == chess.WHITE)
     game.answer("draw")
@@ -328,7 +330,9 @@ async def test_a_claim_needs_the_opponent_to_stay_away(seat, game, claim, result
     game.come_back()
     await seat.until(lambda: seat.all(Presence)[-1].here)
     game.leave()
-    await seat.until(lambda: claim in seat.game.actions)
+    await seat.until(lambda: "after your move" in seat.all(Presence)[-1].text)
+    assert claim not in seat.game.actions  # Lichess would answer 200, and do nothing
+    await play(seat, game, ["e2e4"])
     seat.opponent.act(claim)
     assert await seat.ended() == Outcome(result, "abandonment")
 
@@ -388,7 +392,7 @@ async def test_a_game_is_not_closed_for_being_another_accounts(home, server, gam
         await seat.plies(0)
     server.profile = {"id": "cat", "username": "Cat"}
     await lichess.login_with_token(home, server.token)
-    server.fail_next("/stream/", web.json_response({"error": "Not your game"}, status=404))
+    server.fail_next("/game/stream/", web.json_response({"error": "Not your game"}, status=404))
     with pytest.raises(PawnbridgeError, match=r"Ann's.*lichess login"):
         async with seated(new_game.resume(home, home.games.find(None))) as seat:
             await seat.ended()

@@ -207,12 +207,14 @@ class Lichess(Lobby):
     def _running(self):
         """The most urgent first [api-account-playing.yaml]."""
         games = [game.summary() for game in self.games.values() if game.status == "started"]
-        return sorted(games, key=lambda game: (not game["isMyTurn"], game.get("secondsLeft", 1 << 31)))
+        return sorted(games, key=lambda game: (not game.get("isMyTurn"), game.get("secondsLeft", 1 << 31)))
 
     async def _playing(self, request):
         games = self._running()[: min(50, int(request.query.get("nb", 9)))]
         games = [{name: value for name, value in game.items() if name != "compat"} for game in games]
-        return web.json_response({"nowPlaying": games, "nbMyTurn": sum(game["isMyTurn"] for game in games)})
+        return web.json_response(
+            {"nowPlaying": games, "nbMyTurn": sum(bool(game.get("isMyTurn")) for game in games)}
+        )
 
     async def _event_stream(self, request):
         """It opens with the games and challenges that there are, and never tells of a move. Those

@@ -3,6 +3,7 @@
 It follows app/controllers/Challenge.scala and Setup.scala of lichess-org/lila, unless it names another file.
 """
 
+import asyncio
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -203,6 +204,8 @@ class Lobby:
             return refuse(404, "Not found.")
         if challenge.recipient is None:
             challenge.challenger, challenge.anns_color = ANN, request.query.get("color") != "black"
+        elif challenge.rematch_of:  # the answer comes before the game [BotPlayer.scala, `rematch`]
+            asyncio.get_running_loop().call_later(0.1, self._begin, challenge)
         else:
             self._begin(challenge)
         return ok()

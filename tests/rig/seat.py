@@ -46,6 +46,9 @@ class Seat(GameSession):
     def wake(self):
         pass
 
+    def put_aside(self):
+        pass
+
     def emit(self, event):
         self.events.append(event)
         super().emit(event)

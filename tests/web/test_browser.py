@@ -202,6 +202,18 @@ async def test_keyboard_play_putting_aside_and_the_sensors(tmp_path, visit):
 async def test_logging_in_to_lichess_and_playing_there(tmp_path, monkeypatch, visit):
     async with local_lichess(monkeypatch) as lichess, daemon(new_home(tmp_path / "ann", "Ann")) as url:
         page = await visit(f"{url}#new", PHONE)
+        lichess.denies_login = True
+        await page.get_by_label("Your name").fill("Annie")
+        await press(page, "Log in to Lichess")
+        await expect(page.get_by_text("The login was not granted")).to_be_visible()
+        await expect(page.get_by_label("Your name")).to_have_value("Annie")
+        lichess.denies_login = False
+        await press(page, "Log in to Lichess")
+        await expect(page.locator("#lichess-user")).to_have_text("Ann")
+        lichess.revoke()
+        await press(page, "Show my games and challenges")
+        await press(page, "Log in to Lichess")
+        await press(page, "Log out")
         await press(page, "Log in to Lichess")
         await expect(page.locator("#lichess-user")).to_have_text("Ann")
         game = lichess.start_game(chess.WHITE)

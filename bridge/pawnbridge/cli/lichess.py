@@ -5,6 +5,7 @@ import getpass
 import sys
 import threading
 import webbrowser
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.prompt import Confirm, IntPrompt
@@ -18,11 +19,11 @@ from pawnbridge.store.home import Home
 Choice = tuple[str, str]  # "attach" and a game's id, or "accept" and a challenge's
 
 
-def ask_token() -> str:
+def ask_token(more_scopes: Sequence[str] = ()) -> str:
     if not _at_terminal():
         # A decoding error would quote the token.
         return sys.stdin.buffer.read(2 * MAX_TOKEN_CHARS).decode(errors="replace") if sys.stdin else ""
-    _tell(f"Make a token at {lichess.token_page()}")
+    _tell(f"Make a token at {lichess.token_page(more_scopes)}")
     try:
         return getpass.getpass("Paste it here (it is not shown): ")
     except EOFError:

@@ -73,8 +73,8 @@ def as_text(event: Event) -> str | None:
             return wording.numbered(game, number)
         case Offered(what, local):
             return f"You offer a {what}." if local else f"A {what} is offered. Type accept or decline."
-        case Challenged(name, color, time_control):
-            return f"{wording.challenge(name, color, time_control)} Type accept or decline."
+        case Challenged():
+            return f"{wording.challenge(event)} Type accept or decline."
         case Presence(text=text):
             return wording.sentence(text) or None
         case Ended(_, outcome):

@@ -48,8 +48,9 @@ OpponentEvent = Game | Presence | Invite | Listening | Notice | Chat | Prompt | 
 class Transports:
     """What the games of one Bridge share, such as ports and broker connections."""
 
-    def __init__(self, home: Home) -> None:
-        self.home = home
+    def __init__(self, home: Home, tell: Callable[[Notice], None] = lambda _: None) -> None:
+        """`tell` is for news that belongs to no game."""
+        self.home, self.tell = home, tell
         self._shared: dict[object, Any] = {}
 
     def get(self, make: Callable[["Transports"], T]) -> T:
@@ -77,6 +78,9 @@ class OpponentListener(Protocol):
         """Keeps other processes from the game, or raises. The first snapshot does this too, so only a
         game that a daemon would take up by itself must call it, before it is stored."""
 
+    def set_aside(self, why: str) -> None:
+        """Puts the game aside, and tells the player why."""
+
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         """Guides the player to this position, and returns once it stands on the board."""
 
@@ -91,6 +95,7 @@ class Opponent(ABC):
     rewinds = False  # putting the pieces back takes moves back, with nobody to ask
     chats = False
     stays_connected = False  # under a daemon, it goes on running when its game leaves the table
+    is_seek = False  # until its game begins, a gesture may withdraw it
 
     @abstractmethod
     async def run(self, listener: OpponentListener) -> None:
@@ -136,3 +141,6 @@ class IncomingChallenge:
     time_control: TimeControl | None
     accept: Callable[[], Opponent] = field(compare=False)
     decline: Callable[[], None] = field(compare=False)
+    text: str = ""  # what to tell the player, where the fields above do not say it all
+    # If set, the player has agreed beforehand: a daemon accepts once the pieces stand in this position.
+    accept_at_fen: str | None = field(default=None, compare=False)

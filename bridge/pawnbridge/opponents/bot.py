@@ -10,7 +10,7 @@ import chess
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.opponents.base import Opponent, OpponentListener
-from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
+from pawnbridge.opponents.fair_play import FairPlay, require_no_lichess, watch_for_lichess
 from pawnbridge.opponents.kinds import OpponentKind
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
 from pawnbridge.store.games import new_game_id
@@ -37,6 +37,7 @@ def bot_kind(name: str, choose_move: ChooseMove) -> OpponentKind:
         resume=lambda home, stored: Bot(home, home.games.load(stored), name, choose_move),
         rematch=lambda home, stored: new(home, not stored.heading.color),
         options={"color": "Your colour: white, black or random. By default white."},
+        against_person=False,
     )
 
 
@@ -55,7 +56,7 @@ class Bot(Opponent):
         if not self.game_id:
             await listener.pieces_ready(self._sheet.game.start_fen, self._sheet.game.color)
         self._sheet.open(listener.emit)
-        await race(self._sheet.over.wait(), self._play(), watch_for_lichess(self._home))
+        await race(self._sheet.over.wait(), self._play(listener), watch_for_lichess(self._home))
 
     def move(self, move: chess.Move) -> None:
         self._sheet.require_own_turn()
@@ -76,17 +77,21 @@ class Bot(Opponent):
         self._pause_s = REWIND_PAUSE_S
         self._changed.set()
 
-    async def _play(self) -> NoReturn:
+    async def _play(self, listener: OpponentListener) -> NoReturn:
+        fair_play = FairPlay(self._home)
         while True:
             self._changed.clear()
-            if self._sheet.board.turn == self._sheet.game.color or self._sheet.game.outcome:
-                await self._changed.wait()
-                continue
-            move = await race(self._think(), self._changed.wait())
+            move = await race(self._think(fair_play, listener), self._changed.wait())
             if isinstance(move, chess.Move) and not (self._changed.is_set() or self._sheet.game.outcome):
                 self._sheet.push(move)
 
-    async def _think(self) -> chess.Move:
+    async def _think(self, fair_play: FairPlay, listener: OpponentListener) -> chess.Move | None:
+        game = self._sheet.game
+        if not game.outcome:
+            await fair_play.wait_until_allowed(game, listener)
+        if game.outcome or self._sheet.board.turn == game.color:
+            await self._changed.wait()
+            return None
         await asyncio.sleep(self._pause_s)
         position = self._sheet.board
         try:

@@ -18,7 +18,7 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Notice, Presence, Prompt
 from pawnbridge.game import Action, Clocks, Game, Outcome
 from pawnbridge.opponents.base import Opponent, OpponentListener
-from pawnbridge.opponents.fair_play import require_no_lichess, watch_for_lichess
+from pawnbridge.opponents.fair_play import FairPlay, require_no_lichess, watch_for_lichess
 from pawnbridge.opponents.hints import hint
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.levels import level_numbered, play_at_level
@@ -125,6 +125,7 @@ class EngineOpponent(Opponent):
         )
         self.game_id = self._sheet.stored_id
         self._changed = asyncio.Event()
+        self._fair_play = FairPlay(home)
         self._pause_ms = 0
         self._scores: dict[int, Score] = {}  # of its moves by ply, from the engine's side
         self._hints_asked = asyncio.Semaphore(0)
@@ -148,6 +149,7 @@ class EngineOpponent(Opponent):
         elif action is Action.OFFER_TAKEBACK:
             self.rewind(len(game.plies) - (1 if game.is_local(len(game.plies)) else 2))
         elif action is Action.HINT:
+            self._fair_play.require(self._sheet.board)
             self._hints_asked.release()
         elif self._scores and self._scores[max(self._scores)] <= Cp(0):
             self._sheet.finish(Outcome.draw("agreement"))
@@ -198,6 +200,7 @@ class EngineOpponent(Opponent):
 
     async def _think(self, engine: UciProtocol) -> PlayResult:
         board, game = self._sheet.board, self._sheet.game
+        await self._fair_play.wait_until_allowed(game, self._listener)
         if board.turn == self._color:
             await self._give_hints(engine)
         await asyncio.sleep(self._pause_ms / 1000)
@@ -329,4 +332,5 @@ KIND = OpponentKind(
         "time": "The clock, such as 15+10. By default none.",
     },
     private_options=["program"],
+    against_person=False,
 )

@@ -104,10 +104,15 @@ class Scoresheet:
         assert self._emit
         if game.outcome:
             clocks = game.clocks and _stopped(game.clocks)
-            game = replace(game, actions=frozenset(), draw_offer=None, takeback_offer=None, clocks=clocks)
+            game = replace(game, actions=frozenset(), draw_offer=None, takeback_offer=None)
+            game = replace(game, clocks=clocks, deadline=None)
         else:
             game = replace(game, actions=frozenset(self._actions(game)))
-        if (game.plies, game.outcome) != (self.game.plies, self.game.outcome):
+        if (game.plies, game.outcome, game.deadline) != (
+            self.game.plies,
+            self.game.outcome,
+            self.game.deadline,
+        ):
             self._home.games.save(game, shared_length(self.game.plies, game.plies))
         self.board, self.game = board, game
         self._emit(game)

@@ -23,6 +23,7 @@ _COLUMN_TYPES: dict[str, Any] = {
     **dict.fromkeys(("started", "updated"), float),
     **dict.fromkeys(("color", "initial_ms", "increment_ms"), int | None),
     "ply_count": int,
+    "deadline": float | None,
 }
 
 
@@ -96,9 +97,16 @@ class Games:
             )
             sql.execute(
                 "UPDATE games SET updated = ?, ply_count = ?, result = ?, reason = ?, closed = ?,"
-                " cancelled_by = ?, checksum = ? WHERE id = ?",
-                (time.time(), len(game.plies), result, reason, closed, cancelled_by, checksum, game.id),
+                " cancelled_by = ?, checksum = ?, deadline = ? WHERE id = ?",
+                (
+                    *(time.time(), len(game.plies), result, reason, closed),
+                    *(cancelled_by, checksum, game.deadline, game.id),
+                ),
             )
+
+    def set_detail(self, game_id: str, detail: Mapping[str, Any]) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("UPDATE games SET detail = ? WHERE id = ?", (json.dumps(detail), game_id))
 
     def discard_if_empty(self, game_id: str) -> None:
         with self._database.transaction() as sql:
@@ -122,8 +130,8 @@ class Games:
     def last_on_a_table(self, *, unfinished: bool = False, limit: int = -1) -> Iterator[StoredGame]:
         """The latest first. A friend's move in another game does not change this order."""
         rows = self._database.query(
-            f"{_SELECT} LEFT JOIN resume_states ON game = id"
-            f" {'WHERE NOT closed AND result IS NULL' * unfinished}"
+            f"{_SELECT} LEFT JOIN resume_states ON game = id WHERE on_table_at IS NOT 0"
+            f" {'AND NOT closed AND result IS NULL' * unfinished}"
             " ORDER BY coalesce(on_table_at, updated) DESC LIMIT ?",
             (limit,),
         )
@@ -161,6 +169,13 @@ class Games:
 
     def load(self, entry: StoredGame) -> Game:
         return replace(entry.heading, plies=tuple(make_ply(*played) for played in self.moves(entry)))
+
+    def replayed(self, entry: StoredGame) -> chess.Board:
+        """The present position with every move on its stack. Much cheaper than `load`."""
+        board = entry.heading.start.board()
+        for board, _, _ in self.moves(entry):  # noqa: B007
+            pass
+        return board
 
     def moves(self, entry: StoredGame) -> Iterator[tuple[chess.Board, chess.Move, int | None]]:
         """Each move with the position before it and the mover's time left. The one board is used again."""
@@ -222,6 +237,7 @@ def _stored_game(row: sqlite3.Row, detail: dict[str, Any]) -> StoredGame:
         None if row["initial_ms"] is None else TimeControl(row["initial_ms"], row["increment_ms"]),
         outcome=Outcome(row["result"], row["reason"], cancelled_by) if row["result"] else None,
         chess960=bool(row["chess960"]),
+        deadline=row["deadline"],
     )
     return StoredGame(
         heading,

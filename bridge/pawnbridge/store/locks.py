@@ -3,6 +3,7 @@
 Whoever takes a lock first keeps it until they are done. Nothing is ever handed over on request.
 """
 
+import secrets
 from contextlib import suppress
 from urllib.parse import quote
 
@@ -55,3 +56,17 @@ class ProcessLock:
         folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         folder.mkdir(mode=0o700, exist_ok=True)
         return FileLock(folder / ".guard", timeout=GUARD_TIMEOUT_S)
+
+
+def game_lock(home: Home, game_id: str) -> ProcessLock:
+    return ProcessLock(home, f"game-{game_id}")
+
+
+def shared_lock(home: Home, name: str) -> ProcessLock:
+    """A lock that many may hold at once, as each gets a file of its own."""
+    return ProcessLock(home, f"{name}-{secrets.token_hex(8)}")
+
+
+def is_shared_lock_held(home: Home, name: str) -> bool:
+    paths = (home.folder / "locks").glob(f"{name}-*")
+    return any(ProcessLock(home, path.name).held_elsewhere() for path in paths)

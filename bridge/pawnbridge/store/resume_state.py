@@ -42,6 +42,11 @@ class ResumeStates:
                 (time.time(), state.aside, state.trusted_at, game_id),
             )
 
+    def mark_never_on_a_table(self, game_id: str) -> None:
+        """For a game that was begun elsewhere, so that no restart puts it on the board unasked."""
+        with self._database.transaction() as sql:
+            sql.execute("INSERT OR IGNORE INTO resume_states VALUES (?, 0, 0, NULL)", (game_id,))
+
     def pending_move(self, game: Game) -> chess.Move | None:
         """The stored move, unless the game has left the position that it was made in."""
         rows = self._database.query("SELECT fen, uci FROM pending_moves WHERE game = ?", (game.id,))

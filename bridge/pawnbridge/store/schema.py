@@ -124,6 +124,7 @@ STEPS: list[list[str | Conversion]] = [
         _add_checksums,
         "ALTER TABLE games ADD COLUMN chess960 INTEGER NOT NULL DEFAULT 0",
         "CREATE INDEX open_games ON games (kind) WHERE NOT closed",
+        "ALTER TABLE games ADD COLUMN deadline REAL",
         """CREATE TABLE resume_states (
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
             on_table_at REAL NOT NULL,

@@ -16,6 +16,7 @@ from pawnbridge.support.text import MAX_NAME_CHARS
 
 VERSION = 1
 MAX_BYTES = 64 * 1024
+SEEK_PATTERN = r" *([0-9.]+(\+[0-9]+)?(,? +(rated|casual|white|black|[0-9]+-[0-9]+))* *)?"
 
 
 def _setting(default: object, wants: str, accepts: Callable[[Any], object]) -> Any:
@@ -54,6 +55,14 @@ class Settings:
     )
     public_relays: bool | None = _flag(None)  # None until the player has been asked
     pegasus_key: str = _setting("", "twelve hex digits", _text("([0-9a-f]{2}[ :]?){6}|"))
+    lichess_accept: tuple[str, ...] = _setting(
+        (), 'a list of Lichess names, such as ["Bob"]', _list_of(r"@?[\w-]{2,30}")
+    )
+    lichess_seek: str = _setting(
+        "",
+        'a clock with any more terms, such as "15+10" or "10+5 rated white 1500-1800"',
+        _text(SEEK_PATTERN),
+    )
     engine: str = _setting("", "the path of a UCI program", _text(".*"))
 
 

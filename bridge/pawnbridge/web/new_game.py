@@ -5,7 +5,7 @@ from dataclasses import asdict
 from aiohttp import web
 
 from pawnbridge.daemon import Daemon
-from pawnbridge.errors import Refused
+from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.opponents import friend, lichess
 from pawnbridge.opponents.kinds import kind_named, new_opponent
 from pawnbridge.store.friends import Friends
@@ -17,6 +17,7 @@ class NewGame:
     def __init__(self, daemon: Daemon) -> None:
         self._daemon, self._home = daemon, daemon.home
         self._login: lichess.BrowserLogin | None = None
+        self._login_problem = ""  # for the page that the browser comes back to
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -26,6 +27,7 @@ class NewGame:
             web.post("/api/lichess/decline", self._lichess_decline),
             web.post("/api/lichess/token", self._lichess_token),
             web.post("/api/lichess/login", self._lichess_login),
+            web.post("/api/lichess/logout", self._lichess_logout),
             web.get("/lichess/return", self._lichess_return),
         ]
 
@@ -45,7 +47,9 @@ class NewGame:
             "relay_login": any(friend.Relay.parse(url).has_login for url in home.settings.relays),
             "public_relays": bool(home.settings.public_relays),
             "lichess": lichess.logged_in_as(home),
+            "lichess_problem": self._login_problem,
         }
+        self._login_problem = ""
         return web.json_response(options)
 
     async def _start(self, request: web.Request) -> web.Response:
@@ -84,9 +88,16 @@ class NewGame:
         self._login = lichess.BrowserLogin(f"http://{request.host}/lichess/return")
         return web.json_response({"url": self._login.url})
 
+    async def _lichess_logout(self, _: web.Request) -> web.Response:
+        await lichess.logout(self._home)
+        return web.json_response({})
+
     async def _lichess_return(self, request: web.Request) -> web.Response:
-        if self._login is None:
-            raise Refused("No login is under way. Go back to the page and start one.")
-        await self._login.finish(self._home, request.query)
-        self._login = None
+        try:
+            if self._login is None:
+                raise Refused("No login was under way. Log in again.")
+            await self._login.finish(self._home, request.query)
+            self._login = None
+        except PawnbridgeError as error:
+            self._login_problem = str(error)
         raise web.HTTPSeeOther("/#new")

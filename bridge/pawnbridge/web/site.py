@@ -102,10 +102,7 @@ class DaemonSite:
             "tappable": is_simulated(daemon.board),
             "on_screen": daemon.on_screen,
             "can_switch": daemon.on_screen or not is_simulated(daemon.board),
-            "challenges": [
-                {"id": each.id, "text": wording.challenge(each.name, each.color, each.time_control)}
-                for each in bridge.challenges
-            ],
+            "challenges": [{"id": each.id, "text": wording.challenge(each)} for each in bridge.challenges],
             "log": [line for game_id, line in self._log if game_id in about and (game_id or not session)],
         }
 

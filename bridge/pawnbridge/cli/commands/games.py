@@ -38,6 +38,7 @@ def list_games(as_json: JsonOption = False) -> None:
                     "result": result,
                     "finished": entry.closed,
                     "turn": entry.turn,
+                    "deadline": game.deadline,
                 }
                 print_json({"game": entry.id, "started": entry.started, **names, **state})
             else:

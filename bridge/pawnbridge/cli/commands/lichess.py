@@ -8,8 +8,6 @@ from pawnbridge.cli.commands import play as playing
 from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
 from pawnbridge.console.request import Request
 
-DEFAULT_SEEK = "15+10"
-
 commands = typer.Typer()
 group = typer.Typer(no_args_is_help=True)
 commands.add_typer(
@@ -31,6 +29,9 @@ def login(
     token: Annotated[
         bool, typer.Option("--token", help="Paste a personal token, or pipe it in, with no browser.")
     ] = False,
+    scope: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="Ask for this right too, such as study:write.")
+    ] = None,
 ) -> None:
     """Log in, through your browser or with a personal token.
 
@@ -46,9 +47,9 @@ def login(
         raise typer.BadParameter("Others can read a command line. Give --token alone, and paste when asked.")
     with Home() as home:
         if token:
-            username = asyncio.run(lichess.login_with_token(home, ask_token()))
+            username = asyncio.run(lichess.login_with_token(home, ask_token(scope or ()), scope or ()))
         else:
-            username = asyncio.run(lichess.login_in_browser(home, open_browser))
+            username = asyncio.run(lichess.login_in_browser(home, open_browser, scope or ()))
     print(f"Logged in as {username}.")
 
 
@@ -75,6 +76,9 @@ def seek(
     rated: RatedOption = False,
     color: ColorOption = Side.RANDOM,
     rating: Annotated[str | None, typer.Option(metavar="1500-1800", help="The opponent's rating.")] = None,
+    save: Annotated[
+        bool, typer.Option("--save", help="Only keep these terms, for a gesture to start.")
+    ] = False,
     variant: VariantOption = "standard",
     board: BoardOption = None,
     trace: TraceOption = None,
@@ -84,9 +88,18 @@ def seek(
 
     Example: pawnbridge lichess seek --time 10+5 --rated
     """
-    time = DEFAULT_SEEK if time is None and days is None else time
     terms = {"time": time, "days": days, "rated": rated, "color": color, "variant": variant}
-    _play({"mode": "seek", "rating": rating, **terms}, board, trace, as_json)
+    options = {"mode": "seek", "rating": rating, **terms}
+    if not save:
+        _play(options, board, trace, as_json)
+        return
+    from pawnbridge.opponents.kinds import Options
+    from pawnbridge.opponents.lichess import save_seek
+    from pawnbridge.store.home import Home
+
+    with Home() as home:
+        saved = save_seek(home, Options(options))
+    print(f"Saved: {saved}. While `serve` runs, put the kings side by side on an idle board to start it.")
 
 
 @group.command()

@@ -1,6 +1,7 @@
 """Playing on Lichess through its Board API."""
 
 from pawnbridge.opponents.lichess.account import current_site, logged_in_as
+from pawnbridge.opponents.lichess.kind import KIND, save_seek
 from pawnbridge.opponents.lichess.listings import (
     decline,
     incoming_challenges,
@@ -16,7 +17,6 @@ from pawnbridge.opponents.lichess.login import (
     token_page,
 )
 from pawnbridge.opponents.lichess.messages import Listing
-from pawnbridge.opponents.lichess.new_game import KIND
 
 __all__ = [
     "KIND",
@@ -32,5 +32,6 @@ __all__ = [
     "next_challenge",
     "parse_id",
     "running_games",
+    "save_seek",
     "token_page",
 ]

@@ -13,6 +13,20 @@ SITE_VARIABLE = "PAWNBRIDGE_LICHESS_URL"
 LOOPBACK_HOSTS = ("127.0.0.1", "::1", "localhost")
 
 
+class NotLoggedIn(PawnbridgeError):
+    """There is no token for the account."""
+
+
+class LoginEnded(NotLoggedIn):
+    """The token was revoked or has expired, and is now forgotten."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "Lichess no longer accepts your login. "
+            "Log in again, on the page or with `pawnbridge lichess login`."
+        )
+
+
 @dataclass(frozen=True)
 class Account:
     site: str
@@ -42,7 +56,9 @@ def load_account(home: Home) -> Account:
     site = current_site()
     stored = home.vault.get(_name(site))
     if not stored:
-        raise PawnbridgeError(f"You are not logged in to {site} yet. Run `pawnbridge lichess login`.")
+        raise NotLoggedIn(
+            f"You are not logged in to {site}. Log in on the page, or with `pawnbridge lichess login`."
+        )
     return Account(site, stored["id"], stored["username"], stored["token"])
 
 

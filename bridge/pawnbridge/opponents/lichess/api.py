@@ -5,7 +5,7 @@ import json
 import math
 import time
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Mapping
-from contextlib import aclosing, asynccontextmanager, contextmanager
+from contextlib import aclosing, asynccontextmanager, contextmanager, suppress
 from http import HTTPStatus
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from aiohttp.http import HttpProcessingError
 
 from pawnbridge import __version__
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.lichess.account import Account, load_account
+from pawnbridge.opponents.lichess.account import Account, LoginEnded, forget_account, load_account
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 
@@ -23,7 +23,7 @@ Form = Mapping[str, str] | str | None
 
 CONNECT_TIMEOUT_S = 4
 CALL_TIMEOUT_S = 8
-SILENCE_S = 20  # streams carry an empty line every 7 s
+SILENCE_S = 20  # game and event streams carry an empty line every 7 s
 WAKE_CHECK_S = 1
 SLEPT_S = 10
 MIN_PAUSE_S = 60
@@ -32,6 +32,8 @@ CAUTION_S = 600  # how long after a pause we go slower
 CAUTIOUS_GAP_S = 1
 MAX_MESSAGE_BYTES = 1 << 20
 GAME_STREAM = "/api/board/game/stream/"
+SEEK = "/api/board/seek"
+OPEN_CHALLENGE = "/api/challenge/open"
 
 
 class Unreachable(PawnbridgeError):
@@ -90,15 +92,17 @@ class LichessApi:
     """Make one call at a time. Streams stay open alongside."""
 
     def __init__(self, home: Home, account: Account | None = None) -> None:
+        """Without `account` it uses the stored login, as that is at each request."""
+        self._home, self._uses_stored = home, account is None
         self.account = account = account or load_account(home)
         self.pause = RequestPause(home, f"lichess-pause {account.site}")
         # A minute's absence loses a blitz game, so a game's stream waits only for a 429 of its own.
         self.game_stream_pause = RequestPause(home, f"lichess-game-stream-pause {account.site}")
+        # A seek is refused while Lichess holds an older one, whose game must not wait for its first move.
+        self.seek_pause = RequestPause(home, f"lichess-seek-pause {account.site}")
 
     async def __aenter__(self) -> Self:
         headers = {"User-Agent": f"pawnbridge/{__version__}"}
-        if self.account.token:
-            headers["Authorization"] = f"Bearer {self.account.token}"
         self._session = aiohttp.ClientSession(
             self.account.site, headers=headers, cookie_jar=aiohttp.DummyCookieJar()
         )
@@ -108,14 +112,17 @@ class LichessApi:
         await self._session.close()
 
     async def call(self, method: str, path: str, form: Form = None) -> Json:
-        async with self._answer(method, path, form, CALL_TIMEOUT_S) as response:
+        async with self._answer(method, path, form, CALL_TIMEOUT_S, SILENCE_S) as response:
             with _translated():
                 body = await _body(response)
             return _decoded(body or b"{}")
 
     @asynccontextmanager
-    async def stream(self, method: str, path: str, form: Form = None) -> AsyncIterator[AsyncIterator[Json]]:
-        async with self._answer(method, path, form, None) as response:
+    async def stream(
+        self, method: str, path: str, form: Form = None, silence_s: float | None = None
+    ) -> AsyncIterator[AsyncIterator[Json]]:
+        """It counts as broken after `silence_s` without even an empty line."""
+        async with self._answer(method, path, form, None, silence_s or SILENCE_S) as response:
             watch = asyncio.create_task(_close_on_waking(response))
             try:
                 async with aclosing(_messages(response)) as messages:
@@ -125,26 +132,45 @@ class LichessApi:
 
     @asynccontextmanager
     async def _answer(
-        self, method: str, path: str, form: Form, total_s: float | None
+        self, method: str, path: str, form: Form, total_s: float | None, silence_s: float
     ) -> AsyncIterator[aiohttp.ClientResponse]:
         pause = self.game_stream_pause if path.startswith(GAME_STREAM) else self.pause
-        if left_s := pause.left_s():
+        if left_s := max(pause.left_s(), self.seek_pause.left_s() if path == SEEK else 0):
             raise RateLimited(left_s)
-        timeout = aiohttp.ClientTimeout(total=total_s, connect=CONNECT_TIMEOUT_S, sock_read=SILENCE_S)
+        # An open challenge needs no token, and refuses one that lacks a scope which we do not ask for.
+        token = "" if path == OPEN_CHALLENGE else self._token()
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
+        timeout = aiohttp.ClientTimeout(total=total_s, connect=CONNECT_TIMEOUT_S, sock_read=silence_s)
         with _translated():
             response = await self._session.request(
-                method, path, data=form, timeout=timeout, allow_redirects=False
+                method, path, data=form, headers=headers, timeout=timeout, allow_redirects=False
             )
         async with response:
+            if response.status == HTTPStatus.UNAUTHORIZED and token and self._uses_stored:
+                raise self._end_login(token)
             if response.status >= HTTPStatus.MULTIPLE_CHOICES:
-                raise await self._failure(response, pause)
+                raise await self._failure(
+                    response, {self.seek_pause} if path == SEEK else {pause, self.pause}
+                )
             yield response
 
-    async def _failure(self, response: aiohttp.ClientResponse, pause: RequestPause) -> PawnbridgeError:
+    def _token(self) -> str:
+        if self._uses_stored and (stored := load_account(self._home)).id == self.account.id:
+            self.account = stored
+        return self.account.token
+
+    def _end_login(self, token: str) -> LoginEnded:
+        """Forgetting the token is what makes every view offer a login again."""
+        with suppress(PawnbridgeError):
+            if load_account(self._home).token == token:
+                forget_account(self._home, self.account)
+        return LoginEnded()
+
+    async def _failure(self, response: aiohttp.ClientResponse, pauses: set[RequestPause]) -> PawnbridgeError:
         if response.status == HTTPStatus.TOO_MANY_REQUESTS:
             asked = response.headers.get("Retry-After", "")[:9]
             wait_s = min(max(MIN_PAUSE_S, int(asked) if asked.isdecimal() else 0), MAX_PAUSE_S)
-            for each in {pause, self.pause}:
+            for each in pauses:
                 each.begin(wait_s)
             return RateLimited(wait_s)
         why = f"status {response.status}"

@@ -1,15 +1,14 @@
 """The games and challenges that wait for the player on Lichess."""
 
-import asyncio
 import re
-from collections.abc import Callable, Container
+from collections.abc import Container, Iterable
 from contextlib import suppress
 from http import HTTPStatus
-from typing import TypeVar
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.events import Presence
+from pawnbridge.opponents.base import Transports
 from pawnbridge.opponents.lichess.api import Json, LichessApi, Rejected, Unreachable
+from pawnbridge.opponents.lichess.event_stream import CONNECTING, AccountState, EventStream
 from pawnbridge.opponents.lichess.messages import (
     ID,
     Listing,
@@ -18,14 +17,8 @@ from pawnbridge.opponents.lichess.messages import (
     read_running_game,
 )
 from pawnbridge.store.home import Home
-from pawnbridge.support.backoff import Backoff
 
-T = TypeVar("T")
-
-EVENTS = "/api/stream/event"
-REDIAL_S = 1.0
-MAX_REOPEN_S = 30  # Lichess allows 30 openings of the event stream in 10 minutes
-REPLAY_S = 1.5
+MAX_LISTED = 50  # running games, the most urgent first
 
 
 def parse_id(text: str) -> str:
@@ -43,86 +36,84 @@ async def running_games(home: Home) -> list[Listing]:
 
 async def incoming_challenges(home: Home) -> list[Listing]:
     async with LichessApi(home) as api:
-        return await challenges_for(api)
+        return await challenges_for(api, EventStream(Transports(home)))
 
 
 async def next_challenge(home: Home, seen: Container[str] = ()) -> Listing:
     """Waits for a challenge to the player whose id is not among those `seen`."""
-
-    def pick(event: Json) -> Listing | None:
-        offered = _incoming(api, event)
-        return offered if offered and offered.id not in seen else None
-
-    async with LichessApi(home) as api:
-        return await first_event(api, pick)
+    events = EventStream(Transports(home))
+    async with events.following():
+        return await events.until(
+            lambda state: next((each for each in incoming(state) if each.id not in seen), None)
+        )
 
 
 async def decline(home: Home, challenge_id: str) -> None:
-    """A challenge that has gone meanwhile counts as declined."""
     async with LichessApi(home) as api:
-        try:
-            await api.call("POST", f"/api/challenge/{parse_id(challenge_id)}/decline", {"reason": "generic"})
-        except Rejected as error:
-            if error.status != HTTPStatus.NOT_FOUND:
-                raise
+        await send_decline(api, EventStream(Transports(home)), parse_id(challenge_id))
+
+
+async def send_decline(
+    api: LichessApi, events: EventStream, challenge_id: str, reason: str = "generic"
+) -> None:
+    """A challenge that has gone meanwhile counts as declined."""
+    try:
+        await api.call("POST", f"/api/challenge/{challenge_id}/decline", {"reason": reason})
+    except Rejected as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+    events.forget(challenge_id)
 
 
 async def now_playing(api: LichessApi) -> list[Json]:
-    answer = await api.call("GET", "/api/account/playing?nb=50")
+    answer = await api.call("GET", f"/api/account/playing?nb={MAX_LISTED}")
     with checking_shape():
         return [game for game in answer["nowPlaying"] if game["gameId"]]
 
 
-async def challenges_for(api: LichessApi) -> list[Listing]:
+async def listed_challenges(api: LichessApi) -> list[Listing] | None:
+    """None for a token that may not list them. Rematch offers are never listed."""
     try:
         answer = await api.call("GET", "/api/challenge")
     except Rejected as error:
         if error.status != HTTPStatus.FORBIDDEN:
             raise
-        return await _replayed_challenges(api)
+        return None
     with checking_shape():
         return [read_challenge(challenge) for challenge in answer["in"]]
 
 
-async def _replayed_challenges(api: LichessApi) -> list[Listing]:
-    """A token with board:play alone may not list challenges, but the event stream opens with them."""
-    found = []
-    async with api.stream("GET", EVENTS) as events:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(REPLAY_S):
-                async for event in events:
-                    found.append(_incoming(api, event))
-    return [listing for listing in found if listing]
+async def challenges_for(api: LichessApi, events: EventStream) -> list[Listing]:
+    if (listed := await listed_challenges(api)) is not None:
+        return listed + _readable(events.rematch_offers().values())
+    async with events.following():  # the event stream opens with them
+        await events.until(lambda state: state.is_complete or state.trouble not in ("", CONNECTING))
+        if events.state.trouble:
+            raise Unreachable(events.state.trouble)
+        return incoming(events.state)
 
 
-async def first_event(
-    api: LichessApi, pick: Callable[[Json], T | None], report: Callable[[Presence], None] = lambda _: None
-) -> T:
-    """Follows the event stream, through any break, until `pick` makes something of an event."""
-    # Only an opening counts against the limit, so a mere lack of network is retried at a steady pace.
-    reopening, redialling = Backoff(REDIAL_S, MAX_REOPEN_S), Backoff(REDIAL_S, REDIAL_S)
-    while True:
-        backoff, why = redialling, "the stream closed"
-        try:
-            async with api.stream("GET", EVENTS) as events:
-                backoff = reopening
-                report(Presence(True))
-                async for event in events:
-                    with checking_shape():
-                        if (picked := pick(event)) is not None:
-                            return picked
-        except Unreachable as error:
-            why = error.why
-        report(Presence(False, f"reconnecting to Lichess ({why})"))
-        await backoff.pause()
-        await api.pause.wait()
+def incoming(state: AccountState) -> list[Listing]:
+    """The state has the player's own challenges too."""
+    offers = state.rematch_offers()
+    return _readable(
+        each
+        for key, each in state.challenges.items()
+        if (key in offers or not each.get("rematchOf")) and _is_for(state.user, each)
+    )
 
 
-@checking_shape()
-def _incoming(api: LichessApi, event: Json) -> Listing | None:
-    if event.get("type") != "challenge":
-        return None
-    challenge = event["challenge"]
-    if not challenge.get("challenger") or challenge["challenger"].get("id") == api.account.id:
-        return None
-    return read_challenge(challenge, event.get("compat"))
+def _is_for(user: str, challenge: Json) -> bool:
+    with suppress(Unreachable), checking_shape():
+        if challenger := challenge.get("challenger"):
+            return bool(challenger.get("id") != user)
+        return bool(challenge.get("destUser"))  # from somebody with no account
+    return False
+
+
+def _readable(challenges: Iterable[Json]) -> list[Listing]:
+    listings = []
+    for challenge in challenges:
+        with suppress(Unreachable):
+            listings.append(read_challenge(challenge, challenge["compat"]))
+    return listings

@@ -5,7 +5,7 @@ import base64
 import hashlib
 import re
 import secrets
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -33,22 +33,23 @@ MAX_TOKEN_CHARS = 4096
 BROWSER_TIMEOUT_S = 600
 
 
-def token_page() -> str:
+def token_page(more_scopes: Sequence[str] = ()) -> str:
     """Where to make a personal token, with the scopes ticked."""
-    query = [*(("scopes[]", scope) for scope in SCOPES), ("description", CLIENT_ID)]
+    query = [*(("scopes[]", scope) for scope in (*SCOPES, *more_scopes)), ("description", CLIENT_ID)]
     return str(URL(f"{current_site()}/account/oauth/token/create").with_query(query))
 
 
-async def login_with_token(home: Home, token: str) -> str:
+async def login_with_token(home: Home, token: str, more_scopes: Sequence[str] = ()) -> str:
     """Checks the token with Lichess, stores it, and gives the username."""
-    return await _adopt(home, current_site(), token.strip(" \t\r\n\ufeff\"'"))
+    return await _adopt(home, current_site(), token.strip(" \t\r\n\ufeff\"'"), more_scopes)
 
 
 class BrowserLogin:
     """One attempt. Send the browser to `url`, and give `finish` the query that it returns with."""
 
-    def __init__(self, redirect_uri: str) -> None:
-        self._site = current_site()
+    def __init__(self, redirect_uri: str, more_scopes: Sequence[str] = ()) -> None:
+        """`more_scopes` are for other things than playing, such as "study:write" for a broadcast."""
+        self._site, self._more_scopes = current_site(), more_scopes
         self._verifier, self._state = secrets.token_urlsafe(48), secrets.token_urlsafe(24)
         self._client = {"client_id": CLIENT_ID, "redirect_uri": redirect_uri}
         digest = hashlib.sha256(self._verifier.encode()).digest()
@@ -56,7 +57,7 @@ class BrowserLogin:
             "response_type": "code",
             "code_challenge_method": "S256",
             "code_challenge": base64.urlsafe_b64encode(digest).rstrip(b"=").decode(),
-            "scope": " ".join(SCOPES),
+            "scope": " ".join([*SCOPES, *more_scopes]),
             "state": self._state,
         }
         self.url = str(URL(f"{self._site}/oauth").with_query(query))
@@ -71,10 +72,10 @@ class BrowserLogin:
         grant = {"grant_type": "authorization_code", "code": query["code"], "code_verifier": self._verifier}
         async with LichessApi(home, Account(self._site)) as api:
             answer = await api.call("POST", "/api/token", self._client | grant)
-        return await _adopt(home, self._site, str(answer.get("access_token", "")))
+        return await _adopt(home, self._site, str(answer.get("access_token", "")), self._more_scopes)
 
 
-async def login_in_browser(home: Home, show: Callable[[str], None]) -> str:
+async def login_in_browser(home: Home, show: Callable[[str], None], more_scopes: Sequence[str] = ()) -> str:
     """Waits on a loopback port for the browser that `show` sends to Lichess. Gives the username."""
     username: asyncio.Future[str] = asyncio.get_running_loop().create_future()
     one_at_a_time = asyncio.Lock()
@@ -95,7 +96,7 @@ async def login_in_browser(home: Home, show: Callable[[str], None]) -> str:
     await runner.setup()
     try:
         await web.TCPSite(runner, LOOPBACK, 0).start()
-        attempt = BrowserLogin(f"http://{LOOPBACK}:{runner.addresses[0][1]}/")
+        attempt = BrowserLogin(f"http://{LOOPBACK}:{runner.addresses[0][1]}/", more_scopes)
         show(attempt.url)
         async with asyncio.timeout(BROWSER_TIMEOUT_S):
             return await username
@@ -119,7 +120,7 @@ async def logout(home: Home) -> None:
         ) from error
 
 
-async def _adopt(home: Home, site: str, token: str) -> str:
+async def _adopt(home: Home, site: str, token: str, more_scopes: Sequence[str]) -> str:
     if not re.fullmatch(f"[A-Za-z0-9_]{{1,{MAX_TOKEN_CHARS}}}", token):
         raise PawnbridgeError(
             f"A Lichess token is up to {MAX_TOKEN_CHARS} letters, digits and underscores. Copy it again."
@@ -132,7 +133,9 @@ async def _adopt(home: Home, site: str, token: str) -> str:
         scopes = tested[token]["scopes"].split(",")
     if profile.get("title") == "BOT":
         raise PawnbridgeError("Lichess does not let BOT accounts play on a board. Log in with another.")
-    if PLAY_SCOPE not in scopes:
-        raise PawnbridgeError(f"That token lacks the scope {PLAY_SCOPE}. Make one at {token_page()}")
+    if lacking := [scope for scope in (PLAY_SCOPE, *more_scopes) if scope not in scopes]:
+        raise PawnbridgeError(
+            f"That token lacks the scope {lacking[0]}. Make one at {token_page(more_scopes)}"
+        )
     store_account(home, account)
     return account.username

@@ -17,6 +17,8 @@ ID = "[A-Za-z0-9]{8}"
 MAX_CLOCK_MS = 2**31 - 1
 COLORS = {"white": chess.WHITE, "black": chess.BLACK}
 IN_PLAY = ("created", "started")
+SEEK_SOURCES = ("lobby", "pool")
+ANONYMOUS = "Anonymous"
 TOO_FAST = ("ultraBullet", "bullet")
 REASONS = {
     "aborted": "aborted",
@@ -43,6 +45,12 @@ class Listing:
     obstacle: str | None  # why a board cannot play it
     color: chess.Color | None = None
     fen: str = chess.STARTING_FEN  # where a challenge's game will start
+    time_control: TimeControl | None = None  # a challenge's
+    user: str = ""  # a challenger's id
+    rematch_of: str = ""
+    decline_reason: str = "generic"  # in Lichess's words
+    is_real_time: bool = False
+    is_fresh_pairing: bool = False  # a game from a seek or against the AI, before the player's first move
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class ReportedState:
     draw_offer: chess.Color | None
     takeback_offer: chess.Color | None
     first_move_s: int | None  # left to the side to move, before Lichess aborts
+    movers_ms: int  # left to the side to move, also with days per move
 
 
 @contextmanager
@@ -90,6 +99,27 @@ def read_heading(full: Json, account_id: str) -> Game:
 
 
 @checking_shape()
+def read_detail(full: Json, site: str) -> Json:
+    """What the store keeps of a `gameFull` for a rematch, with its `tags` for a PGN."""
+    rated = bool(full.get("rated"))
+    tags = {"Site": f"{site}/{read_id(full['id'])}", "Rated": "true" if rated else "false"}
+    tags |= {
+        f"{side.title()}Elo": str(int(full[side]["rating"])) for side in COLORS if full[side].get("rating")
+    }
+    return {"site": site, "days": int(full.get("daysPerTurn") or 0) or None, "rated": rated, "tags": tags}
+
+
+def opponent_of(game: Game) -> str:
+    return game.black if game.color else game.white
+
+
+def ai_level(name: str) -> int | None:
+    """No username has a space in it."""
+    match = re.fullmatch("Stockfish level ([0-9]+)", name)
+    return int(match[1]) if match else None
+
+
+@checking_shape()
 def read_state(state: Json, game: Game, now: float) -> ReportedState:
     board = chess.Board(game.start_fen)
     for uci in state["moves"].split():
@@ -108,6 +138,7 @@ def read_state(state: Json, game: Game, now: float) -> ReportedState:
         _offerer(state, "draw", game),
         _offerer(state, "takeback", game),
         _ms(expiry["millisToMove"] - expiry["idleMillis"]) // 1000 if expiry else None,
+        _ms(state.get("wtime" if board.turn else "btime", 0)),
     )
 
 
@@ -118,7 +149,15 @@ def read_running_game(game: Json) -> Listing:
     summary = _summary(game, _text(game.get("speed", "")), color)
     obstacle = _obstacle(game, game.get("compat"))
     opponent = _name(game.get("opponent") or {})
-    return Listing(read_id(game["gameId"]), opponent, f"{summary}, {turn}", obstacle, color)
+    return Listing(
+        read_id(game["gameId"]),
+        opponent,
+        f"{summary}, {turn}",
+        obstacle,
+        color,
+        is_real_time=game.get("speed") != "correspondence",
+        is_fresh_pairing=game.get("source", "lobby") in (*SEEK_SOURCES, "ai") and not game.get("hasMoved"),
+    )
 
 
 @checking_shape()
@@ -126,21 +165,34 @@ def read_challenge(challenge: Json, compat: Json | None = None) -> Listing:
     theirs = COLORS.get(challenge.get("finalColor") or challenge.get("color", ""))
     color = None if theirs is None else not theirs
     control, obstacle, fen = challenge["timeControl"], _obstacle(challenge, compat), chess.STARTING_FEN
-    pace = "no clock"
+    pace, clock, reason = "no clock", None, "standard"
     if control["type"] == "correspondence":
-        pace = f"{int(control['daysPerTurn'])} days a move"
+        days = int(control["daysPerTurn"])
+        pace = f"{days} day{'s' * (days != 1)} a move"
     elif control["type"] == "clock":
-        pace = str(TimeControl(_ms(control["limit"] * 1000), _ms(control["increment"] * 1000)))
+        clock = TimeControl(_ms(control["limit"] * 1000), _ms(control["increment"] * 1000))
+        pace = str(clock)
         if challenge.get("speed") in TOO_FAST:
             nearest = CHALLENGE.nearest(control["limit"], control["increment"])
             obstacle = f"{obstacle} The nearest that it allows is {nearest}."
+            reason = "tooFast"
     try:
         fen = playable_fen(challenge.get("initialFen") or fen)
     except PawnbridgeError:
         obstacle = obstacle or "Its position is not one of standard chess."
     summary = _summary(challenge, pace, color) + ("" if fen == chess.STARTING_FEN else ", set-up position")
+    challenger = challenge.get("challenger") or {}
     return Listing(
-        read_id(challenge["id"]), _name(challenge["challenger"] or {}), summary, obstacle, color, fen
+        read_id(challenge["id"]),
+        _name(challenger),
+        summary,
+        obstacle,
+        color,
+        fen,
+        time_control=clock,
+        user=_text(challenger.get("id") or "").lower(),
+        rematch_of=_text(challenge.get("rematchOf") or ""),
+        decline_reason=reason if obstacle else "generic",
     )
 
 
@@ -177,7 +229,7 @@ def _offerer(state: Json, offer: str, game: Game) -> chess.Color | None:
 def _name(player: Json) -> str:
     if "aiLevel" in player:
         return f"Stockfish level {int(player['aiLevel'])}"
-    return _text(player.get("name") or player.get("username") or "") or "Anonymous"
+    return _text(player.get("name") or player.get("username") or "") or ANONYMOUS
 
 
 def _text(value: str) -> str:

@@ -3,34 +3,72 @@
 import asyncio
 import re
 import secrets
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from http import HTTPStatus
-from typing import Any
+from typing import Any, NoReturn
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice, Presence
 from pawnbridge.opponents.base import Opponent, OpponentListener
-from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.lichess.account import current_site
-from pawnbridge.opponents.lichess.api import Form, Json, LichessApi, RateLimited, Rejected, Unreachable
+from pawnbridge.opponents.lichess.api import (
+    OPEN_CHALLENGE,
+    SEEK,
+    Form,
+    Json,
+    LichessApi,
+    RateLimited,
+    Rejected,
+    Unreachable,
+)
+from pawnbridge.opponents.lichess.event_stream import CONNECTING, AccountState, EventStream
 from pawnbridge.opponents.lichess.game_request import GameRequest
-from pawnbridge.opponents.lichess.listings import challenges_for, first_event, now_playing, parse_id
-from pawnbridge.opponents.lichess.messages import checking_shape, read_id
-from pawnbridge.opponents.lichess.opponent import LichessOpponent
+from pawnbridge.opponents.lichess.listings import challenges_for, incoming, now_playing, parse_id
+from pawnbridge.opponents.lichess.messages import (
+    ANONYMOUS,
+    SEEK_SOURCES,
+    Listing,
+    ai_level,
+    checking_shape,
+    opponent_of,
+    read_id,
+)
+from pawnbridge.opponents.lichess.opponent import FindGame, LichessOpponent
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.store.locks import ProcessLock
 from pawnbridge.support.tasks import race
 from pawnbridge.support.text import printable
 
 AI_LEVELS = range(1, 9)
 RESEEK_S = 15  # Lichess allows 5 seeks a minute
-CHALLENGE_LIFE_S = 25  # a challenge outlives its connection by 20 s
+BROKEN_SEEK_S = 30  # for Lichess to notice that a seek's connection has gone, as it allows only one
+SEEK_SILENCE_S = 30  # a seek's stream carries an empty line every 10 s
+CHALLENGE_SILENCE_S = 120  # and a challenge's every 50 s
+CHALLENGE_LIFE_S = 25  # one with a clock outlives its connection by 20 s
 REFUSAL_REASON_S = 1
+REMATCH_START_S = 5  # Lichess answers first, and makes the game a moment later
 WITHDRAW_TIMEOUT_S = 3
-SEEK_SOURCES = ("lobby", "pool")
+SEEK_LOCK = "lichess-seek"
+
+
+def is_seeking(home: Home) -> bool:
+    """Whether a table waits for a game whose id it does not know yet."""
+    return ProcessLock(home, SEEK_LOCK).held_elsewhere()
+
+
+@contextmanager
+def _seeking(home: Home) -> Iterator[None]:
+    lock = ProcessLock(home, SEEK_LOCK)
+    if not lock.take():
+        raise PawnbridgeError("Another board is already seeking on Lichess. Wait for its game, or stop it.")
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def seek(home: Home, request: GameRequest, rating_range: str | None = None) -> Opponent:
@@ -44,6 +82,7 @@ def seek(home: Home, request: GameRequest, rating_range: str | None = None) -> O
     async def find(api: LichessApi, listener: OpponentListener) -> str:
         await listener.pieces_ready(chess.STARTING_FEN, request.color)
         known = {game["gameId"] for game in await now_playing(api)}
+        known |= listener.transports.get(EventStream).state.games.keys()
 
         def sought(game: Json) -> bool:
             return (
@@ -54,79 +93,32 @@ def seek(home: Home, request: GameRequest, rating_range: str | None = None) -> O
                 and (game.get("speed") == "correspondence") == bool(request.days)
             )
 
-        def pick(event: Json) -> str | None:
+        def pick(state: AccountState) -> str | None:
             # An event may hold only ids. Such a game is looked up once the seek has closed.
-            started = event.get("type") == "gameStart" and "source" in event["game"] and sought(event["game"])
-            return read_id(event["game"]["gameId"]) if started else None
+            return next((key for key, game in state.games.items() if "source" in game and sought(game)), None)
 
         async def offer() -> str:
             if request.days:
-                await api.call("POST", "/api/board/seek", form)
+                await api.call("POST", SEEK, form)
                 listener.emit(
-                    Notice("If you leave, the seek stays up. `pawnbridge lichess play` finds its game.")
+                    Notice("If you leave, the seek stays up on Lichess, and its game waits for you.")
                 )
                 return await asyncio.Future[str]()  # only the event stream ends this wait
             return await _keep_seeking(api, listener, form, sought)
 
-        return await _offer_and_watch(api, listener, "seeking an opponent on Lichess", offer, pick)
+        with _seeking(home):
+            return await _offer_and_watch(listener, "seeking an opponent on Lichess", offer, pick)
 
-    return LichessOpponent(home, find)
+    return LichessOpponent(home, find, is_seek=not request.days)
 
 
 def challenge(home: Home, username: str, request: GameRequest) -> Opponent:
-    name = username.strip().removeprefix("@")
-    if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{1,29}", name) or name.lower() in ("ai", "open"):
-        raise PawnbridgeError(f"{username!r} is no Lichess username. See `pawnbridge lichess challenge -h`.")
-    form = request.challenge_form() | {"keepAliveStream": "true"}
-
-    async def find(api: LichessApi, listener: OpponentListener) -> str:
-        await listener.pieces_ready(request.start_fen, request.color)
-        sent = _SentChallenge(api, name)
-
-        async def offer() -> str:
-            try:
-                async with api.stream("POST", f"/api/challenge/{name}", form) as lines:
-                    async for line in lines:
-                        if line.get("done") == "accepted" and sent.id:
-                            return sent.id
-                        if "done" in line:
-                            await asyncio.sleep(REFUSAL_REASON_S)  # the event stream words it better
-                            raise sent.refusal(str(line["done"]))
-                        sent.learn(line)
-            except Unreachable:
-                if not sent.id:
-                    raise
-            await asyncio.sleep(CHALLENGE_LIFE_S)
-            raise PawnbridgeError(f"The challenge to {name} lapsed when the connection broke. Send it again.")
-
-        async with sent.withdrawn_on_leaving():
-            return await _offer_and_watch(api, listener, f"waiting for {name} to accept", offer, sent.pick)
-
-    return LichessOpponent(home, find)
+    return LichessOpponent(home, _by_challenge(username, request))
 
 
 def open_challenge(home: Home, request: GameRequest) -> Opponent:
     """Takes one seat of an open challenge, and emits the link to the other as an Invite."""
-    form = request.challenge_form()
-    form.pop("color", None)
-
-    async def find(api: LichessApi, listener: OpponentListener) -> str:
-        color = secrets.choice(chess.COLORS) if request.color is None else request.color
-        await listener.pieces_ready(request.start_fen, color)
-        sent = _SentChallenge(api, "your friend")
-
-        async def offer() -> str:
-            sent.learn(await api.call("POST", "/api/challenge/open", form))
-            await api.call("POST", f"/api/challenge/{sent.id}/accept?color={chess.COLOR_NAMES[color]}")
-            listener.emit(Invite(f"{api.account.site}/{sent.id}?color={chess.COLOR_NAMES[not color]}"))
-            return await asyncio.Future[str]()  # only the event stream ends this wait
-
-        async with sent.withdrawn_on_leaving():
-            return await _offer_and_watch(
-                api, listener, "waiting for the link to be opened", offer, sent.pick
-            )
-
-    return LichessOpponent(home, find)
+    return LichessOpponent(home, _by_link(request))
 
 
 def challenge_ai(home: Home, level: int, request: GameRequest) -> Opponent:
@@ -138,29 +130,52 @@ def challenge_ai(home: Home, level: int, request: GameRequest) -> Opponent:
 
     async def find(api: LichessApi, listener: OpponentListener) -> str:
         await listener.pieces_ready(request.start_fen, request.color)
-        game = await _start_game(api, "/api/challenge/ai", form)
+        with _seeking(home):
+            game = await _start_game(api, "/api/challenge/ai", form)
         with checking_shape():
             return read_id(game["id"])
 
     return LichessOpponent(home, find)
 
 
-def accept(home: Home, challenge_id: str) -> Opponent:
-    wanted = parse_id(challenge_id)
+def accept(home: Home, wanted: str | Listing) -> Opponent:
+    """`wanted` is a challenge, or its id or link."""
+    challenge_id = parse_id(wanted) if isinstance(wanted, str) else wanted.id
 
     async def find(api: LichessApi, listener: OpponentListener) -> str:
-        gone = PawnbridgeError("That challenge is no longer open. Ask for a new one.")
-        offered = next((each for each in await challenges_for(api) if each.id == wanted), None)
+        events = listener.transports.get(EventStream)
+        offers = await challenges_for(api, events) if isinstance(wanted, str) else [wanted]
+        offered = next((each for each in offers if each.id == challenge_id), None)
         if offered is None:
-            raise gone
-        if offered.obstacle:
-            raise PawnbridgeError(f"{offered.obstacle} Ask {offered.opponent} for another challenge.")
-        await listener.pieces_ready(offered.fen, offered.color)
-        try:
-            await _start_game(api, f"/api/challenge/{wanted}/accept")
-        except Rejected as error:
-            raise gone if error.status == HTTPStatus.NOT_FOUND else error from None
-        return wanted
+            raise _gone()
+        return await _accept(api, listener, offered)
+
+    return LichessOpponent(home, find)
+
+
+def rematch(home: Home, entry: StoredGame) -> Opponent:
+    """The same terms, with the colours swapped. If the opponent offers one too, theirs is taken."""
+    game, name = entry.heading, opponent_of(entry.heading)
+    days, rated = entry.detail.get("days"), bool(entry.detail.get("rated"))
+    request = GameRequest(game.time_control, days, rated, not game.color, game.start_fen)
+    if level := ai_level(name):
+        return challenge_ai(home, level, request)
+    ask = _by_link(request) if name == ANONYMOUS else _by_challenge(name, request)
+
+    def their_offer(state: AccountState) -> Listing | None:
+        return next((each for each in incoming(state) if each.rematch_of == entry.id), None)
+
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        events = listener.transports.get(EventStream)
+
+        async def offered() -> str | Listing:
+            return await events.until(their_offer)
+
+        await events.until(lambda state: state.user)
+        if offer := their_offer(events.state):
+            return await _accept(api, listener, offer)
+        found = await race(ask(api, listener), offered())
+        return found if isinstance(found, str) else await _accept(api, listener, found)
 
     return LichessOpponent(home, find)
 
@@ -176,64 +191,90 @@ def resume(home: Home, entry: StoredGame) -> Opponent:
     return attach(home, entry.id)
 
 
-def _new(home: Home, options: Options) -> Opponent:
-    if (site := options.text("site")) and site != current_site():
-        raise Refused(
-            f"This command is set to play on {site}, but `pawnbridge serve` on {current_site()}. "
-            "Give both the same PAWNBRIDGE_LICHESS_URL."
-        )
-    request = GameRequest(
-        options.time_control(),
-        options.number("days"),
-        options.flag("rated"),
-        options.color(),
-        options.text("fen"),
-        options.text("variant") or "standard",
-    )
-    match options.text("mode"):
-        case "seek":
-            return seek(home, request, options.text("rating"))
-        case "open":
-            return open_challenge(home, request)
-        case "challenge":
-            return challenge(home, options.text("username"), request)
-        case "ai":
-            return challenge_ai(home, options.number("level") or 0, request)
-        case "accept":
-            return accept(home, options.text("id"))
-        case "attach":
-            return attach(home, options.text("id"))
-    raise Refused("The mode must be seek, open, challenge, ai, accept or attach.")
+def _by_challenge(username: str, request: GameRequest) -> FindGame:
+    name = username.strip().removeprefix("@")
+    if not re.fullmatch("[A-Za-z0-9][A-Za-z0-9_-]{1,29}", name) or name.lower() in ("ai", "open"):
+        raise PawnbridgeError(f"{username!r} is no Lichess username. See `pawnbridge lichess challenge -h`.")
+    form = request.challenge_form() | {"keepAliveStream": "true"}
+
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        await listener.pieces_ready(request.start_fen, request.color)
+        sent = _SentChallenge(api, name)
+
+        async def offer() -> str:
+            try:
+                async with api.stream("POST", f"/api/challenge/{name}", form, CHALLENGE_SILENCE_S) as lines:
+                    async for line in lines:
+                        if line.get("done") == "accepted" and sent.id:
+                            return sent.id
+                        if "done" in line:
+                            await asyncio.sleep(REFUSAL_REASON_S)  # the event stream words it better
+                            raise sent.refusal(str(line["done"]))
+                        sent.learn(line)
+                        listener.hold(sent.id)
+            except Unreachable:
+                if not sent.id:
+                    raise
+            if not request.time_control:
+                await asyncio.Future[str]()  # it needs no connection, and the event stream tells its end
+            await asyncio.sleep(CHALLENGE_LIFE_S)
+            raise PawnbridgeError(f"The challenge to {name} lapsed when the connection broke. Send it again.")
+
+        async with sent.withdrawn_on_leaving():
+            return await _offer_and_watch(listener, f"waiting for {name} to accept", offer, sent.pick)
+
+    return find
 
 
-def _rematch(home: Home, entry: StoredGame) -> Opponent:
-    game = entry.heading
-    return challenge(
-        home, game.black if game.color else game.white, GameRequest(game.time_control, color=not game.color)
-    )
+def _by_link(request: GameRequest) -> FindGame:
+    form = request.challenge_form()
+    form.pop("color", None)
+
+    async def find(api: LichessApi, listener: OpponentListener) -> str:
+        color = secrets.choice(chess.COLORS) if request.color is None else request.color
+        await listener.pieces_ready(request.start_fen, color)
+        sent = _SentChallenge(api, "your friend")
+
+        async def offer() -> str:
+            sent.learn(await api.call("POST", OPEN_CHALLENGE, form))
+            listener.hold(sent.id)
+            await api.call("POST", f"/api/challenge/{sent.id}/accept?color={chess.COLOR_NAMES[color]}")
+            listener.emit(Invite(f"{api.account.site}/{sent.id}?color={chess.COLOR_NAMES[not color]}"))
+            return await asyncio.Future[str]()  # only the event stream ends this wait
+
+        async with sent.withdrawn_on_leaving():
+            return await _offer_and_watch(listener, "waiting for the link to be opened", offer, sent.pick)
+
+    return find
 
 
-KIND = OpponentKind(
-    "lichess",
-    "Lichess game",
-    new=_new,
-    resume=resume,
-    rematch=_rematch,
-    options={
-        "mode": "How the game begins: seek, open, challenge, ai, accept or attach.",
-        "time": "The clock, such as 15+10.",
-        "days": "Days per move, instead of a clock.",
-        "rated": "Whether to play for rating points.",
-        "color": "Your colour: white, black or random.",
-        "rating": "For a seek, the opponent's rating, such as 1500-1800.",
-        "variant": "A board plays standard chess only.",
-        "fen": "The position to start from.",
-        "username": "Whom to challenge.",
-        "level": "The level of the Lichess AI, 1 to 8.",
-        "id": "The id or link of the challenge to accept, or of the running game to attach to.",
-        "site": "The Lichess that is meant. If this process uses another, the game is refused.",
-    },
-)
+def _gone() -> PawnbridgeError:
+    return PawnbridgeError("That challenge is no longer open. Ask for a new one.")
+
+
+async def _accept(api: LichessApi, listener: OpponentListener, offered: Listing) -> str:
+    if offered.obstacle:
+        raise PawnbridgeError(f"{offered.obstacle} Ask {offered.opponent} for another challenge.")
+    events = listener.transports.get(EventStream)
+    listener.hold(offered.id)  # its game will take its id
+
+    async def withdrawn() -> NoReturn:
+        await events.until(lambda state: offered.id in state.ended)
+        raise _gone()
+
+    await race(listener.pieces_ready(offered.fen, offered.color), withdrawn())
+    try:
+        await _start_game(api, f"/api/challenge/{offered.id}/accept")
+    except Rejected as error:
+        if error.status != HTTPStatus.NOT_FOUND:
+            raise
+        events.forget(offered.id)
+        raise _gone() from None
+    if offered.rematch_of:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(REMATCH_START_S):
+                await events.until(lambda state: offered.id in state.games)
+    return offered.id
 
 
 class _SentChallenge:
@@ -247,14 +288,12 @@ class _SentChallenge:
         with checking_shape():
             self.id = read_id(answer["id"])
 
-    def pick(self, event: Json) -> str | None:
-        kind = event.get("type")
-        if kind == "gameStart" and event["game"]["gameId"] == self.id:
+    def pick(self, state: AccountState) -> str | None:
+        how = state.ended.get(self.id)
+        if self.id in state.games or how == "over":
             return self.id
-        if kind == "challengeDeclined" and event["challenge"]["id"] == self.id:
-            raise self.refusal(f"declined: {event['challenge'].get('declineReason', 'no reason was given')}")
-        if kind == "challengeCanceled" and event["challenge"]["id"] == self.id:
-            raise self.refusal("canceled")
+        if how:
+            raise self.refusal(how)
         return None
 
     def refusal(self, what: str) -> PawnbridgeError:
@@ -286,25 +325,26 @@ async def _start_game(api: LichessApi, path: str, form: Form = None) -> Json:
 
 
 async def _offer_and_watch(
-    api: LichessApi,
     listener: OpponentListener,
     waiting: str,
     offer: Callable[[], Coroutine[Any, Any, str]],
-    pick: Callable[[Json], str | None],
+    pick: Callable[[AccountState], str | None],
 ) -> str:
     """Makes the offer once the event stream is open, so that its game cannot start unseen."""
-    watching = asyncio.Event()
+    events, reported = listener.transports.get(EventStream), CONNECTING
 
-    def report(link: Presence) -> None:
-        listener.emit(Presence(False, link.text or waiting))
-        if link.here:
-            watching.set()
+    def watch(state: AccountState) -> str | None:
+        nonlocal reported
+        if state.trouble != reported:
+            reported = state.trouble
+            listener.emit(Presence(False, f"reconnecting to Lichess ({reported})" if reported else waiting))
+        return pick(state)
 
     async def offer_when_watching() -> str:
-        await watching.wait()
+        await events.until(lambda state: not state.trouble)
         return await offer()
 
-    return await race(first_event(api, pick, report), offer_when_watching())
+    return await race(events.until(watch), offer_when_watching())
 
 
 async def _keep_seeking(
@@ -316,10 +356,11 @@ async def _keep_seeking(
         renew_at = loop.time() + RESEEK_S
         await api.pause.wait()
         try:
-            async with api.stream("POST", "/api/board/seek", form) as lines:
+            async with api.stream("POST", SEEK, form, SEEK_SILENCE_S) as lines:
                 async for _ in lines:
                     pass
         except Unreachable as error:
+            renew_at = loop.time() + max(BROKEN_SEEK_S, api.seek_pause.left_s())
             listener.emit(Notice(f"The seek is down, and will be renewed ({error.why})."))
         while True:
             await api.pause.wait()

@@ -6,24 +6,28 @@ sent again, and one whose position has changed is dropped.
 """
 
 import asyncio
+import time
 from collections import deque
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
+from collections.abc import Callable, Coroutine
+from contextlib import AsyncExitStack, ExitStack, suppress
 from dataclasses import dataclass, field
 from http import HTTPStatus
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import chess
 
-from pawnbridge.errors import Refused
+from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Notice
-from pawnbridge.game import Action
-from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentListener, PendingMove
+from pawnbridge.game import DUE_SOON_S, Action, Game
+from pawnbridge.opponents.base import MoveFailed, Opponent, OpponentEvent, OpponentListener, PendingMove
 from pawnbridge.opponents.fair_play import playing_lichess
 from pawnbridge.opponents.lichess.api import LichessApi, RateLimited, Rejected, Unreachable
+from pawnbridge.opponents.lichess.event_stream import AccountState, EventStream
 from pawnbridge.opponents.lichess.game_stream import GameStream
+from pawnbridge.opponents.lichess.messages import opponent_of
 from pawnbridge.store.home import Home
-from pawnbridge.support.tasks import race
+from pawnbridge.support.durations import time_until
+from pawnbridge.support.tasks import in_background, race
 from pawnbridge.support.text import printable
 
 ECHO_S = 3  # for a move to come back in the stream
@@ -43,7 +47,16 @@ PATHS = {
     Action.CLAIM_DRAW: "claim-draw",
 }
 
-FindGame = Callable[[LichessApi, OpponentListener], Awaitable[str]]
+MAY_BE_IGNORED = {
+    Action.OFFER_DRAW: "draw offer",
+    Action.OFFER_TAKEBACK: "takeback request",
+    Action.CLAIM_WIN: "claim",
+    Action.CLAIM_DRAW: "claim",
+}
+WARNINGS_S = (DUE_SOON_S, 3600)  # before a deadline
+DEADLINE_CHECK_S = 60  # timers stand still while the computer sleeps
+
+FindGame = Callable[[LichessApi, OpponentListener], Coroutine[Any, Any, str]]
 
 
 @dataclass
@@ -59,25 +72,52 @@ class LichessOpponent(Opponent):
     chats = True
     _listener: OpponentListener
 
-    def __init__(self, home: Home, game: str | FindGame) -> None:
+    def __init__(self, home: Home, game: str | FindGame, *, is_seek: bool = False) -> None:
         """`game` is a running game's id, or starts a game and gives its id."""
         self.home, self._game, self.game_id = home, game, game if isinstance(game, str) else None
+        self.is_seek = is_seek
         self._api = LichessApi(home)
-        self._stream = GameStream(home, self._api, self._settle_if_overtaken)
+        self._stream = GameStream(home, self._api, self.game_id or "", self._emit, self._on_change)
         self._delivery: _Delivery | None = None
         self._queued: deque[Action | str] = deque()  # a text is a chat line
-        self._work = asyncio.Event()
+        self._work, self._changed = asyncio.Event(), asyncio.Event()
         self._takeback_asked = False
+        self._engines_off: ExitStack | None = None  # while it runs
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
-        with playing_lichess(self.home):
-            async with self._api:
-                game_id = self._game if isinstance(self._game, str) else await self._game(self._api, listener)
-                try:
-                    await race(self._stream.run(game_id, listener), self._send_requests())
-                finally:
-                    self._delivery = None
+        events = listener.transports.get(EventStream)
+        try:
+            with ExitStack() as self._engines_off:
+                self._keep_engines_off()
+                async with self._api, AsyncExitStack() as following:
+                    if not isinstance(self._game, str):
+                        await following.enter_async_context(events.following())
+                        self._stream.game_id = await self._game(self._api, listener)
+                        listener.hold(self._stream.game_id)
+                    await race(
+                        self._stream.run(listener, lambda: bool(self._delivery or self._queued)),
+                        self._send_requests(),
+                        self._watch_for_abort(events, following),
+                        self._warn_of_deadlines(),
+                    )
+        finally:
+            self._delivery = self._engines_off = None
+
+    def table_changed(self) -> None:
+        if self._engines_off:
+            self._keep_engines_off()
+            if self.stays_connected and not (self._listener.on_table and self._stream.live.is_set()):
+                self._stream.reopen()
+            self._changed.set()
+
+    def _keep_engines_off(self) -> None:
+        """Only a correspondence game goes on running off its table."""
+        assert self._engines_off
+        held = self._engines_off.pop_all()
+        if self._listener.on_table:
+            self._engines_off.enter_context(playing_lichess(self.home))
+        held.close()
 
     def move(self, move: chess.Move) -> None:
         pending = self._listener.pending
@@ -87,8 +127,12 @@ class LichessOpponent(Opponent):
         slow = "Lichess has not confirmed your move yet."
         asyncio.get_running_loop().call_later(SLOW_S, self._signal_delay, self._delivery, slow)
         self._work.set()
+        if not self._listener.on_table:
+            self._stream.reopen()
         if self._api.pause.left_s() or not self._stream.live.is_set():
-            self._signal_delay(self._delivery, "Lichess is out of reach just now.")
+            self._signal_delay(
+                self._delivery, "Lichess is out of reach just now. Your move is kept, and will be sent."
+            )
 
     def act(self, action: Action) -> None:
         self._stream.sheet.require(action)
@@ -139,8 +183,11 @@ class LichessOpponent(Opponent):
             delivery.reply_lost = True
             self._signal_delay(delivery, f"Lichess has not confirmed your move ({error.why}).")
             await self._await_echo(delivery)
-        except Rejected as error:
-            if error.status not in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND):
+        except PawnbridgeError as error:
+            if not (
+                isinstance(error, Rejected) and error.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND)
+            ):
+                self._signal_delay(delivery, "Your move is kept until you have logged in again.")
                 raise
             if not delivery.reply_lost:  # or else our first request may have overtaken this one
                 self._give_up(delivery, str(error))
@@ -165,18 +212,79 @@ class LichessOpponent(Opponent):
             # Accepting an offer that has lapsed meanwhile would make a new one.
             self._stream.sheet.require(request)
             self._takeback_asked |= request in (Action.OFFER_TAKEBACK, Action.ACCEPT_TAKEBACK)
+            before = self._stream.sheet.game
             await self._post(PATHS[request])
+            if request in MAY_BE_IGNORED:
+                asyncio.get_running_loop().call_later(ECHO_S, self._tell_if_ignored, request, before)
         except (Refused, Rejected, Unreachable) as error:
             self._listener.emit(Notice(str(error)))
+
+    def _tell_if_ignored(self, action: Action, before: Game) -> None:
+        if self._engines_off and self._stream.game is before and self._stream.live.is_set():
+            self._emit(
+                Notice(f"Lichess did not take your {MAY_BE_IGNORED[action]}. It may not allow one now.")
+            )
 
     async def _post(self, path: str, form: dict[str, str] | None = None) -> None:
         await self._api.call("POST", f"/api/board/game/{self._stream.game_id}/{path}", form)
 
-    def _settle_if_overtaken(self) -> None:
-        game = self._stream.sheet.game
-        if self._delivery and (game.plies != self._delivery.pending.after or game.outcome):
-            self._delivery.settled.set()
-            self._delivery = None
+    async def _watch_for_abort(self, events: EventStream, following: AsyncExitStack) -> NoReturn:
+        """It may come on the event stream alone, which is followed for as long as an abort is possible."""
+        game_id, looked = self._stream.game_id, None
+
+        def sign_of_an_end(state: AccountState) -> object:
+            has_ended = game_id in state.ended or (state.is_complete and game_id not in state.games)
+            sign = (state.openings[-1:], state.ended.get(game_id))
+            return sign if has_ended and sign != looked else None
+
+        async def watch() -> None:
+            nonlocal looked
+            async with events.following():
+                while True:
+                    looked = await events.until(sign_of_an_end)
+                    await self._stream.look_again()
+
+        def may_be_aborted() -> bool:
+            return self._listener.on_table and Action.ABORT in self._stream.sheet.game.actions
+
+        await self._stream.live.wait()
+        while True:
+            if may_be_aborted():
+                async with in_background(watch()):  # the game goes on if that fails
+                    await self._until(lambda: not may_be_aborted())
+            await following.aclose()
+            await self._until(may_be_aborted)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            self._changed.clear()
+            await self._changed.wait()
+
+    async def _warn_of_deadlines(self) -> NoReturn:
+        warned = None
+        while True:
+            game = self._stream.game
+            if game and game.deadline and game.is_local(len(game.plies) + 1) and not self._listener.pending:
+                stage = (game.deadline, sum(game.deadline - time.time() <= each for each in WARNINGS_S))
+                if stage[1] and stage != warned:
+                    warned = stage
+                    left = time_until(game.deadline)
+                    self._emit(Notice(f"You have {left} left for your move against {opponent_of(game)}."))
+            await asyncio.sleep(DEADLINE_CHECK_S if game else 1)
+
+    def _emit(self, event: OpponentEvent) -> None:
+        self._listener.emit(event)
+
+    def _on_change(self) -> None:
+        game, delivery = self._stream.sheet.game, self._delivery
+        self.stays_connected = not game.time_control
+        self._changed.set()
+        if delivery and (game.plies != delivery.pending.after or game.outcome):
+            delivery.settled.set()
+            self._delivery, pending = None, delivery.pending
+            played = [ply.move for ply in game.plies[len(pending.after) :][:1]]
+            if pending.delayed and played != [pending.move]:
+                self._emit(Notice("The game has changed on Lichess, so your waiting move was not sent."))
 
     def _is_open(self, delivery: _Delivery) -> bool:
         return delivery is self._delivery and delivery.pending is self._listener.pending

@@ -1,11 +1,21 @@
 import { call } from "./bridge.js";
-import { button, byId, make } from "./dom.js";
+import { button, byId, make, toast } from "./dom.js";
 
 const valuesOf = (form) => Object.fromEntries(new FormData(form));
 
 async function start(kind, fields) {
-  const terms = { ...valuesOf(byId("terms")), rated: byId("rated").checked };
+  const terms = { ...valuesOf(byId("terms")), rated: byId("rated").checked, days: byId("days").value };
   if (await call("start", { ...terms, ...fields, kind })) location.hash = "play";
+  else if (kind === "lichess") await showLichessLogin();
+}
+
+async function showLichessLogin(options) {
+  options ??= await call("options");
+  if (!options) return;
+  byId("lichess-out").hidden = Boolean(options.lichess);
+  byId("lichess-in").hidden = !options.lichess;
+  byId("lichess-user").textContent = options.lichess;
+  if (options.lichess_problem) toast(options.lichess_problem);
 }
 
 export async function openNewGame() {
@@ -18,14 +28,12 @@ export async function openNewGame() {
   byId("relay-consent").firstElementChild.checked = options.public_relays;
   byId("relay-terms").textContent = options.relay_terms;
   byId("share-password").hidden = !options.relay_login;
-  byId("lichess-out").hidden = Boolean(options.lichess);
-  byId("lichess-in").hidden = !options.lichess;
-  byId("lichess-user").textContent = options.lichess;
+  await showLichessLogin(options);
 }
 
 async function listLichess() {
   const found = await call("lichess");
-  if (!found) return;
+  if (!found) return showLichessLogin();
   const row = ({ id, opponent, summary, obstacle }, mode, label, ...more) => make(
     "li",
     {},
@@ -52,7 +60,17 @@ byId("terms").onsubmit = (event) => event.preventDefault();
 byId("lichess-look").onclick = listLichess;
 byId("lichess-login").onclick = async () => {
   const login = await call("lichess/login", {});
-  if (login) location.href = login.url;
+  if (!login) return;
+  sessionStorage.setItem("terms", JSON.stringify(valuesOf(byId("terms"))));
+  location.href = login.url;
+};
+for (const [name, value] of Object.entries(JSON.parse(sessionStorage.getItem("terms") ?? "{}"))) {
+  byId("terms").elements[name].value = value;
+}
+sessionStorage.removeItem("terms");
+byId("lichess-logout").onclick = async () => {
+  await call("lichess/logout", {});
+  await showLichessLogin();
 };
 byId("lichess-token").onsubmit = async (event) => {
   event.preventDefault();

@@ -1,0 +1,106 @@
+"""Lichess as a kind of opponent: a new game from its options, a stored one, a rematch, the saved seek."""
+
+import re
+
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.opponents.base import Opponent
+from pawnbridge.opponents.kinds import OpponentKind, Options
+from pawnbridge.opponents.lichess.account import current_site, logged_in_as
+from pawnbridge.opponents.lichess.follower import follow_account
+from pawnbridge.opponents.lichess.game_request import GameRequest
+from pawnbridge.opponents.lichess.new_game import (
+    accept,
+    attach,
+    challenge,
+    challenge_ai,
+    open_challenge,
+    rematch,
+    resume,
+    seek,
+)
+from pawnbridge.opponents.lichess.stored import correspondence_ids
+from pawnbridge.store.home import Home
+
+DEFAULT_SEEK = "15+10"
+
+
+def _new(home: Home, options: Options) -> Opponent:
+    if (site := options.text("site")) and site != current_site():
+        raise Refused(
+            f"This command is set to play on {site}, but `pawnbridge serve` on {current_site()}. "
+            "Give both the same PAWNBRIDGE_LICHESS_URL."
+        )
+    if options.text("mode") == "seek" and not (options.text("time") or options.text("days")):
+        options = Options({**options.values, "time": DEFAULT_SEEK})
+    request = GameRequest(
+        options.time_control(),
+        options.number("days"),
+        options.flag("rated"),
+        options.color(),
+        options.text("fen"),
+        options.text("variant") or "standard",
+    )
+    match options.text("mode"):
+        case "seek":
+            return seek(home, request, options.text("rating"))
+        case "open":
+            return open_challenge(home, request)
+        case "challenge":
+            return challenge(home, options.text("username"), request)
+        case "ai":
+            return challenge_ai(home, options.number("level") or 0, request)
+        case "accept":
+            return accept(home, options.text("id"))
+        case "attach":
+            return attach(home, options.text("id"))
+    raise Refused("The mode must be seek, open, challenge, ai, accept or attach.")
+
+
+def _saved_seek(home: Home) -> Opponent | None:
+    if not (home.settings.lichess_seek.strip() and logged_in_as(home)):
+        return None
+    clock, *words = home.settings.lichess_seek.lower().replace(",", " ").split()
+    options = {"mode": "seek", "time": clock, "rated": "rated" in words}
+    options["color"] = next((word for word in words if word in ("white", "black")), "")
+    options["rating"] = next((word for word in words if "-" in word), "")
+    return _new(home, Options(options))
+
+
+def save_seek(home: Home, options: Options) -> str:
+    """Checks the terms as a seek would, and gives the setting that it has stored."""
+    if options.text("days"):
+        raise PawnbridgeError(
+            "A saved seek needs a clock, as Lichess lets nobody withdraw one with days per move."
+        )
+    _new(home, options)
+    color = options.text("color") * (options.color() is not None)
+    rating = "-".join(re.findall("[0-9]+", options.text("rating")))
+    terms = [str(options.time_control() or DEFAULT_SEEK), "rated" * options.flag("rated"), color, rating]
+    home.change_settings(lichess_seek=" ".join(filter(None, terms)))
+    return home.settings.lichess_seek
+
+
+KIND = OpponentKind(
+    "lichess",
+    "Lichess game",
+    new=_new,
+    resume=resume,
+    rematch=rematch,
+    saved_seek=_saved_seek,
+    connected_games=correspondence_ids,
+    listen=follow_account,
+    options={
+        "mode": "How the game begins: seek, open, challenge, ai, accept or attach.",
+        "time": "The clock, such as 15+10.",
+        "days": "Days per move, instead of a clock.",
+        "rated": "Whether to play for rating points.",
+        "color": "Your colour: white, black or random.",
+        "rating": "For a seek, the opponent's rating, such as 1500-1800.",
+        "variant": "A board plays standard chess only.",
+        "fen": "The position to start from.",
+        "username": "Whom to challenge.",
+        "level": "The level of the Lichess AI, 1 to 8.",
+        "id": "The id or link of the challenge to accept, or of the running game to attach to.",
+        "site": "The Lichess that is meant. If this process uses another, the game is refused.",
+    },
+)

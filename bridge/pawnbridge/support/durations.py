@@ -1,0 +1,12 @@
+"""Long times in words."""
+
+import time
+
+_UNITS = (("day", 86_400, 2), ("hour", 3600, 2), ("minute", 60, 0))  # each from so many of it on
+
+
+def time_until(moment: float) -> str:
+    """Rounded down, so that nobody counts on time that they do not have. `moment` is Unix time."""
+    left_s = max(0, moment - time.time())
+    unit, count = next((name, int(left_s // size)) for name, size, least in _UNITS if left_s >= least * size)
+    return f"{count} {unit}{'s' * (count != 1)}"
