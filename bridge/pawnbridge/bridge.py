@@ -135,16 +135,19 @@ class Bridge:
         return self._attach(table, GameSession(opponent, self.transports, lock))
 
     async def play(
-        self, table: Table, game: str | None = None, *, aside: bool = False, anyway: bool = False
+        self, table: Table, game: str | None = None, *, unattended: bool = False, anyway: bool = False
     ) -> GameSession:
-        """Takes up the stored game whose id starts so, or else the latest unfinished one."""
+        """Takes up the stored game whose id starts so, or else the latest unfinished one.
+
+        `unattended` is for a game that nobody has just asked for: it comes back aside or idle, if it was.
+        """
         game_id = resumable_game(self.home, game).id
         self._require_free(table, game_id, anyway)
         await self._until_stopped(game_id)
         session = self.games.get(game_id) or self._load(game_id)
         if session is not table.session:
-            return self._attach(table, session, aside=aside)
-        if table.view().aside and not aside:
+            return self._attach(table, session, unattended=unattended)
+        if table.state_of_game in (TableState.ASIDE, TableState.RESTING) and not unattended:
             table.take_up()
         return session
 
@@ -207,21 +210,21 @@ class Bridge:
             table.attach(previous)
         elif not any(each.board.has_pieces for each in self.tables if each.session is previous):
             with suppress(PawnbridgeError):
-                await self.play(table, previous.id, aside=self.home.resume_states.get(previous.id).aside)
+                await self.play(table, previous.id, unattended=True)
 
     def _require_free(self, table: Table, game_id: str | None, anyway: bool) -> None:
         game = table.game
         if game and game.time_control and not game.outcome and game.id != game_id and not anyway:
             raise TimedGameUnderWay("A timed game is under way. Finish it first.")
 
-    def _attach(self, table: Table, session: GameSession, *, aside: bool = False) -> GameSession:
+    def _attach(self, table: Table, session: GameSession, *, unattended: bool = False) -> GameSession:
         if table.session and table.game:
             self._previous[table] = table.session
         for other in self.tables:
             if other.session is session and other.board.has_pieces and table.board.has_pieces:
                 other.detach()
         stopping = self._clear(table)
-        table.attach(session, aside=aside)
+        table.attach(session, unattended=unattended)
         if session not in self._sessions:
             self._run(session, after=stopping)
         return session

@@ -14,8 +14,9 @@ from pawnbridge.bridge import Bridge
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import BoardStatus, Event, Notice
 from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names
+from pawnbridge.recognition import take_up_by_position
+from pawnbridge.reminders import Reminders
 from pawnbridge.session import GameSession, is_game_held
-from pawnbridge.store.resume_state import IDLE_S
 from pawnbridge.store.serving import is_simulated, may_be_same_board
 from pawnbridge.support.tasks import race
 from pawnbridge.table.table import Table
@@ -61,11 +62,8 @@ class Daemon:
         self.table = await self.bridge.add_table(await self._open_board())
         self.table.subscribe(self._on_table)
         if game := next((each for each in games if not is_game_held(self.home, each.id)), None):
-            is_idle = not game.heading.time_control and time.time() - game.updated > IDLE_S
             try:
-                await self.bridge.play(
-                    self.table, game.id, aside=is_idle or self.home.resume_states.get(game.id).aside
-                )
+                await self.bridge.play(self.table, game.id, unattended=True)
             except PawnbridgeError as error:
                 self.table.report(str(error))
 
@@ -77,7 +75,13 @@ class Daemon:
             except PawnbridgeError as error:
                 self.bridge.tell(Notice(str(error)))
         listening = [self._listen(kind) for kind in kinds if kind.listen]
-        await race(self._keep_board(), self._keep_games(kinds), *listening)
+        reminders = Reminders(self.bridge, self.table)
+        with_no_screen = (
+            reminders.keep_lit(),
+            reminders.keep_notifying(),
+            take_up_by_position(self.bridge, self.table),
+        )
+        await race(self._keep_board(), self._keep_games(kinds), *listening, *with_no_screen)
 
     # The games
 

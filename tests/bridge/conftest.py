@@ -1,5 +1,5 @@
 import asyncio
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest
 
@@ -31,19 +31,18 @@ def running(monkeypatch):
             board.pieces.set_board_fen(boards[spec].pieces.board_fen())
         boards[spec] = board
         seat = Seated(board)
-        async with Bridge(folder) as seat.bridge:
+        async with AsyncExitStack() as stack:
+            seat.bridge, seat.stop = await stack.enter_async_context(Bridge(folder)), stack.aclose
             seat.bridge.subscribe(seat.take)
             seat.home, seat.daemon = seat.bridge.home, Daemon(seat.bridge, "screen" if screen else spec)
             await seat.daemon.open()
             seat.playing, seat.table = asyncio.create_task(seat.daemon.run()), seat.daemon.table
             if screen:
                 board.wait = lambda _: asyncio.sleep(0.005)
-            try:
-                await seat.until(lambda: seat.table.is_read)
-                yield seat
-            finally:
-                seat.playing.cancel()
-                await asyncio.wait([seat.playing])
+            stack.push_async_callback(asyncio.wait, [seat.playing])
+            stack.callback(seat.playing.cancel)
+            await seat.until(lambda: seat.table.is_read)
+            yield seat
 
     return running
 
@@ -56,3 +55,13 @@ async def friends(tmp_path):
             white.opponent.act(Action.RESIGN)
             await asyncio.gather(white.ended(), black.ended())
     return tmp_path / "ann", tmp_path / "ben"
+
+
+@pytest.fixture
+async def people(running, tmp_path):
+    async with AsyncExitStack() as stack:
+        seats = []
+        for name in ("Ann", "Ben", "Cy"):
+            home_of(tmp_path / name, name).close()
+            seats.append(await stack.enter_async_context(running(tmp_path / name, screen=name != "Ann")))
+        yield seats

@@ -13,41 +13,14 @@ from pawnbridge.errors import Refused
 from pawnbridge.events import Challenged, Ended, Moved
 from pawnbridge.game import Action
 from pawnbridge.lights import Light
-from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.table.states import TableState
-from tests.rig.friends import LOOPBACK, home_of
+from tests.rig.friends import LOOPBACK
 from tests.rig.games import generated_game, moves_of
 from tests.rig.seat import until
 from tests.rig.tools import need
-from tests.table.seating import Puppet, seated
+from tests.table.seating import Puppet, begin, seated, standing
 
 uci = chess.Move.from_uci
-
-
-@pytest.fixture
-async def people(running, tmp_path):
-    async with AsyncExitStack() as stack:
-        seats = []
-        for name in ("Ann", "Ben", "Cy"):
-            home_of(tmp_path / name, name).close()
-            seats.append(await stack.enter_async_context(running(tmp_path / name, screen=name != "Ann")))
-        yield seats
-
-
-async def begin(ann, other, moves="", **terms):
-    """Ann has White, and plays on her board."""
-    await ann.start("friend", color="white", listen=LOOPBACK, **terms)
-    await ann.until(lambda: ann.table.view().invite)
-    await other.start("friend", mode="join", invite=ann.table.view().invite)
-    await ann.until(lambda: ann.plies == other.plies == [] and other.table.view().presence.here)
-    await ann.set_up()
-    for count, move in enumerate(moves_of(moves), 1):
-        if count % 2 == 0:
-            other.table.enter(move)
-            await ann.until(lambda count=count: len(ann.plies) == count)
-        await ann.move(move.uci())
-        await ann.until(lambda count=count: len(other.plies) == count)
-    return ann.table.game.id
 
 
 async def test_a_game_off_the_board_is_heard_and_next_leads_the_pieces_to_it(people):
@@ -179,14 +152,6 @@ async def test_an_engine_runs_only_while_its_game_is_on_the_board(running, tmp_p
         await ann.bridge.next(ann.table)
         await ann.until(lambda: ann.table.game)
         assert (ann.table.game.id, alive()) == (session.id, [False, True])
-
-
-def standing(moves, wiring):
-    board, position = VirtualBoard(fast=True, wiring=wiring), chess.Board()
-    for move in moves:
-        position.push(move)
-    board.pieces.set_board_fen(position.board_fen())
-    return board
 
 
 @pytest.mark.parametrize("wiring", ["reference", "matrix"])

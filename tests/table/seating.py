@@ -14,7 +14,8 @@ from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.hands import carry_out
 from pawnbridge.support.tasks import race
 from pawnbridge.table.states import TableState
-from tests.rig.games import game_of
+from tests.rig.friends import LOOPBACK
+from tests.rig.games import game_of, moves_of
 from tests.rig.seat import PATIENCE_S, until
 
 
@@ -142,3 +143,33 @@ async def seated(home, opponent, board=None, hands=False, trace=None):
                 if seat.playing:
                     seat.playing.cancel()
                     await asyncio.wait([seat.playing])
+
+
+def standing(moves, wiring="reference"):
+    board, position = ButtonBoard(fast=True, wiring=wiring), chess.Board()
+    for move in moves:
+        position.push(move)
+    board.pieces.set_board_fen(position.board_fen())
+    return board
+
+
+class ButtonBoard(VirtualBoard):
+    async def run(self, emit):
+        self.press = emit
+        await super().run(emit)
+
+
+async def begin(ann, other, moves="", **terms):
+    """Ann has White, and plays on her board."""
+    await ann.start("friend", color="white", listen=LOOPBACK, **terms)
+    await ann.until(lambda: ann.table.view().invite)
+    await other.start("friend", mode="join", invite=ann.table.view().invite)
+    await ann.until(lambda: ann.plies == other.plies == [] and other.table.view().presence.here)
+    await ann.set_up()
+    for count, move in enumerate(moves_of(moves), 1):
+        if count % 2 == 0:
+            other.table.enter(move)
+            await ann.until(lambda count=count: len(ann.plies) == count)
+        await ann.move(move.uci())
+        await ann.until(lambda count=count: len(other.plies) == count)
+    return ann.table.game.id

@@ -30,6 +30,7 @@ from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.sensing.replay import replay
 from pawnbridge.store.home import Home
 from pawnbridge.store.resume_state import IDLE_S
+from pawnbridge.table.states import TableState
 from tests.rig.games import game_of, moves_of
 from tests.table.seating import played_out
 
@@ -313,6 +314,8 @@ class Races(RuleBasedStateMachine):
         self.board_checks()
         if self.may_move() and (move := self.pick(0)):
             self.move_a_piece(0, 3000)
+            if self.table.state is TableState.OFFERED:
+                self.do(self.table.send)
             assert self.server.held == move
             replayed = list(replay(map(json.dumps, self.trace)))
             assert not any(each.stopped for each in replayed)

@@ -22,6 +22,8 @@ def test_whatever_has_happened_gestures_keep_to_what_is_shown(triggers):
         if machine.state is TableState.CHALLENGE:
             assert commands == {GestureCommand.ACCEPT_CHALLENGE, GestureCommand.NEXT}
             assert machine.of_game not in (TableState.PLAYING, TableState.SETTING_UP, TableState.LAST_MOVE)
+        elif machine.state is TableState.OFFERED:
+            assert commands == {GestureCommand.CONFIRM}
         else:
             assert machine.state is machine.of_game and GestureCommand.ACCEPT_CHALLENGE not in commands
         assert (GestureCommand.RESIGN in commands) == (machine.state is TableState.PLAYING)

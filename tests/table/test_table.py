@@ -14,6 +14,7 @@ from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
 from pawnbridge.store.resume_state import IDLE_S
 from pawnbridge.table import table
+from pawnbridge.table.states import TableState
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, moves_of
 from tests.table.seating import Puppet, seated
 
@@ -158,17 +159,19 @@ async def test_an_idea_tried_while_the_game_is_aside_is_never_sent(home, opening
         assert opponent.asked == []
         await seat.move("e4e2")
         await seat.move("d2d4")
+        assert opponent.asked == []
+        seat.table.send()
     assert opponent.asked == [uci("d2d4")]
 
 
 @pytest.mark.parametrize("clock", [None, TimeControl(7_200_000, 0)])
-async def test_an_untimed_game_puts_itself_aside_after_an_idle_hour(home, monkeypatch, clock):
+async def test_an_untimed_game_rests_after_an_idle_hour(home, monkeypatch, clock):
     opponent = Puppet(home, time_control=clock)
     async with seated(home, opponent) as seat:
         later = time.time() + IDLE_S + 1
         monkeypatch.setattr(time, "time", lambda: later)
         await seat.move("e2e4")
-        assert seat.table.view().aside == (clock is None)
+        assert (seat.table.state is TableState.OFFERED) == (clock is None)
     assert len(opponent.asked) == (clock is not None)
 
 

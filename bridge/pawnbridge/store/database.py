@@ -115,6 +115,11 @@ class Database:
         with self._explained():
             return self._connection.execute(statement, values).fetchall()
 
+    @property
+    def revision(self) -> tuple[int, int]:
+        """Differs after any change, by this process or another. It is much cheaper than looking."""
+        return self._connection.total_changes, self.query("PRAGMA data_version")[0][0]
+
     def close(self) -> None:
         self._to_close.close()
 

@@ -1,7 +1,7 @@
 """What a restart must know of a game besides its moves: the state of its pieces, and a move that waits."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import chess
 
@@ -18,6 +18,12 @@ class ResumeState:
     # When the pieces were last touched, if they then stood in this game's position and have served nothing
     # else since. For an hour after that, a move found standing on the board is sent. Otherwise it is offered.
     trusted_at: float | None = None
+    must_confirm: bool = False  # the game has been idle or aside since the player's last move
+    updated: float = field(default_factory=time.time, compare=False)  # the game's last change
+
+    @property
+    def is_idle(self) -> bool:
+        return self.must_confirm or time.time() - (self.trusted_at or self.updated) >= IDLE_S
 
     @property
     def is_trusted(self) -> bool:
@@ -29,8 +35,14 @@ class ResumeStates:
         self._database = database
 
     def get(self, game_id: str) -> ResumeState:
-        rows = self._database.query("SELECT aside, trusted_at FROM resume_states WHERE game = ?", (game_id,))
-        return ResumeState(bool(rows[0][0]), rows[0][1]) if rows else ResumeState()
+        rows = self._database.query(
+            "SELECT aside, trusted_at, must_confirm, updated FROM games"
+            " LEFT JOIN resume_states ON game = id WHERE id = ?",
+            (game_id,),
+        )
+        return (
+            ResumeState(bool(rows[0][0]), rows[0][1], bool(rows[0][2]), rows[0][3]) if rows else ResumeState()
+        )
 
     def put(self, game_id: str, state: ResumeState, *, takes_the_pieces: bool) -> None:
         """Also marks the game as the last one on a table."""
@@ -38,8 +50,8 @@ class ResumeStates:
             if takes_the_pieces:
                 sql.execute("UPDATE resume_states SET trusted_at = NULL WHERE trusted_at IS NOT NULL")
             sql.execute(
-                "INSERT OR REPLACE INTO resume_states SELECT id, ?, ?, ? FROM games WHERE id = ?",
-                (time.time(), state.aside, state.trusted_at, game_id),
+                "INSERT OR REPLACE INTO resume_states SELECT id, ?, ?, ?, ? FROM games WHERE id = ?",
+                (time.time(), state.aside, state.trusted_at, state.must_confirm, game_id),
             )
 
     def mark_never_on_a_table(self, game_id: str) -> None:

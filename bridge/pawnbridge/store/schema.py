@@ -24,7 +24,7 @@ def _resume_states_from_keys(sql: sqlite3.Connection, folder: Path) -> list[Path
         trusted_at[str(pieces["game"])] = float(pieces["touched"])
     for game in {name.removeprefix("game-aside-") for name in aside} | set(trusted_at):
         sql.execute(
-            "INSERT INTO resume_states SELECT id, updated, ?, ? FROM games WHERE id = ?",
+            "INSERT INTO resume_states SELECT id, updated, ?, ?, 0 FROM games WHERE id = ?",
             (f"game-aside-{game}" in aside, trusted_at.get(game), game),
         )
     return list(map(vault.path, ["pieces", *aside]))
@@ -129,7 +129,8 @@ STEPS: list[list[str | Conversion]] = [
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
             on_table_at REAL NOT NULL,
             aside INTEGER NOT NULL,
-            trusted_at REAL
+            trusted_at REAL,
+            must_confirm INTEGER NOT NULL
         ) WITHOUT ROWID""",
         """CREATE TABLE pending_moves (
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,

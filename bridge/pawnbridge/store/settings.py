@@ -45,6 +45,10 @@ class Settings:
     hold: float = _setting(
         3.0, "seconds, from 0 to 30", lambda value: type(value) in (int, float) and 0 <= value <= 30
     )
+    confirm: str = _setting(
+        "idle", '"idle", "always" or "never"', lambda value: value in ("idle", "always", "never")
+    )
+    notify: str = _setting("", 'an address such as "https://ntfy.sh/SECRET-TOPIC"', _text(r"(https?://\S+)?"))
     turned: bool | None = _flag(None)
     show_legal_squares: bool = _flag(False)
     beep: bool = _flag(True)

@@ -9,6 +9,7 @@ import chess
 from pawnbridge.game import Game
 from pawnbridge.lights import CORNERS, MOVE_UNSENT, Light, Picture, move_picture, turned_round
 from pawnbridge.table.gestures import GestureCommands
+from pawnbridge.table.idle import IdleWatch
 from pawnbridge.table.states import TableState
 from pawnbridge.table.tracker import MoveTracker
 
@@ -44,14 +45,21 @@ def with_other_game(shown: Display, game: Game | None) -> Display:
 
 
 def choose(
-    state: TableState, tracker: MoveTracker | None, gestures: GestureCommands, result: LitResult, turned: bool
+    state: TableState,
+    tracker: MoveTracker | None,
+    watch: IdleWatch | None,
+    gestures: GestureCommands,
+    result: LitResult,
+    turned: bool,
 ) -> Display:
     if gestures.detector.homes:
         return _of_gesture(gestures, turned)
     if state is TableState.CHALLENGE:
         return CHALLENGE
-    if state is TableState.ASIDE:
-        return ASIDE
+    if state is TableState.OFFERED and tracker and watch and watch.offered:
+        return _of_offer(tracker.session.position(), watch.offered)
+    if state in (TableState.ASIDE, TableState.RESTING) and tracker and watch:
+        return _of_free_pieces(tracker, watch, is_aside=state is TableState.ASIDE)
     if state is TableState.ENDED or (state is TableState.WAITING and time.monotonic() < result.until):
         return _of_result(result.game, result.with_last_move)
     return (
@@ -59,6 +67,32 @@ def choose(
         if tracker
         else DARK
     )
+
+
+def _of_offer(position: chess.Board, move: chess.Move) -> Display:
+    words = (
+        f"{position.san(move)} is not sent yet. To send it, stand both kings side by side, or choose send."
+    )
+    position.push(move)
+    kings = dict.fromkeys(chess.SquareSet(position.kings), Light.OFFER)
+    return Display(kings | dict.fromkeys((move.from_square, move.to_square), Light.HINT), words)
+
+
+def _of_free_pieces(tracker: MoveTracker, watch: IdleWatch, *, is_aside: bool) -> Display:
+    """Nothing is corrected, as the pieces may be serving something else. The opponent's move still shows."""
+    game = tracker.session.game
+    if game and watch.awaits_carrying_out:
+        step = _last_move_picture(game)
+        words = f"Carry out {game.plies[-1].san} to go on with the game."
+        gentle = {square: Light.HINT for square, light in step.items() if light is not Light.CHECK}
+        return Display(step if watch.is_bright else gentle, words)
+    if is_aside or game is None:
+        return ASIDE
+    return Display(_status(game, tracker.session.position()))
+
+
+def _last_move_picture(game: Game) -> Picture:
+    return move_picture(game.position(len(game.plies) - 1), game.plies[-1].move)
 
 
 def _of_gesture(commands: GestureCommands, turned: bool) -> Display:
@@ -84,7 +118,7 @@ def _of_result(game: Game | None, with_last_move: bool) -> Display:
     ranks = _WINNERS_RANKS[game.outcome.result] if game and game.outcome else 0
     picture = dict.fromkeys(chess.SquareSet(ranks), Light.WIN)
     if game and with_last_move:
-        picture |= move_picture(game.position(len(game.plies) - 1), game.plies[-1].move)
+        picture |= _last_move_picture(game)
     return Display(picture)
 
 

@@ -19,6 +19,7 @@ import chess
 from pawnbridge.game import Action, Game
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.sensing.reading import EMPTY, Reading, Senses
+from pawnbridge.table.idle import IdleWatch
 from pawnbridge.table.states import GestureCommand, TableState, Trigger
 from pawnbridge.table.tracker import MoveTracker
 
@@ -55,13 +56,14 @@ class KinglessPosition:
 
 
 def gesture_positions(
-    state: TableState, tracker: MoveTracker | None, senses: Senses
+    state: TableState, tracker: MoveTracker | None, watch: IdleWatch | None, senses: Senses
 ) -> Iterator[KinglessPosition]:
     """In play a gesture needs the game's position. Otherwise a set-up board will do, either way round."""
     game = tracker.session.game if tracker else None
-    if state is TableState.PLAYING:
-        if tracker and tracker.reader and tracker.is_carried_out and game and game.color is not None:
-            yield KinglessPosition.of(tracker.session.position(), senses, tracker.reader.turned)
+    if state in (TableState.PLAYING, TableState.OFFERED):
+        stands = tracker and watch and (watch.offered or tracker.is_carried_out)
+        if stands and tracker and tracker.reader and watch and game and game.color is not None:
+            yield KinglessPosition.of(watch.position_with_offer(), senses, tracker.reader.turned)
     elif state not in (TableState.SETTING_UP, TableState.LAST_MOVE):
         positions = [chess.Board()]
         if tracker and game:

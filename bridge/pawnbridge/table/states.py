@@ -14,6 +14,8 @@ class TableState(StrEnum):
     SETTING_UP = "setting up the position"
     PLAYING = "in a game"
     ASIDE = "the game is aside"
+    RESTING = "the game is idle"
+    OFFERED = "a move awaits confirmation"
     LAST_MOVE = "showing the last move"
     ENDED = "the game has ended"
     CHALLENGE = "a challenge is shown"
@@ -25,7 +27,11 @@ class Trigger(StrEnum):
     GAME_BEGINS = "the game begins"
     OTHER_PIECES = "the pieces served another game"
     PIECES_STAND = "the pieces stand right"
-    PUT_ASIDE = "aside, or an idle hour"
+    PUT_ASIDE = "aside"
+    IDLE_HOUR = "nothing moves for an hour"
+    CARRIED_OUT = "the opponent's move is carried out"
+    MOVE_OFFERED = "a first move stands"
+    OFFER_GOES = "it is sent, or moved on"
     TAKE_UP = "continue"
     GAME_ENDS = "the game ends"
     LAST_MOVE_SHOWN = "it is carried out, or 6 s pass"
@@ -42,6 +48,7 @@ class GestureCommand(StrEnum):
     AGREE = "accept the offer, or offer a draw"
     RESIGN = "resign"
     TAKE_UP = "take up the game"
+    CONFIRM = "send the move"
     PUT_ASIDE = "put an untimed game aside"
     NEXT = "go to the next thing that waits"
     REMATCH = "ask for a rematch"
@@ -50,7 +57,7 @@ class GestureCommand(StrEnum):
 
 @dataclass(frozen=True)
 class Back:
-    """To the state that a challenge interrupted. Whatever else happens meanwhile happens to that state."""
+    """To the state that this one was shown over. Whatever else happens meanwhile happens to that state."""
 
 
 _S, _T, _C = TableState, Trigger, GestureCommand
@@ -74,12 +81,15 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
         _T.PIECES_STAND: _S.PLAYING,
         _T.TAKE_UP: _S.PLAYING,
         _T.PUT_ASIDE: _S.ASIDE,
+        _T.IDLE_HOUR: _S.ASIDE,
         _T.GAME_ENDS: _S.ENDED,
     },
     _S.PLAYING: {
         _T.DETACH: _S.IDLE,
         _T.OTHER_PIECES: _S.SETTING_UP,
         _T.PUT_ASIDE: _S.ASIDE,
+        _T.IDLE_HOUR: _S.RESTING,
+        _T.MOVE_OFFERED: _S.OFFERED,
         _T.GAME_ENDS: _S.LAST_MOVE,
         _T.SIDE_BY_SIDE: _C.AGREE,
         _T.CORNER_TO_CORNER: _C.RESIGN,
@@ -88,11 +98,29 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
     _S.ASIDE: {
         _T.DETACH: _S.IDLE,
         _T.TAKE_UP: _S.PLAYING,
+        _T.CARRIED_OUT: _S.PLAYING,
         _T.GAME_ENDS: _S.ENDED,
         _T.CHALLENGE_COMES: _S.CHALLENGE,
         _T.SIDE_BY_SIDE: _C.TAKE_UP,
         _T.KINGS_HELD: _C.NEXT,
         _T.BUTTON: _C.TAKE_UP,
+    },
+    _S.RESTING: {
+        _T.DETACH: _S.IDLE,
+        _T.TAKE_UP: _S.PLAYING,
+        _T.CARRIED_OUT: _S.PLAYING,
+        _T.PUT_ASIDE: _S.ASIDE,
+        _T.MOVE_OFFERED: _S.OFFERED,
+        _T.GAME_ENDS: _S.LAST_MOVE,
+        _T.CHALLENGE_COMES: _S.CHALLENGE,
+        _T.SIDE_BY_SIDE: _C.TAKE_UP,
+        _T.KINGS_HELD: _C.NEXT,
+        _T.BUTTON: _C.TAKE_UP,
+    },
+    _S.OFFERED: {
+        _T.OFFER_GOES: Back(),
+        _T.SIDE_BY_SIDE: _C.CONFIRM,
+        _T.BUTTON: _C.CONFIRM,
     },
     _S.LAST_MOVE: {
         _T.DETACH: _S.IDLE,
@@ -119,7 +147,9 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
 class StateMachine:
     def __init__(self) -> None:
         self.state = TableState.IDLE
-        self.of_game = TableState.IDLE  # the same, but for a challenge that is shown over it
+        self.of_game = (
+            TableState.IDLE
+        )  # the same, but for a challenge or an offered move that is shown over it
 
     def fire(self, trigger: Trigger) -> bool:
         """Returns whether the state changed. A gesture changes none: see `command`."""
@@ -131,7 +161,7 @@ class StateMachine:
         if not isinstance(target, TableState):
             return False
         self.state = target
-        if target is not TableState.CHALLENGE:
+        if target not in (TableState.CHALLENGE, TableState.OFFERED):
             self.of_game = target
         return True
 

@@ -1,6 +1,7 @@
 """One board, and the game that is on it."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,7 +11,18 @@ import chess
 
 from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused, explain
-from pawnbridge.events import Attached, Changed, Event, MoveSeen, NextStep, Notice, Presence, Prompt, View
+from pawnbridge.events import (
+    Attached,
+    Changed,
+    Event,
+    HeldMove,
+    MoveSeen,
+    NextStep,
+    Notice,
+    Presence,
+    Prompt,
+    View,
+)
 from pawnbridge.game import Action, Game
 from pawnbridge.lights import turned_round
 from pawnbridge.opponents.base import IncomingChallenge
@@ -19,12 +31,13 @@ from pawnbridge.session import GameSession, Subscriber
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.player import SimulatedPlayer
 from pawnbridge.store.home import Home
-from pawnbridge.store.resume_state import GRAIN_S, IDLE_S, ResumeState
+from pawnbridge.store.resume_state import GRAIN_S, ResumeState
 from pawnbridge.support.awake import Wakefulness
 from pawnbridge.support.tasks import race
 from pawnbridge.table import display
 from pawnbridge.table.board_state import BoardState
 from pawnbridge.table.gestures import GestureCommands, GestureMeaning, gesture_positions
+from pawnbridge.table.idle import IdleWatch
 from pawnbridge.table.states import GestureCommand, StateMachine, TableState, Trigger
 from pawnbridge.table.tracker import MoveTracker, TraceLog, reader_options
 
@@ -35,7 +48,7 @@ TICK_S = 1
 YES_BUTTONS = ("new game", "clock ok")
 
 _GUIDING = (TableState.WAITING, TableState.SETTING_UP)
-_READING = (TableState.PLAYING, TableState.LAST_MOVE)
+_READING = (TableState.PLAYING, TableState.RESTING, TableState.LAST_MOVE)
 
 
 class Table:
@@ -53,6 +66,7 @@ class Table:
         self._home, self._on_gesture, self._has_hands = home, on_gesture, hands
         self._machine = StateMachine()
         self._tracker: MoveTracker | None = None
+        self._watch: IdleWatch | None = None
         self._challenge: IncomingChallenge | None = None
         self._subscribers: list[Subscriber] = []
         self._traces: list[TraceLog] = []
@@ -63,7 +77,6 @@ class Table:
         self._due: list[Trigger] = []  # fired as soon as the game is in play
         self._reader_basis: object = None  # a new reader is needed when this changes
         self._stored: ResumeState | None = None
-        self._touched = time.time()  # wall time, which passes while the computer sleeps
         self._display, self._next_step = display.DARK, NextStep("")
         self._result = display.LitResult()
         self._ended_at = 0.0
@@ -93,6 +106,15 @@ class Table:
     def is_read(self) -> bool:
         return self.board_state.is_read
 
+    @property
+    def state_of_game(self) -> TableState:
+        """Like `state`, but it looks past a challenge or an offered move."""
+        return self._machine.of_game
+
+    @property
+    def untouched_s(self) -> float:
+        return time.time() - self._watch.touched if self._watch else math.inf
+
     def view(self) -> View:
         tracker, session, board = self._tracker, self.session, self.board_state
         reader = tracker.reader if tracker else None
@@ -114,7 +136,7 @@ class Table:
             setting_up=self._machine.of_game is TableState.SETTING_UP,
             chats=bool(session and session.game and session.is_running and session.opponent.chats),
             prompt=session.prompt if session else Prompt(),
-            held=tracker.held if tracker else None,
+            held=self._held(),
         )
 
     def subscribe(self, subscriber: Subscriber) -> None:
@@ -146,7 +168,8 @@ class Table:
         if self._has_hands and isinstance(board, VirtualBoard):
             self._player = SimulatedPlayer(board, self.view, self._enter, self._end_hold)
         if self._tracker:
-            self._tracker, self._stored = MoveTracker(self._tracker.session, self.board_state), None
+            must_confirm = self._tracker.must_confirm
+            self._track(self._tracker.session).must_confirm = must_confirm
         if not board.has_pieces:
             self._due.clear()
             self._machine.fire(Trigger.TAKE_UP)
@@ -191,32 +214,46 @@ class Table:
         """Low time and idleness come with no event."""
         while True:
             await asyncio.sleep(TICK_S)
-            if self._machine.of_game not in (TableState.IDLE, TableState.ENDED):
+            if self._watch and self._machine.of_game is not TableState.ENDED:
                 self._step()
+                self._watch.look()
 
     # The game
 
-    def attach(self, session: GameSession, *, aside: bool = False) -> None:
+    def attach(self, session: GameSession, *, unattended: bool = False) -> None:
         self.detach()
-        self._tracker = tracker = MoveTracker(session, self.board_state)
-        self._due = [Trigger.PUT_ASIDE] * (aside and self.board.has_pieces)
+        tracker, self._due = self._track(session), []
+        stored = self._home.resume_states.get(session.id) if session.id else ResumeState()
+        if unattended and self.board.has_pieces and (stored.aside or stored.is_idle):
+            self._due.append(Trigger.PUT_ASIDE if stored.aside else Trigger.IDLE_HOUR)
         if self._pieces_serve not in ("", session.id):
             self._due.append(Trigger.OTHER_PIECES)
-        elif session.id and not aside:
-            tracker.trusted = self._home.resume_states.get(session.id).is_trusted
+        else:
+            tracker.trusted, tracker.must_confirm = stored.is_trusted, stored.must_confirm
         if self.board.has_pieces:
             self._pieces_serve = session.id or session.invitation
-        self._stored, self._touched, self.problem = None, time.time(), ""
+        self.problem = ""
         self._machine.fire(Trigger.ATTACH)
         session.add_table(self)
         self._tell(Attached())
         self._follow_the_game()
         self.wake()
 
+    def _track(self, session: GameSession) -> MoveTracker:
+        self._tracker, self._stored = MoveTracker(session, self.board_state), None
+        self._watch = IdleWatch(self._tracker, self.board_state)
+        return self._tracker
+
+    def confirm_next_move(self) -> None:
+        """The next move that the pieces show is only offered, unless the player has turned that off."""
+        tracker, game = self._tracker, self.game
+        if tracker and self._home.settings.confirm != "never" and not (game and game.color is None):
+            tracker.must_confirm = True
+
     def detach(self) -> None:
         if self._tracker:
             self._step()
-            session, self._tracker = self._tracker.session, None
+            session, self._tracker, self._watch = self._tracker.session, None, None
             self._machine.fire(Trigger.DETACH)
             session.remove_table(self)
             self.board_state.checked = None
@@ -252,11 +289,17 @@ class Table:
     def send(self, move: chess.Move | None = None) -> None:
         """Ends the hold of the move that is seen. If `move` is given, it must be that one."""
         with self._command() as tracker:
-            if not tracker.held:
+            held = self._held()
+            if not held:
                 raise Refused("No move is waiting to be sent.")
-            if move not in (None, tracker.held.move):
+            if move not in (None, held.move):
                 raise Refused("Another move stands on the board now. Look again.")
-            tracker.end_hold()
+            tracker.enter(held.move) if self.state is TableState.OFFERED else tracker.end_hold()
+
+    def _held(self) -> HeldMove | None:
+        if self._watch and self._watch.offered:
+            return HeldMove(self._watch.offered, None, None)
+        return self._tracker.held if self._tracker else None
 
     def _end_hold(self) -> None:
         """For a lever or a button, which may come before the move has been seen."""
@@ -298,7 +341,8 @@ class Table:
     def _touch(self) -> None:
         """The player did something. If that comes after an idle hour, it may well be tidying up."""
         self._follow_the_game()
-        self._touched = time.time()
+        if self._watch:
+            self._watch.touch()
 
     # Readings and gestures
 
@@ -316,6 +360,8 @@ class Table:
                     raise PawnbridgeError(why)
                 case BoardNotice(text):
                     self._tell(Notice(text))
+                case ButtonPressed() if self.state is TableState.OFFERED:
+                    self._obey(self._meaning_of(Trigger.BUTTON))
                 case ButtonPressed() if self.state is TableState.PLAYING:
                     self._end_hold()
                 case ButtonPressed(name) if name in YES_BUTTONS:
@@ -332,10 +378,12 @@ class Table:
         was_gesturing, connection, meaning = self._is_gesturing, self.board_state.connection, None
         if has_moved:
             self._result.with_last_move = False
-            self._touch()
+            self._follow_the_game()  # an idle hour is over before the touch that ends it
+            if self._home.settings.confirm == "never" and self._machine.of_game is TableState.RESTING:
+                self._fire(Trigger.TAKE_UP)
         if connection:
             color = self.game.color if self.game else None
-            positions = gesture_positions(self.state, self._tracker, connection.senses)
+            positions = gesture_positions(self.state, self._tracker, self._watch, connection.senses)
             meaning = self._gestures.see(reading, positions, color)
         if self._tracker and not self._is_gesturing:
             self._tracker.see(replace(reading, after_gap=True) if was_gesturing else reading)
@@ -354,6 +402,8 @@ class Table:
                 self.act(meaning.action)
             elif meaning and meaning.command is GestureCommand.TAKE_UP:
                 self.take_up()
+            elif meaning and meaning.command is GestureCommand.CONFIRM:
+                self.send()
             elif meaning and meaning.command is GestureCommand.PUT_ASIDE:
                 self.put_aside()
             elif meaning:
@@ -377,7 +427,7 @@ class Table:
         with self._stopping_on_failure():
             self._follow_the_game()
             self._keep_reading()
-            self._machine.fire(Trigger.CHALLENGE_COMES if self._challenge else Trigger.CHALLENGE_GOES)
+            self._show_what_waits()
             self._update_board()
             if self._tracker and (seen := self._tracker.seen_news()):
                 self._tell(seen)
@@ -396,27 +446,50 @@ class Table:
         if (game := self.game) is None:
             return
         if self._fire(Trigger.GAME_BEGINS):
-            self._touched = time.time()
             self._pieces_serve = game.id if self.board.has_pieces else ""
         self._fire(Trigger.GAME_ENDS if game.outcome else Trigger.GAME_GOES_ON)
         while self._due and self._machine.of_game is TableState.PLAYING:
             self._fire(self._due.pop(0))
-        is_idle = time.time() - self._touched >= IDLE_S and self.board.has_pieces
-        if is_idle and game.color is not None and not game.time_control and self._fire(Trigger.PUT_ASIDE):
-            self._tell(Notice("Nothing has moved for an hour, so the game was put aside."))
+        if self._home.settings.confirm == "always" and not self._tracker.session.opponent.rewinds:
+            self.confirm_next_move()
+        if self._watch and self._watch.is_idle and self.board.has_pieces:
+            self._fire(Trigger.IDLE_HOUR)
+
+    def _show_what_waits(self) -> None:
+        """A move, to carry out or to confirm, comes before a challenge."""
+        tracker, watch, machine = self._tracker, self._watch, self._machine
+        if tracker and watch:
+            has_moved = machine.of_game is TableState.RESTING and self._home.settings.confirm != "never"
+            if watch.follow():
+                self._fire(Trigger.CARRIED_OUT)
+            elif has_moved and not tracker.must_confirm:
+                self._fire(Trigger.TAKE_UP)
+        offered = watch and watch.find_offer(is_gesturing=self._is_gesturing)
+        machine.fire(Trigger.MOVE_OFFERED if offered else Trigger.OFFER_GOES)
+        awaits_move = watch and watch.awaits_carrying_out and machine.of_game is not TableState.ENDED
+        machine.fire(
+            Trigger.CHALLENGE_COMES if self._challenge and not awaits_move else Trigger.CHALLENGE_GOES
+        )
 
     def _fire(self, trigger: Trigger) -> bool:
-        tracker, before = self._tracker, self._machine.of_game
-        if not (tracker and self._machine.fire(trigger)):
+        tracker, watch, game, before = self._tracker, self._watch, self.game, self._machine.of_game
+        if trigger is Trigger.IDLE_HOUR and game and (game.time_control or game.color is None):
+            return False
+        if not (tracker and watch and self._machine.fire(trigger)):
             return False
         state = self._machine.of_game
+        if state is TableState.PLAYING:
+            watch.touch()
+        if state in (TableState.ASIDE, TableState.RESTING):
+            self.confirm_next_move()
         if trigger is Trigger.GAME_ENDS:
             self._ended_at = time.monotonic()
             asyncio.get_running_loop().call_later(LAST_MOVE_S, self.wake)
         if state is TableState.ENDED:
-            with_move = tracker.awaits_carrying_out and not tracker.is_being_checked
+            watch.follow()
+            with_move = watch.awaits_carrying_out and before is not TableState.SETTING_UP
             until = min(time.monotonic() + RESULT_S, self._ended_at + LEAVE_S)
-            self._result = display.LitResult(self.game, with_move and before is TableState.LAST_MOVE, until)
+            self._result = display.LitResult(self.game, with_move and not tracker.is_being_checked, until)
         if state is TableState.ASIDE:
             tracker.trusted = False
             self._due += [Trigger.OTHER_PIECES] * (before is TableState.SETTING_UP)
@@ -431,14 +504,16 @@ class Table:
             return
         session, options = tracker.session, reader_options(self._home.settings)
         tracker.hold_s = self._home.settings.hold
-        if self._reader_basis != (basis := (options, session.set_up, *self._traces)):
+        holds_rewinds = session.opponent.rewinds and tracker.must_confirm
+        if self._reader_basis != (basis := (options, session.set_up, holds_rewinds, *self._traces)):
             self._reader_basis = basis
             tracker.stop()
         # A game that is resumed has a position of its own, which is yet to come.
         knows_position = session.game or session.set_up or not session.id
-        if state in _GUIDING + _READING and knows_position and not (tracker.reader or self._is_gesturing):
-            tracker.start(options, self._trace if self._traces else None, guides_only=state in _GUIDING)
+        if state is not TableState.ENDED and knows_position and not (tracker.reader or self._is_gesturing):
+            tracker.start(options, self._trace if self._traces else None, guides_only=state not in _READING)
         tracker.step()
+        tracker.trusted &= state is not TableState.ASIDE
         stands = not self.board.has_pieces or tracker.is_set_up
         if state is TableState.WAITING:
             self._due = [each for each in self._due if each is not Trigger.OTHER_PIECES or not stands]
@@ -473,7 +548,7 @@ class Table:
         if not self.board.has_pieces or (tracker and tracker.is_being_checked):
             return
         self._display = display.choose(
-            self.state, tracker, self._gestures, self._result, self.board_state.turned
+            self.state, tracker, self._watch, self._gestures, self._result, self.board_state.turned
         )
         if self.other_game_waits and self.state not in (*_GUIDING, TableState.CHALLENGE):
             self._display = display.with_other_game(self._display, self.game)
@@ -494,8 +569,10 @@ class Table:
             return
         # A takeback may be granted while nobody is here to see its move withdrawn.
         is_trusted = has_pieces and tracker.trusted and game.takeback_offer is None
-        trusted_at = self._touched // GRAIN_S * GRAIN_S if is_trusted else None
-        if (state := ResumeState(self._machine.of_game is TableState.ASIDE, trusted_at)) != self._stored:
+        touched = self._watch.touched // GRAIN_S * GRAIN_S if self._watch else 0
+        is_aside = self._machine.of_game is TableState.ASIDE
+        state = ResumeState(is_aside, touched if is_trusted else None, tracker.must_confirm and has_pieces)
+        if state != self._stored:
             self._stored = state
             self._home.resume_states.put(game.id, state, takes_the_pieces=has_pieces)
 

@@ -55,8 +55,9 @@ class MoveTracker:
     @property
     def deadline(self) -> int | None:
         """When the next reading is wanted, on the board's clock."""
-        times = (self.reader.deadline, self._stands_at) if self.reader else ()
-        return min((t_ms for t_ms in times if t_ms is not None and t_ms > self._now_ms), default=None)
+        times = (self.reader.deadline, None if self.is_set_up else self._stands_at) if self.reader else ()
+        # The reader's time lags behind the board's, as it is spared readings that only repeat the last.
+        return min((max(t_ms, self._now_ms + 1) for t_ms in times if t_ms is not None), default=None)
 
     @property
     def held(self) -> HeldMove | None:
@@ -122,7 +123,7 @@ class MoveTracker:
             board.connection.senses,
             board.connection.scan_ms,
             options,
-            rewinds=session.opponent.rewinds and not guides_only,
+            rewinds=session.opponent.rewinds and not (guides_only or self.must_confirm),
             rested=not self.trusted,
             guides_only=guides_only,
             known_pieces=board.known_pieces if guides_only else None,

@@ -1,0 +1,214 @@
+"""A slow game on a board with no screen, under a daemon."""
+
+import asyncio
+import time
+
+import chess
+import pytest
+from aiohttp import web
+
+from pawnbridge import recognition, reminders
+from pawnbridge.boards.base import ButtonPressed
+from pawnbridge.events import Notice
+from pawnbridge.game import Action
+from pawnbridge.lights import Light
+from pawnbridge.store.resume_state import IDLE_S
+from pawnbridge.table.display import SIDE_EDGES
+from pawnbridge.table.states import TableState
+from tests.rig.games import moves_of
+from tests.table.seating import Puppet, begin, seated, standing
+
+uci = chess.Move.from_uci
+
+
+@pytest.fixture(autouse=True)
+def _quick_polls(monkeypatch):
+    monkeypatch.setattr(reminders, "POLL_S", 0.05)
+    monkeypatch.setattr(recognition, "POLL_S", 0.05)
+    monkeypatch.setattr(reminders, "FIRST_RETRY_S", 0.05)
+
+
+@pytest.fixture
+def later(monkeypatch):
+    """Moves the calendar on."""
+
+    def later(seconds):
+        now = time.time
+        monkeypatch.setattr(time, "time", lambda: now() + seconds)
+
+    return later
+
+
+async def test_a_move_lights_after_days_and_the_reply_waits_to_be_confirmed(home, later):
+    opponent = Puppet(home, moves_of("e4"))
+    async with seated(home, opponent, standing(moves_of("e4"))) as seat:
+        later(3 * 86_400)
+        await seat.until(lambda: seat.table.state is TableState.RESTING)
+        opponent.sheet.push(uci("e7e5"))
+        await seat.until(lambda: seat.board.lit == {chess.E7: Light.FROM, chess.E5: Light.TO})
+        later(86_400)
+        await seat.until(lambda: seat.board.lit == {chess.E7: Light.HINT, chess.E5: Light.HINT})
+        await seat.move("e7e5")
+        assert seat.table.state is TableState.PLAYING
+        for idea in ("d2d4", "d4d2", "g1f3"):
+            await seat.move(idea)
+            await seat.board.wait(60_000)
+        assert opponent.asked == [] and seat.board.lit[chess.F3] is seat.board.lit[chess.G1] is Light.HINT
+        await seat.kings_to(chess.A4, chess.B4)
+        assert (opponent.asked, opponent.acted) == ([uci("g1f3")], [])
+        opponent.sheet.push(uci("b8c6"))
+        await seat.move("b8c6")
+        await seat.move("f1c4")
+        await seat.until(lambda: opponent.asked[-1] == uci("f1c4"))
+
+
+@pytest.mark.parametrize("wiring", ["reference", "matrix"])
+@pytest.mark.parametrize(
+    ("act", "move"), [("kings", "g1f3"), ("kings", "e1e2"), ("kings", "e4d5"), ("button", "g1f3"), ("send", "e4d5")]
+)
+async def test_one_act_confirms_the_move_that_stands(home, later, wiring, move, act):
+    opponent = Puppet(home, moves_of("e4 d5"))
+    async with seated(home, opponent, standing(moves_of("e4 d5"), wiring)) as seat:
+        later(IDLE_S)
+        await seat.move(move)
+        await seat.until(lambda: seat.table.state is TableState.OFFERED)
+        if act == "kings":
+            await seat.kings_to(chess.A4, chess.B4)
+        elif act == "button":
+            seat.board.press(ButtonPressed("clock ok"))
+        else:
+            seat.table.send()
+        await seat.until(lambda: opponent.asked and seat.table.state is TableState.PLAYING)
+        await seat.until(lambda: seat.board.lit == {chess.E8: Light.TURN})
+    assert (opponent.asked, opponent.acted) == ([uci(move)], [])
+
+
+@pytest.mark.parametrize("rewinds", [False, True], ids=["person", "engine"])
+async def test_dusting_and_tidying_change_nothing(home, later, rewinds):
+    moves = moves_of("e4 e5 Nf3 Nc6")
+    opponent = Puppet(home, moves)
+    opponent.rewinds, opponent.rewind = rewinds, opponent.sheet.rewind
+    async with seated(home, opponent, standing(moves)) as seat:
+        later(IDLE_S)
+        for dusted in ("d2d3", "d3d2", "f3g5", "g5f3", "c6b8", "f3g1", "e5e7", "e4e2"):
+            await seat.move(dusted)
+            piece = seat.board.lift(uci(dusted).to_square)
+            await seat.board.wait(700)
+            seat.board.put(uci(dusted).to_square, piece)
+            await seat.board.wait(10_000)
+        assert (opponent.asked, seat.table.state) == ([], TableState.RESTING)
+        assert opponent.sheet.board.move_stack == moves
+
+
+async def test_a_flickering_square_does_not_keep_a_game_awake(home, later):
+    opponent = Puppet(home)
+    async with seated(home, opponent) as seat:
+        for _ in range(2):
+            later(IDLE_S / 2)
+            piece = seat.board.lift(chess.A7)
+            await seat.board.wait(30)
+            seat.board.put(chess.A7, piece)
+            await seat.board.wait(100)
+        await seat.move("e2e4")
+        await seat.board.wait(10_000)
+    assert opponent.asked == []
+
+
+@pytest.mark.parametrize(("confirm", "idle", "sent"), [("always", False, False), ("never", True, True)])
+async def test_confirming_can_be_asked_for_always_or_never(home, later, confirm, idle, sent):
+    home.change_settings(confirm=confirm)
+    opponent = Puppet(home)
+    async with seated(home, opponent) as seat:
+        later(IDLE_S * idle)
+        await seat.move("e2e4")
+        await seat.board.wait(10_000)
+    assert bool(opponent.asked) == sent
+
+
+async def test_a_move_shows_on_a_game_that_is_aside_and_carrying_it_out_takes_the_game_up(home):
+    opponent = Puppet(home, moves_of("e4"))
+    async with seated(home, opponent, standing(moves_of("e4"))) as seat:
+        seat.table.put_aside()
+        await seat.until(lambda: not seat.board.lit)
+        opponent.sheet.push(uci("e7e5"))
+        await seat.until(lambda: seat.board.lit.get(chess.E5) is Light.TO)
+        await seat.move("e7e5")
+        assert not seat.table.view().aside
+
+
+async def test_an_offered_move_is_still_only_offered_after_a_restart(running, tmp_path, people):
+    ann, ben, _ = people
+    await begin(ann, ben, "e4 e5")
+    ann.table.put_aside()
+    ann.table.take_up()
+    await ann.move("g1f3")
+    await ann.until(lambda: ann.table.state is TableState.OFFERED)
+    await ann.stop()
+    async with running(tmp_path / "Ann") as ann:
+        await ann.until(lambda: ann.table.state is TableState.OFFERED)
+        await ann.board.wait(20_000)
+        assert ann.plies == ["e2e4", "e7e5"]
+        await ann.kings_to(chess.A4, chess.B4)
+        await ann.until(lambda: ben.plies == ["e2e4", "e7e5", "g1f3"])
+
+
+async def test_the_leds_say_that_another_game_waits_and_holding_the_kings_goes_to_it(people):
+    ann, ben, cy = people
+    with_ben = await begin(ann, ben, "e4")
+    await begin(ann, cy, "d4")
+    assert chess.A4 not in ann.board.lit
+    ben.table.enter(uci("e7e5"))
+    await ann.until(lambda: all(ann.board.lit.get(square) is Light.OFFER for square in SIDE_EDGES))
+    await ann.hold_kings()
+    assert ann.table.state is TableState.ASIDE
+    await ann.hold_kings()
+    await ann.until(lambda: ann.table.state is TableState.SETTING_UP and ann.table.game.id == with_ben)
+    await ann.set_up()
+    await ann.until(lambda: ann.board.lit == {chess.E1: Light.TURN})
+
+
+@pytest.mark.parametrize("twice", [False, True], ids=["one game", "two games alike"])
+async def test_setting_up_a_position_on_a_free_board_takes_its_game_up(people, twice):
+    ann, ben, cy = people
+    with_ben = await begin(ann, ben, "e4 e5 Nf3")
+    position = ann.table.view().position
+    if twice:
+        await begin(ann, ben, "e4 e5 Nf3")
+    await begin(ann, cy)
+    cy.table.act(Action.RESIGN)
+    await ann.until(lambda: ann.table.state is TableState.ENDED)
+    await ann.arrange(position)
+    if twice:
+        for _ in range(4 * recognition.STILL_POLLS):
+            await asyncio.sleep(recognition.POLL_S)
+        assert ann.table.state is TableState.ENDED
+    else:
+        await ann.until(lambda: ann.table.game.id == with_ben and ann.table.state is TableState.PLAYING)
+
+
+async def test_a_phone_is_told_once_and_again_after_a_failure(people):
+    ann, ben, cy = people
+    posts, statuses = [], iter([503])
+
+    async def topic(request):
+        """As ntfy takes it: the body of a POST to the topic's address is the message."""
+        posts.append((request.method, request.path, await request.text()))
+        return web.json_response({}, status=next(statuses, 200))
+
+    runner = web.ServerRunner(web.Server(topic))
+    await runner.setup()
+    await web.TCPSite(runner, "127.0.0.1", 0).start()
+    try:
+        ann.home.change_settings(notify=f"http://127.0.0.1:{runner.addresses[0][1]}/secret-topic")
+        await begin(ann, ben, "e4")
+        await begin(ann, cy, "d4 d5")
+        ben.table.enter(uci("e7e5"))
+        await ann.until(lambda: len(posts) == 2)
+        ben.table.act(Action.OFFER_DRAW)
+        await ann.move("c2c4")
+        await ann.until(lambda: len(cy.plies) == 3)
+    finally:
+        await runner.cleanup()
+    assert posts == [("POST", "/secret-topic", "It is your move against Ben.")] * 2
+    [notice] = [event.text for event in ann.of(Notice) if "phone" in event.text]
+    assert "503" in notice and "secret" not in notice
