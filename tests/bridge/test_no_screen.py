@@ -64,7 +64,8 @@ async def test_a_move_lights_after_days_and_the_reply_waits_to_be_confirmed(home
 
 @pytest.mark.parametrize("wiring", ["reference", "matrix"])
 @pytest.mark.parametrize(
-    ("act", "move"), [("kings", "g1f3"), ("kings", "e1e2"), ("kings", "e4d5"), ("button", "g1f3"), ("send", "e4d5")]
+    ("act", "move"),
+    [("kings", "g1f3"), ("kings", "e1e2"), ("kings", "e4d5"), ("button", "g1f3"), ("send", "e4d5")],
 )
 async def test_one_act_confirms_the_move_that_stands(home, later, wiring, move, act):
     opponent = Puppet(home, moves_of("e4 d5"))
