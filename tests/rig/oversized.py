@@ -9,22 +9,25 @@ import tempfile
 import time
 from dataclasses import dataclass
 
+from pawnbridge.game import TimeControl
 from pawnbridge.pawnshake.encoding import varint
 from pawnbridge.pawnshake.record_log import MAX_CROSSING, MAX_RECORDS
 from pawnbridge.pawnshake.records import Op, Record
 from tests.rig.bridges import environment
-from tests.rig.friends import genesis_of
+from tests.rig.friends import genesis_of, key_of
 from tests.rig.tools import PAWNBRIDGE
 
 MIB = 1 << 20
 CAP_BYTES = 10**9
 
 
-def signed_game(count, signature=bytes(64), op=Op.ACK):
+def signed_game(count, signature=bytes(64), op=Op.RESIGN):
     """Records that nobody signed. Each ignores as many as it may, which is the most work to replay."""
     records = (Record(seq, max(0, seq - MAX_CROSSING // 2), 0, op, b"") for seq in range(1, count + 1))
     chain = varint(count) + b"".join(record.unsigned() for record in records) + signature
-    return b"pawnbridge-signed-game-1:" + base64.b64encode(genesis_of().encoded + 2 * chain + varint(0))
+    return b"pawnbridge-signed-game-1:" + base64.b64encode(
+        genesis_of(TimeControl(60_000, 0)).encoded + 2 * chain + varint(0)
+    )
 
 
 def holding(make):
@@ -74,7 +77,12 @@ CASES = {
         "verify {}", holding(lambda: signed_game(MAX_RECORDS + 1)), "not a valid"
     ),
     "a signed game, all-zero signatures": Case(
-        "verify {}", holding(lambda: signed_game(MAX_RECORDS)), "a signature does not match"
+        "verify {}", holding(lambda: signed_game(MAX_RECORDS, op=0)), "a signature does not match"
+    ),
+    "a signed game, another message's signatures": Case(
+        "verify {}",
+        holding(lambda: signed_game(MAX_RECORDS, key_of("Ann").sign(b"").signature)),
+        "does not match",
     ),
     "a backup over 4 GiB": Case(
         "restore {}", of_size(4097 * MIB, b"pawnbridge-backup-1 0\n"), "4 GiB", "../big"

@@ -40,13 +40,16 @@ class RecordLog:
         cls, genesis: Genesis, white: Sequence[Record], black: Sequence[Record], forks: Iterable[Fork] = ()
     ) -> Self:
         """Checks each player's last signature only, as it covers their whole chain."""
-        log = cls(genesis)
-        for color, record in canonical(white, black):
-            if record.seq != log.count(color) + 1:
-                raise Invalid("the records are not numbered in order")
+        log, records = cls(genesis), list(canonical(white, black))
+        if any(record.seq != seq for chain in (white, black) for seq, record in enumerate(chain, 1)):
+            raise Invalid("the records are not numbered in order")
+        # A move's hash depends on the position, so only what follows the last move can wait for the check.
+        cut = max((place for place, (_, record) in enumerate(records, 1) if record.is_move), default=0)
+        for color, record in records[:cut]:
             log._place(log._link(color, record))
-        for head in log.heads():
-            head.check(genesis)
+        log._check_heads_after(records[cut:])
+        for color, record in records[cut:]:
+            log._place(log._link(color, record))
         for fork in forks:
             log.add_fork(fork)
         return log
@@ -135,6 +138,20 @@ class RecordLog:
         if fork.first.color not in self.forks:
             fork.check(self.genesis)
             self.forks[fork.first.color] = fork
+
+    def _check_heads_after(self, records: Iterable[tuple[chess.Color, Record]]) -> None:
+        """Checks the last signatures as they will be with these records, of which none is a move."""
+        ids = {color: [linked.id for linked in chain] for color, chain in self.chains.items()}
+        heads = {head.color: head for head in self.heads()}
+        for color, record in records:
+            prev = ids[color][-1] if ids[color] else self.genesis.hash
+            seen_hash = ids[not color][record.seen - 1] if record.seen else NOTHING_SEEN
+            heads[color] = Head(
+                color, record.seq, digest(record.body(prev, seen_hash, 0, 0)), record.signature
+            )
+            ids[color].append(heads[color].id(self.genesis.hash))
+        for head in heads.values():
+            head.check(self.genesis)
 
     def _link(self, color: chess.Color, record: Record) -> Linked:
         if record.seq > MAX_RECORDS:
