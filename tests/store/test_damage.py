@@ -1,5 +1,6 @@
 """A home that was emptied, damaged or made read-only, or that lost its key."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -10,6 +11,7 @@ from dataclasses import replace
 
 import chess
 import pytest
+from aiohttp.test_utils import make_mocked_request
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.friend.endpoints import Endpoints
@@ -19,6 +21,7 @@ from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
 from pawnbridge.support.addresses import Address
+from pawnbridge.web.archive import archive_routes
 from tests.rig.bridges import environment, run
 from tests.rig.friends import home_of, store_game
 from tests.rig.games import game_of, moves_of
@@ -140,7 +143,7 @@ def test_a_friends_damaged_address_is_named(ann):
         Friends(ann).all()
 
 
-def test_the_other_games_are_still_listed_and_exported(ann):
+async def test_the_other_games_are_still_listed_and_exported(ann):
     for name in ("bad-fen", "bad-move"):
         ann.games.add(replace(game_of(moves_of("d4")), id=name), "record")
     change(ann, "UPDATE games SET start_fen = '' WHERE id = 'bad-fen'")
@@ -149,6 +152,9 @@ def test_the_other_games_are_still_listed_and_exported(ann):
     assert (listed.returncode, listed.stdout.count("\n")) == (1, 2) and "bad-fen" in listed.stderr
     assert (exported.returncode, exported.stdout.count("[Event ")) == (1, 1) and "1. e4 e5" in exported.stdout
     assert "bad-fen" in exported.stderr and "bad-move" in exported.stderr
+    (listing,) = (route for route in archive_routes(ann) if route.path == "/api/games")
+    page = json.loads((await listing.handler(make_mocked_request("GET", "/api/games"))).text)
+    assert (len(page["games"]), len(page["damaged"]), page["more"]) == (2, 1, False)
 
 
 @pytest.mark.parametrize("state", ["closed", "killed"])

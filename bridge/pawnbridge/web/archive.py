@@ -17,9 +17,12 @@ PAGE_SIZE = 50
 def archive_routes(home: Home) -> list[web.RouteDef]:
     async def listing(request: web.Request) -> web.Response:
         offset = Fields(dict(request.query)).number("offset") or 0
-        entries = list(home.games.entries(limit=PAGE_SIZE + 1, offset=offset))
-        games = list(map(entry_shape, entries[:PAGE_SIZE]))
-        return web.json_response({"games": games, "more": len(entries) > PAGE_SIZE})
+        damaged: list[Exception] = []
+        games = list(
+            map(entry_shape, home.games.entries(limit=PAGE_SIZE, offset=offset, on_damage=damaged.append))
+        )
+        more = any(home.games.entries(limit=2, offset=offset + PAGE_SIZE, on_damage=lambda _: None))
+        return web.json_response({"games": games, "more": more, "damaged": list(map(str, damaged))})
 
     async def one(request: web.Request) -> web.Response:
         entry = home.games.find(request.match_info["id"])
