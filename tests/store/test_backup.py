@@ -11,7 +11,10 @@ from aiohttp.test_utils import make_mocked_request
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pawnbridge.bridge import Bridge
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.opponents.lichess import login_with_token
+from pawnbridge.opponents.lichess.event_stream import EventStream
 from pawnbridge.store.backup import restore_backup, write_backup
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
@@ -19,6 +22,8 @@ from pawnbridge.store.resume_state import ResumeState
 from pawnbridge.web.backup import backup_routes
 from tests.rig.bridges import Bridges, run
 from tests.rig.games import FOOLS_MATE, game_of
+from tests.rig.lichess import local_lichess
+from tests.rig.seat import until
 from tests.web.daemons import client_of, daemon, new_home
 
 
@@ -79,6 +84,16 @@ def test_every_table_key_and_setting_comes_back_private_and_marked(home, saved, 
                 path.stat().st_mode & 0o077 for path in (saved, new.folder, *new.folder.rglob("*"))
             )
     assert len(marks) == 2
+
+
+async def test_what_a_running_process_has_heard_from_lichess_is_left_out(home, saved, monkeypatch):
+    async with local_lichess(monkeypatch) as lichess, Bridge(home) as bridge:
+        await login_with_token(home, lichess.token)
+        async with bridge.transports.get(EventStream).following():
+            await until(lambda: home.vault.names("lichess-events"))
+            write_backup(home, saved)
+    keys = json.loads(saved.read_bytes().split(b"\n")[1])["keys"]
+    assert sorted(name.split()[0] for name in keys) == ["device-key", "lichess-token"]
 
 
 def test_a_restored_home_sends_no_move_that_it_finds_on_the_board(home, saved, tmp_path):

@@ -29,7 +29,8 @@ RESTORED = "restored"  # the vault entry that marks a home as made by `restore`;
 MAX_JSON_BYTES = 8 << 20
 MAX_BYTES = 4 << 30
 _PREFIX = "pawnbridge-backup-"
-_LEFT_OUT = (DAEMON, RESTORED)  # they describe one process, or one copy of the home
+# Vault entries that describe a running process or one copy of the home, by the first word of their names.
+_LEFT_OUT = (DAEMON, "lichess-events", RESTORED)
 _CHUNK_BYTES = 1 << 20
 
 
@@ -93,7 +94,7 @@ def _texts(home: Home) -> bytes:
     keys = {}
     for name in home.vault.names(""):
         with suppress(FileNotFoundError):  # a running command has just removed it
-            if name not in _LEFT_OUT and home.vault.get(name) is not None:
+            if name.partition(" ")[0] not in _LEFT_OUT and home.vault.get(name) is not None:
                 keys[name] = read_text(home.vault.path(name), vault.MAX_BYTES)
     text = read_text(home.settings_path, settings.MAX_BYTES) if home.settings_path.exists() else ""
     return json.dumps({"settings": text, "keys": keys}).encode() + b"\n"
@@ -179,7 +180,7 @@ def _check_file(path: Path, file: BinaryIO) -> None:
 def _unpack(file: BinaryIO, draft: Home) -> int:
     texts = json.loads(file.readline(MAX_JSON_BYTES))
     for name, text in texts["keys"].items():
-        if name not in _LEFT_OUT:
+        if name.partition(" ")[0] not in _LEFT_OUT:
             write_private(draft.vault.path(name), text)
             draft.vault.get(name)
     draft.vault.put(RESTORED, secrets.token_hex(16))
