@@ -14,10 +14,13 @@ from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Challenged, Changed, Event, Notice
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
 from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names, new_opponent, resumable_game
-from pawnbridge.session import GameSession, Subscriber, is_game_held, lock_game
+from pawnbridge.opponents.starts import mover_named, require_one_start
+from pawnbridge.session import ASK_BOARD_S, GameSession, Subscriber, is_game_held, lock_game
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.support.fields import Fields
 from pawnbridge.table.gestures import GestureMeaning
+from pawnbridge.table.set_up import fen_on_board
 from pawnbridge.table.states import GestureCommand, TableState
 from pawnbridge.table.table import Table
 
@@ -125,6 +128,8 @@ class Bridge:
     ) -> GameSession:
         """Begins a game against this opponent, or against a new one of this kind with these options."""
         if isinstance(opponent, str):
+            if options.get("from_board"):
+                options = await self._with_position_on(table, options)
             opponent = new_opponent(self.home, opponent, options)
         self._require_free(table, opponent.game_id, anyway)
         if opponent.game_id and (older := self.games.get(opponent.game_id)):
@@ -133,6 +138,14 @@ class Bridge:
         gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
         lock = lock_game(self.home, opponent.game_id) if opponent.game_id else None
         return self._attach(table, GameSession(opponent, self.transports, lock))
+
+    async def _with_position_on(self, table: Table, options: dict[str, object]) -> dict[str, object]:
+        require_one_start(Fields(options))
+        mover = mover_named(str(options["from_board"]))
+        while not table.is_read and not table.problem:
+            await asyncio.sleep(ASK_BOARD_S)
+        fen = fen_on_board(table.board_state, mover, self.home.settings.turned)
+        return {**options, "from_board": None, "fen": fen}
 
     async def play(
         self, table: Table, game: str | None = None, *, unattended: bool = False, anyway: bool = False
@@ -285,7 +298,8 @@ class Bridge:
         known, self._challenges[kind.name] = self.challenges, list(challenges)
         for challenge in challenges:
             if challenge not in known:
-                self.tell(Challenged(challenge.name, challenge.color, challenge.time_control, challenge.text))
+                terms = (challenge.color, challenge.time_control, challenge.text, challenge.start)
+                self.tell(Challenged(challenge.name, *terms))
         if self.tables:
             self.tables[0].show_challenge(self._shown_challenge())
 

@@ -7,6 +7,7 @@ import chess
 
 from pawnbridge.game import Game, Outcome, Ply, TimeControl
 from pawnbridge.lights import Picture
+from pawnbridge.start import STANDARD_START, Start
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -149,6 +150,7 @@ class Challenged(Event):
     color: chess.Color | None  # ours; None for by lot
     time_control: TimeControl | None
     text: str = ""  # what to tell the player, where the fields above do not say it all
+    start: Start = STANDARD_START
 
 
 @dataclass(frozen=True)
@@ -181,3 +183,4 @@ class View:
     chats: bool
     prompt: Prompt
     held: HeldMove | None = None
+    set_up_by_kinds: bool = False  # the sensors cannot tell the pieces apart, so `take_up` may cut it short

@@ -64,6 +64,15 @@ def _all_meanings(board: chess.Board, san: str) -> set[chess.Move]:
 
 
 def parse_fen(written: str, *, chess960: bool = False) -> chess.Board:
+    board = read_fen(written, chess960=chess960)
+    if not board.is_valid():
+        faults = (board.status().name or "").lower().replace("_", " ").replace("|", ", ")
+        raise Refused(f"That position cannot arise in a game ({faults}). Check the FEN.")
+    return board
+
+
+def read_fen(written: str, *, chess960: bool = False) -> chess.Board:
+    """The position may be illegal."""
     if len(written) > MAX_FEN_CHARS:
         raise Refused(f"A FEN has at most {MAX_FEN_CHARS} characters.")
     fields = printable(written).strip("\"'“”‘’ ").split()
@@ -71,10 +80,6 @@ def parse_fen(written: str, *, chess960: bool = False) -> chess.Board:
         raise Refused("A FEN needs the pieces and then w or b for the side to move, all within quotes.")
     fields = [field.lower() if index in (1, 3) else field for index, field in enumerate(fields)]
     try:
-        board = chess.Board(" ".join(fields), chess960=chess960)
+        return chess.Board(" ".join(fields), chess960=chess960)
     except ValueError as error:
         raise Refused(f"That is not a FEN: {error}.") from error
-    if not board.is_valid():
-        faults = (board.status().name or "").lower().replace("_", " ").replace("|", ", ")
-        raise Refused(f"That position cannot arise in a game ({faults}). Check the FEN.")
-    return board

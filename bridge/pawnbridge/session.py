@@ -26,12 +26,14 @@ from pawnbridge.events import (
 )
 from pawnbridge.game import Action, Game, Outcome, shared_length
 from pawnbridge.opponents.base import MoveFailed, NotYet, Opponent, OpponentEvent, PendingMove, Transports
+from pawnbridge.start import Start
 from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock, game_lock
 from pawnbridge.support.tasks import race
 from pawnbridge.support.text import MAX_CHAT_CHARS, whole
 
 LOAD_S = 5
+ASK_BOARD_S = 0.05
 
 Subscriber = Callable[[Event], None]
 
@@ -57,6 +59,9 @@ class SessionTable(Protocol):
     @property
     def is_read(self) -> bool:
         """Whether the board has given its first reading."""
+
+    def require_chess960(self) -> None:
+        """Raises if the board checks moves, and does not know these rules."""
 
     def wake(self) -> None:
         """Something has changed, and the table should look soon."""
@@ -110,10 +115,17 @@ class GameSession:
         game = self.game
         return bool(game and not game.outcome and not self.pending and game.is_local(len(game.plies) + 1))
 
+    @property
+    def start(self) -> Start:
+        """As far as it is known before the game begins."""
+        if self.game:
+            return self.game.start
+        return Start(self.set_up.fen, self.opponent.start.chess960) if self.set_up else self.opponent.start
+
     def position(self, *, history: bool = False) -> chess.Board:
         """The position that should stand on the board."""
         if self.game is None:
-            return chess.Board(self.set_up.fen if self.set_up else chess.STARTING_FEN)
+            return self.start.board()
         position = self.game.replayed() if history else self.game.position()
         if self.pending:
             position.push(self.pending.move)
@@ -122,12 +134,17 @@ class GameSession:
     async def run(self) -> None:
         """Until the opponent is done. Cancelling leaves the game resumable, and so does a failure."""
         try:
-            if failure := await race(self._failed(), self.opponent.run(self)):
+            if failure := await race(self._failed(), self._run_opponent()):
                 raise failure
         finally:
             self.is_running = False
             self.catch_up()
             self.release()
+
+    async def _run_opponent(self) -> None:
+        while not self.board_takes(self.opponent.start):
+            await asyncio.sleep(ASK_BOARD_S)
+        await self.opponent.run(self)
 
     def release(self) -> None:
         if self._lock:
@@ -249,6 +266,13 @@ class GameSession:
         for table in self.tables:
             with suppress(Refused):
                 table.put_aside()
+
+    def board_takes(self, start: Start) -> bool:
+        if not start.chess960:
+            return True
+        for table in self.tables:
+            table.require_chess960()
+        return all(table.is_read for table in self.tables)
 
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         self.set_up = SetUp(fen, color, asyncio.Event())

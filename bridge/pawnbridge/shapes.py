@@ -55,6 +55,7 @@ def _event_fields(event: Event) -> Json | None:
                 "color": color,
                 "white": game.white,
                 "black": game.black,
+                **_start_shape(game),
             }
         case Moved(number=number):
             ply, by = event.ply, "local" if event.local else "remote"
@@ -129,6 +130,7 @@ def view_shape(view: View) -> Json:
         "invite": view.invite,
         "invite_note": wording.sentence(view.invite_note),
         "aside": view.aside,
+        "set_up_by_kinds": view.set_up_by_kinds,
         "chats": view.chats,
         "game": game and _game_shape(game),
     }
@@ -192,7 +194,12 @@ def _heading_shape(game: Game) -> Json:
         "black": wording.name_of(game, chess.BLACK),
         "result": game.outcome and game.outcome.result,
         "deadline": game.deadline,
+        **_start_shape(game),
     }
+
+
+def _start_shape(game: Game) -> Json:
+    return {} if game.start.is_standard else {"fen": game.start_fen, "chess960": game.chess960}
 
 
 def _moves_shape(game: Game) -> Json:

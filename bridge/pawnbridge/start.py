@@ -36,10 +36,10 @@ class Start:
 
     def __str__(self) -> str:
         if self.number is not None:
-            return f"Chess960, start {self.number}"
+            return f"Chess960 start {self.number}"
         if self.chess960:
-            return "Chess960, from a set-up position"
-        return "the usual start" if self.is_standard else "a set-up position"
+            return "Chess960 from a set-up position"
+        return "from the usual start" if self.is_standard else "from a set-up position"
 
 
 STANDARD_START = Start()

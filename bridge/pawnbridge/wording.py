@@ -8,6 +8,7 @@ from pawnbridge.events import BoardStatus, Challenged, View
 from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.opponents.kinds import kind_title
+from pawnbridge.start import Start
 from pawnbridge.store.games import StoredGame
 from pawnbridge.support.durations import time_until
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
@@ -50,7 +51,9 @@ def summary(entry: StoredGame) -> str:
     game, moves = entry.heading, (entry.ply_count + 1) // 2
     parts = [
         time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
-        kind_title(entry.kind) + (f" {game.time_control}" if game.time_control else ""),
+        kind_title(entry.kind)
+        + (f" {game.time_control}" if game.time_control else "")
+        + start_note(game.start),
         f"{moves} move{'s' * (moves != 1)}",
         _reason(game.outcome) if game.outcome else _TURNS[entry.turn],
     ]
@@ -83,8 +86,13 @@ def _reason(outcome: Outcome) -> str:
 
 def challenge(offer: IncomingChallenge | Challenged) -> str:
     side = "colours by lot" if offer.color is None else f"you play {chess.COLOR_NAMES[offer.color].title()}"
-    terms = f"{offer.time_control or 'no clock'}, {side}"
+    terms = f"{offer.time_control or 'no clock'}, {side}{start_note(offer.start)}"
     return printable(offer.text) or f"{printable(offer.name, MAX_NAME_CHARS)} challenges you: {terms}."
+
+
+def start_note(start: Start) -> str:
+    """The end of a list, or nothing for the usual start."""
+    return "" if start.is_standard else f", {start}"
 
 
 def clock_text(left_ms: int) -> str:

@@ -49,6 +49,9 @@ class Seat(GameSession):
     def put_aside(self):
         pass
 
+    def require_chess960(self):
+        pass
+
     def emit(self, event):
         self.events.append(event)
         super().emit(event)

@@ -14,6 +14,10 @@ from pawnbridge.support.backoff import Backoff
 
 REDIAL_S = 0.5
 MAX_REDIAL_S = 4
+NO_CHESS960 = (
+    "The board's firmware is too old for Chess960. "
+    "To update it, connect the board by USB and run pawnbridge flash."
+)
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Connected:
     senses: Senses
     scan_ms: int
     checks_moves: bool = False  # it answers `follow` with MovesChecked or MoveRejected
+    knows_chess960: bool = True  # only a board that checks moves needs to
 
 
 @dataclass(frozen=True)

@@ -38,4 +38,17 @@ ColorOption = Annotated[Side, typer.Option("--color", case_sensitive=False, help
 TimeOption = Annotated[
     str | None, typer.Option("--time", metavar="15+10", help="Minutes each, plus seconds per move.")
 ]
+FenOption = Annotated[str | None, typer.Option("--fen", metavar="FEN", help="Start from this position.")]
+Chess960Option = Annotated[
+    str | None,
+    typer.Option("--chess960", metavar="N|random", help="Play Chess960, from a start numbered 0 to 959."),
+]
+FromBoardOption = Annotated[
+    str | None,
+    typer.Option(
+        "--from-board",
+        metavar="white|black",
+        help="Start from the position on the board, with this side to move.",
+    ),
+]
 YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Answer yes to every confirmation.")]

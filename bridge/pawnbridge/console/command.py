@@ -28,7 +28,13 @@ FRAME_S = 0.03
 
 
 def check(home: Home, request: Request) -> Opponent | str:
-    """The new opponent, or the id of the game to resume. It comes first, as a board may take long to find."""
+    """The new opponent, or the id of the game to resume. It comes first, as a board may take long to find.
+
+    A game from the position on the board must wait for the board, so for that it is the opponent's kind.
+    """
+    if request.options.get("from_board"):
+        new_opponent(home, request.kind, request.options | {"from_board": None})
+        return request.kind
     return (
         new_opponent(home, request.kind, request.options)
         if request.kind
@@ -66,11 +72,10 @@ class PlayingCommand:
         table.subscribe(self._on_table)
         try:
             with tracing(table, self._request.trace):
-                self._follow(
-                    await (
-                        bridge.play(table, wanted) if isinstance(wanted, str) else bridge.start(table, wanted)
-                    )
-                )
+                if isinstance(wanted, str) and not self._request.kind:
+                    self._follow(await bridge.play(table, wanted))
+                else:
+                    self._follow(await bridge.start(table, wanted, **self._request.options))
                 if self._session is found and (view := table.view()).words:
                     self._say(NextStep(view.words, view.choices, game_id=view.game.id if view.game else ""))
                 drawing = [self._keep_drawing()] if self._request.style == "live" else []

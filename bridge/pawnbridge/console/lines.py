@@ -61,7 +61,7 @@ def as_lasting_text(event: Event) -> str | None:
         case Started(game):
             side = "" if game.color is None else f" You play {chess.COLOR_NAMES[game.color].title()}."
             players = " against ".join(wording.name_of(game, color) for color in (chess.WHITE, chess.BLACK))
-            return f"Game {game.id[:8]}: {players}.{side}"
+            return f"Game {game.id[:8]}: {players}{wording.start_note(game.start)}.{side}"
         case TookBack(ply_count):
             return f"Taken back to ply {ply_count}."
     return None

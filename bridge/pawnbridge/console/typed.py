@@ -28,6 +28,8 @@ WORDS = {
 
 def typeable(view: View) -> str:
     game = view.game
+    if view.set_up_by_kinds:
+        return "Follow the lights, or type continue once all the pieces stand right."
     if game is None or game.outcome:
         return ""
     if view.held:
@@ -85,7 +87,7 @@ def obey(table: Table, line: str) -> None:
     word = word.lower()
     if not word:
         return
-    if view.game is None or view.game.outcome:
+    if (view.game is None or view.game.outcome) and not (word == "continue" and view.set_up_by_kinds):
         raise Refused("No game is under way.")
     if word == "say":
         table.say(rest)
@@ -98,7 +100,7 @@ def obey(table: Table, line: str) -> None:
     elif word == "continue" and not rest:
         table.take_up()
     elif word in WORDS:
-        table.act(_action(view.game.actions, word, rest.strip().lower()))
+        table.act(_action(view.game.actions if view.game else frozenset(), word, rest.strip().lower()))
     elif not view.can_move:
         raise Refused("It is not your move.")
     else:

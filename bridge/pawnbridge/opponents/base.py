@@ -14,6 +14,7 @@ import chess
 from pawnbridge.errors import Refused
 from pawnbridge.events import Chat, Invite, Listening, Notice, Presence, Prompt
 from pawnbridge.game import Action, Game, Outcome, Ply, TimeControl
+from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.home import Home
 
 T = TypeVar("T")
@@ -81,6 +82,9 @@ class OpponentListener(Protocol):
     def set_aside(self, why: str) -> None:
         """Puts the game aside, and tells the player why."""
 
+    def board_takes(self, start: Start) -> bool:
+        """False until the board has answered. Raises if its firmware is too old to check such a game."""
+
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         """Guides the player to this position, and returns once it stands on the board."""
 
@@ -92,6 +96,7 @@ class Opponent(ABC):
     """
 
     game_id: str | None = None  # set if the game exists before `run`
+    start = STANDARD_START  # if the board is to check the game, it is asked about this before `run`
     rewinds = False  # putting the pieces back takes moves back, with nobody to ask
     chats = False
     stays_connected = False  # under a daemon, it goes on running when its game leaves the table
@@ -144,3 +149,4 @@ class IncomingChallenge:
     text: str = ""  # what to tell the player, where the fields above do not say it all
     # If set, the player has agreed beforehand: a daemon accepts once the pieces stand in this position.
     accept_at_fen: str | None = field(default=None, compare=False)
+    start: Start = STANDARD_START

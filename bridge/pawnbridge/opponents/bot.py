@@ -13,6 +13,8 @@ from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.fair_play import FairPlay, require_no_lichess, watch_for_lichess
 from pawnbridge.opponents.kinds import OpponentKind
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
+from pawnbridge.opponents.starts import START_OPTIONS, requested_start
+from pawnbridge.start import Start
 from pawnbridge.store.games import new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
@@ -25,18 +27,20 @@ REWIND_PAUSE_S = 5  # after the bot's move was put back, the player's own usuall
 def bot_kind(name: str, choose_move: ChooseMove) -> OpponentKind:
     """`choose_move` runs in a thread, on a copy of the position that has every move on its stack."""
 
-    def new(home: Home, color: chess.Color | None) -> Opponent:
+    def new(home: Home, color: chess.Color | None, start: Start) -> Opponent:
         color = secrets.choice(chess.COLORS) if color is None else color
         white, black = (home.player_name, name) if color else (name, home.player_name)
-        return Bot(home, Game(new_game_id(), color, white, black), name, choose_move)
+        return Bot(home, Game(new_game_id(), color, white, black).starting_at(start), name, choose_move)
 
     return OpponentKind(
         name,
         f"{name.capitalize()} game",
-        new=lambda home, options: new(home, options.color() if options.text("color") else chess.WHITE),
+        new=lambda home, options: new(
+            home, options.color() if options.text("color") else chess.WHITE, requested_start(home, options)
+        ),
         resume=lambda home, stored: Bot(home, home.games.load(stored), name, choose_move),
-        rematch=lambda home, stored: new(home, not stored.heading.color),
-        options={"color": "Your colour: white, black or random. By default white."},
+        rematch=lambda home, stored: new(home, not stored.heading.color, stored.heading.start),
+        options={"color": "Your colour: white, black or random. By default white.", **START_OPTIONS},
         against_person=False,
     )
 
@@ -47,7 +51,7 @@ class Bot(Opponent):
     def __init__(self, home: Home, game: Game, name: str, choose_move: ChooseMove) -> None:
         self._home, self._name, self._choose_move = home, name, choose_move
         self._sheet = Scoresheet(home, game, name, actions=_actions)
-        self.game_id = self._sheet.stored_id
+        self.game_id, self.start = self._sheet.stored_id, game.start
         self._changed = asyncio.Event()
         self._pause_s = 0
 

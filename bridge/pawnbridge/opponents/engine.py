@@ -23,6 +23,7 @@ from pawnbridge.opponents.hints import hint
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.levels import level_numbered, play_at_level
 from pawnbridge.opponents.scoresheet import Scoresheet, has_moved
+from pawnbridge.opponents.starts import START_OPTIONS, requested_start
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
@@ -123,7 +124,7 @@ class EngineOpponent(Opponent):
         self._sheet = Scoresheet(
             home, game, KIND.name, {"program": program, "elo": elo, "level": level}, actions=_actions
         )
-        self.game_id = self._sheet.stored_id
+        self.game_id, self.start = self._sheet.stored_id, game.start
         self._changed = asyncio.Event()
         self._fair_play = FairPlay(home)
         self._pause_ms = 0
@@ -256,8 +257,12 @@ class EngineOpponent(Opponent):
         control = self._sheet.game.time_control
         if control is None:
             return None
-        white, black = (([None, *times[first::2]])[-1] or control.starting_ms for first in (0, 1))
-        turn = len(times) % 2 == 0
+        first = self._sheet.game.mover(1)
+        white, black = (
+            ([None, *times[color != first :: 2]])[-1] or control.starting_ms
+            for color in (chess.WHITE, chess.BLACK)
+        )
+        turn = self._sheet.game.mover(len(times) + 1)
         grace_ms = HANDLING_MS if turn == self._color else pause_ms
         return Clocks(white, black, turn if times else None, time.monotonic(), grace_ms)
 
@@ -306,6 +311,7 @@ def _new(home: Home, options: Options) -> Opponent:
     color, name = options.color(), home.player_name
     color = secrets.choice(chess.COLORS) if color is None else color
     game = Game(new_game_id(), color, name, name, time_control=options.time_control())
+    game = game.starting_at(requested_start(home, options))
     elo, level = options.number("elo"), options.number("level")
     if elo is not None and level is not None:
         raise Refused("Give the engine a level or a rating, not both.")
@@ -315,7 +321,7 @@ def _new(home: Home, options: Options) -> Opponent:
 def _rematch(home: Home, entry: StoredGame) -> Opponent:
     last, name = entry.heading, home.player_name
     game = Game(new_game_id(), not last.color, name, name, time_control=last.time_control)
-    return _as_in(entry, home, game)
+    return _as_in(entry, home, game.starting_at(last.start))
 
 
 KIND = OpponentKind(
@@ -330,6 +336,7 @@ KIND = OpponentKind(
         "level": "From 1, for somebody who has just learnt the rules, to 8, a strong club player.",
         "elo": "The engine's rating. By default its full strength.",
         "time": "The clock, such as 15+10. By default none.",
+        **START_OPTIONS,
     },
     private_options=["program"],
     against_person=False,

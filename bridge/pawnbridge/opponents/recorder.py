@@ -7,6 +7,8 @@ from pawnbridge.game import Action, Game, Outcome, forced_outcome
 from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.kinds import OpponentKind
 from pawnbridge.opponents.scoresheet import Scoresheet
+from pawnbridge.opponents.starts import START_OPTIONS, requested_start
+from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import MAX_NAME_CHARS, whole
@@ -20,12 +22,12 @@ class Recorder(Opponent):
         self.home, self.game_id = home, self._sheet.stored_id
 
     @classmethod
-    def new(cls, home: Home, white: str = "", black: str = "") -> "Recorder":
+    def new(cls, home: Home, white: str = "", black: str = "", start: Start = STANDARD_START) -> "Recorder":
         names = (
             whole(white, MAX_NAME_CHARS, "A name") or "White",
             whole(black, MAX_NAME_CHARS, "A name") or "Black",
         )
-        return cls(home, Game(new_game_id(), None, *names))
+        return cls(home, Game(new_game_id(), None, *names).starting_at(start))
 
     async def run(self, listener: OpponentListener) -> None:
         if not self._sheet.game.plies:
@@ -64,7 +66,7 @@ class Recorder(Opponent):
         self._sheet.finish(outcome)
 
     def following(self) -> Opponent:
-        return Recorder.new(self.home, self._sheet.game.white, self._sheet.game.black)
+        return Recorder.new(self.home, self._sheet.game.white, self._sheet.game.black, self._sheet.game.start)
 
 
 def _actions(game: Game) -> list[Action]:
@@ -78,8 +80,12 @@ def resume(home: Home, entry: StoredGame) -> Opponent:
 KIND = OpponentKind(
     "record",
     "Recorded game",
-    new=lambda home, options: Recorder.new(home, options.text("white"), options.text("black")),
+    new=lambda home, options: Recorder.new(
+        home, options.text("white"), options.text("black"), requested_start(home, options)
+    ),
     resume=resume,
-    rematch=lambda home, entry: Recorder.new(home, entry.heading.black, entry.heading.white),
-    options={"white": "Who plays White.", "black": "Who plays Black."},
+    rematch=lambda home, entry: Recorder.new(
+        home, entry.heading.black, entry.heading.white, entry.heading.start
+    ),
+    options={"white": "Who plays White.", "black": "Who plays Black.", **START_OPTIONS},
 )

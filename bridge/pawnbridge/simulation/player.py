@@ -22,9 +22,10 @@ class SimulatedPlayer:
         view: Callable[[], View],
         answer: Callable[[chess.Move], None],
         end_hold: Callable[[], None],
+        end_set_up: Callable[[], None],
     ) -> None:
         self._board, self._view, self._answer = board, view, answer
-        self._end_hold = end_hold
+        self._end_hold, self._end_set_up = end_hold, end_set_up
         self._wanted: tuple[chess.Board, chess.Move] | None = None
         self._nudged = asyncio.Event()
 
@@ -46,6 +47,8 @@ class SimulatedPlayer:
                 continue
             if self._board.pieces.board_fen() != view.position.board_fen():
                 await self._catch_up(view)
+            elif view.set_up_by_kinds:
+                self._end_set_up()
             elif wanted and view.setting_up:
                 continue
             elif wanted and view.can_move and wanted[0] == view.position:

@@ -124,7 +124,7 @@ def _of_result(game: Game | None, with_last_move: bool) -> Display:
 
 def _of_game(tracker: MoveTracker, *, setting_up: bool) -> Display:
     session, reader = tracker.session, tracker.reader
-    guidance = reader.guidance if reader else None
+    guidance = reader.guidance if reader else tracker.set_up_guide.guidance if setting_up else None
     # A move that only waits for a friend who is away must not hide the way to the position.
     if session.pending and session.pending.delayed and not (setting_up or (guidance and guidance.words)):
         return Display(MOVE_UNSENT, "Your move has not arrived yet. Leave it standing.")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.boards.base import Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
+from pawnbridge.boards.base import NO_CHESS960, Board, BoardEvent, BoardNotice, ButtonPressed, MoveRejected
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import (
     Attached,
@@ -115,6 +115,10 @@ class Table:
     def untouched_s(self) -> float:
         return time.time() - self._watch.touched if self._watch else math.inf
 
+    def require_chess960(self) -> None:
+        if (connection := self.board_state.connection) and not connection.knows_chess960:
+            raise PawnbridgeError(NO_CHESS960)
+
     def view(self) -> View:
         tracker, session, board = self._tracker, self.session, self.board_state
         reader = tracker.reader if tracker else None
@@ -134,6 +138,7 @@ class Table:
             checking=bool(tracker and tracker.is_being_checked),
             aside=self._machine.of_game is TableState.ASIDE,
             setting_up=self._machine.of_game is TableState.SETTING_UP,
+            set_up_by_kinds=bool(tracker and not reader and tracker.set_up_guide.guidance),
             chats=bool(session and session.game and session.is_running and session.opponent.chats),
             prompt=session.prompt if session else Prompt(),
             held=self._held(),
@@ -166,7 +171,7 @@ class Table:
         self._failure: asyncio.Future[BaseException] = asyncio.get_running_loop().create_future()
         self._player = None
         if self._has_hands and isinstance(board, VirtualBoard):
-            self._player = SimulatedPlayer(board, self.view, self._enter, self._end_hold)
+            self._player = SimulatedPlayer(board, self.view, self._enter, self._end_hold, self.take_up)
         if self._tracker:
             must_confirm = self._tracker.must_confirm
             self._track(self._tracker.session).must_confirm = must_confirm
@@ -323,7 +328,9 @@ class Table:
 
     def take_up(self) -> None:
         """Also ends a set-up that the sensors cannot see to be right."""
-        with self._command():
+        with self._command() as tracker:
+            if self._machine.of_game in _GUIDING:
+                tracker.set_up_guide.skip()
             self._fire(Trigger.TAKE_UP)
 
     @contextmanager
@@ -446,6 +453,8 @@ class Table:
         if (game := self.game) is None:
             return
         if self._fire(Trigger.GAME_BEGINS):
+            if self._tracker.set_up_guide.is_needed and not self._tracker.trusted:
+                self._due.append(Trigger.OTHER_PIECES)
             self._pieces_serve = game.id if self.board.has_pieces else ""
         self._fire(Trigger.GAME_ENDS if game.outcome else Trigger.GAME_GOES_ON)
         while self._due and self._machine.of_game is TableState.PLAYING:

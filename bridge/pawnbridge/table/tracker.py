@@ -19,6 +19,7 @@ from pawnbridge.sensing.reading import Reading
 from pawnbridge.session import GameSession
 from pawnbridge.store.settings import Settings
 from pawnbridge.table.board_state import BoardState
+from pawnbridge.table.set_up import SetUpGuide
 
 TraceLog = Callable[[dict[str, Any]], None]
 
@@ -41,6 +42,7 @@ class MoveTracker:
         self.trusted = False
         self.hold_s = LONGEST_HOLD_S  # the setting
         self.must_confirm = False  # the next move made with the pieces is held until `end_hold`
+        self.set_up_guide = SetUpGuide(session, board)
         self._board = board
         self._held: tuple[Seen, HeldMove] | None = None
         self._announced: chess.Move | None = None
@@ -115,7 +117,9 @@ class MoveTracker:
         if not (board.connection and board.reading and board.is_sensing):
             return
         game, set_up = session.game, session.set_up
-        if board.known_pieces and game and game.plies:
+        if guides_only and self.set_up_guide.leads(options, trusted=self.trusted):
+            return
+        if self.set_up_guide.has_led or (board.known_pieces and game and game.plies):
             options = replace(options, turned=board.turned)
         self.reader = MoveReader(
             session.position(history=True),
@@ -242,6 +246,7 @@ class MoveTracker:
                         session.conclude(Outcome(result, "kings in the centre"))
                     case SetUpAgain() if session.game.color is None:
                         session.conclude(Outcome("*", "pieces set up again"))
+                        self._board.known_pieces = session.game.position(0)
             except Refused as refusal:
                 session.emit(MoveFailed(str(refusal)))
                 session.catch_up()

@@ -7,7 +7,7 @@ from aiohttp import web
 from pawnbridge.daemon import Daemon
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.opponents import friend, lichess
-from pawnbridge.opponents.kinds import kind_named, new_opponent
+from pawnbridge.opponents.kinds import kind_named
 from pawnbridge.store.friends import Friends
 from pawnbridge.support.text import MAX_NAME_CHARS, whole
 from pawnbridge.web.server import fields_of
@@ -62,9 +62,7 @@ class NewGame:
             home.change_settings(public_relays=form.flag("public_relays"))
         allowed = kind.options.keys() - set(kind.private_options)
         options = {name: value for name, value in form.values.items() if name in allowed}
-        await self._daemon.bridge.start(
-            self._daemon.table, new_opponent(home, kind.name, options), anyway=form.flag("anyway")
-        )
+        await self._daemon.bridge.start(self._daemon.table, kind.name, anyway=form.flag("anyway"), **options)
         return web.json_response({})
 
     async def _lichess_games(self, _: web.Request) -> web.Response:

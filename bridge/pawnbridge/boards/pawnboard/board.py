@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from pawnboard import protocol
 from pawnbridge.boards.base import (
+    NO_CHESS960,
     Board,
     BoardNotice,
     Connected,
@@ -123,7 +124,7 @@ class FirmwareBoard(Board):
                 connection.on_beat = self._send_picture
                 await client.attach()
                 await connection.until(lambda: self._client)
-                await self._keep_up(connection, emit)
+                await self._keep_up(client, emit)
         except Incompatible as error:
             if self._secret and self._last:
                 raise  # anybody in range could have said that, and must not end a game by it
@@ -131,13 +132,13 @@ class FirmwareBoard(Board):
         finally:
             self._client = None
 
-    async def _keep_up(self, connection: FirmwareConnection, emit: EmitBoardEvent) -> None:
-        sync = self._sync
+    async def _keep_up(self, client: BoardClient, emit: EmitBoardEvent) -> None:
+        sync, connection = self._sync, client.connection
         while True:
             self._send_picture()
             await connection.until(lambda: not (sync.is_settled or sync.is_blocked))
             while request := sync.next_request(may_light=self._move_is_lit):
-                if why := await _objection(connection, request):
+                if why := await _objection(client, request):
                     sync.refused(request)
                     if sync.is_blocked:
                         emit(MoveRejected(why))
@@ -159,7 +160,8 @@ class FirmwareBoard(Board):
                 self._offset_ms = max(self._offset_ms, last.t_ms + 1 - board_ms)
             self._client = client
             self._senses = Senses.COLOUR if client.identity.analog else Senses.OCCUPANCY
-            emit(Connected(client.identity.name, self._senses, protocol.SCAN_MS, checks_moves=True))
+            name, knows = client.identity.name, client.identity.chess960
+            emit(Connected(name, self._senses, protocol.SCAN_MS, checks_moves=True, knows_chess960=knows))
             if client.identity.partial:
                 emit(BoardNotice(_PARTIAL.format(client.identity.wiring)))
             self._ask_for_reading()
@@ -199,9 +201,11 @@ def _require_playable(identity: Identity) -> None:
         raise PawnbridgeError(f"{identity.name} must learn its sensors first. Run pawnbridge calibrate.")
 
 
-async def _objection(connection: FirmwareConnection, request: SyncRequest) -> str | None:
+async def _objection(client: BoardClient, request: SyncRequest) -> str | None:
+    if request.game and request.game.chess960 and not client.identity.chess960:
+        return NO_CHESS960
     try:
-        answer = await connection.request(request.kind, request.message)
+        answer = await client.connection.request(request.kind, request.message)
     except BoardRefusal as refusal:
         return _WHY.get(refusal.reason, "The board refused the game: {}.").format(refusal.words)
     if answer != request.answer():

@@ -36,6 +36,7 @@ class Identity:
     partial: bool = False  # it has too few sensors to play on
     calibrated: bool = False
     needs_calibration: bool = False
+    chess960: bool = False  # it knows those rules
 
     @classmethod
     def parse(cls, answer: bytes) -> Self:

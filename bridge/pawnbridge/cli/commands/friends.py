@@ -8,7 +8,10 @@ from pawnbridge.cli.options import (
     GAMES,
     PLAY,
     BoardOption,
+    Chess960Option,
     ColorOption,
+    FenOption,
+    FromBoardOption,
     JsonOption,
     Side,
     TimeOption,
@@ -38,6 +41,9 @@ NameOption = Annotated[
 def host(
     color: ColorOption = Side.RANDOM,
     time: TimeOption = None,
+    fen: FenOption = None,
+    chess960: Chess960Option = None,
+    from_board: FromBoardOption = None,
     listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help="Where to wait. Port 0 picks a free one.")
     ] = None,
@@ -63,14 +69,14 @@ def host(
     from functools import partial
 
     from pawnbridge.cli.playing import play
-    from pawnbridge.cli.usage import time_control, wrong_usage
+    from pawnbridge.cli.usage import start_options, time_control, wrong_usage
     from pawnbridge.opponents import friend as friendly
     from pawnbridge.opponents.friend.endpoints import Relay
     from pawnbridge.store.home import Home
     from pawnbridge.support.addresses import Address
 
     relays = relay or []
-    clock = time_control(time)
+    clock, start = time_control(time), start_options(fen, chess960, from_board)
     with wrong_usage("--relay"):
         for url in relays:
             Relay.parse(url)
@@ -93,7 +99,7 @@ def host(
                 raise
             share_password = True
         where = {"listen": listen, "relays": relays, "friend": friend, "share_password": share_password}
-        play(home, Request("friend", {"color": color, "time": time, **where}), board, trace, as_json)
+        play(home, Request("friend", {"color": color, "time": time, **start, **where}), board, trace, as_json)
 
 
 @commands.command(rich_help_panel=PLAY)

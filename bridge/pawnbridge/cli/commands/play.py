@@ -6,7 +6,18 @@ from typing import Annotated
 
 import typer
 
-from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
+from pawnbridge.cli.options import (
+    PLAY,
+    BoardOption,
+    Chess960Option,
+    ColorOption,
+    FenOption,
+    FromBoardOption,
+    JsonOption,
+    Side,
+    TimeOption,
+    TraceOption,
+)
 from pawnbridge.console.request import Request
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.support.text import printable
@@ -54,6 +65,9 @@ def engine(
         int | None, typer.Option(metavar="N", help="The engine's rating. By default its full strength.")
     ] = None,
     time: TimeOption = None,
+    fen: FenOption = None,
+    chess960: Chess960Option = None,
+    from_board: FromBoardOption = None,
     board: BoardOption = None,
     trace: TraceOption = None,
     as_json: JsonOption = False,
@@ -62,16 +76,19 @@ def engine(
 
     Example: pawnbridge engine --level 3 --time 15+10
     """
-    from pawnbridge.cli.usage import time_control
+    from pawnbridge.cli.usage import start_options, time_control
     from pawnbridge.opponents.engine import find_program
 
     time_control(time)
+    start = start_options(fen, chess960, from_board)
     if level and elo is not None:
         raise typer.BadParameter("Give either --level or --elo.")
     if program and os.path.dirname(program):
         program = find_program(program)  # a daemon runs in another folder
     play(
-        Request("engine", {"program": program, "color": color, "level": level, "elo": elo, "time": time}),
+        Request(
+            "engine", {"program": program, "color": color, "level": level, "elo": elo, "time": time, **start}
+        ),
         board,
         trace,
         as_json,
@@ -82,6 +99,9 @@ def engine(
 def record(
     white: Annotated[str, typer.Option(metavar="NAME", help="Who plays White.")] = "",
     black: Annotated[str, typer.Option(metavar="NAME", help="Who plays Black.")] = "",
+    fen: FenOption = None,
+    chess960: Chess960Option = None,
+    from_board: FromBoardOption = None,
     board: BoardOption = None,
     trace: TraceOption = None,
     as_json: JsonOption = False,
@@ -92,7 +112,10 @@ def record(
 
     Example: pawnbridge record --white Ann --black Ben
     """
-    play(Request("record", {"white": white, "black": black}), board, trace, as_json)
+    from pawnbridge.cli.usage import start_options
+
+    start = start_options(fen, chess960, from_board)
+    play(Request("record", {"white": white, "black": black, **start}), board, trace, as_json)
 
 
 @commands.command(rich_help_panel=PLAY)

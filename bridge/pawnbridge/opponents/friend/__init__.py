@@ -14,6 +14,8 @@ from pawnbridge.opponents.friend.endpoints import MAX_RELAYS, Endpoints
 from pawnbridge.opponents.friend.endpoints import PUBLIC_RELAYS as PUBLIC_RELAYS
 from pawnbridge.opponents.friend.endpoints import Relay as Relay
 from pawnbridge.opponents.kinds import OpponentKind, Options, ShowChallenges
+from pawnbridge.opponents.starts import START_OPTIONS, requested_start
+from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.support.addresses import Address
@@ -40,10 +42,12 @@ def host(
     relays: Sequence[str] = (),
     friend: str | None = None,
     share_password: bool = False,
+    start: Start = STANDARD_START,
 ) -> Opponent:
     """Invites anybody, or challenges the `friend` of that name or fingerprint where they last met."""
     from pawnbridge.opponents.friend.opponent import FriendOpponent
     from pawnbridge.pawnshake.genesis import GameTerms
+    from pawnbridge.pawnshake.profile import profile_for
     from pawnbridge.store.friends import Friends
 
     known = Friends(home).find(friend) if friend is not None else None
@@ -58,7 +62,10 @@ def host(
             "Allow that with --share-password, or choose another relay."
         )
     clock = time_control and time_control.as_signed()
-    return FriendOpponent(home, lambda game: game.host(GameTerms(clock, color), endpoints, known))
+    terms = GameTerms(clock, color, profile_for(start))
+    opponent = FriendOpponent(home, lambda game: game.host(terms, endpoints, known))
+    opponent.start = start
+    return opponent
 
 
 def join(home: Home, invite: str) -> Opponent:
@@ -120,6 +127,7 @@ def _new(home: Home, options: Options) -> Opponent:
         options.texts("relays"),
         options.text("friend") or None,
         options.flag("share_password"),
+        requested_start(home, options),
     )
 
 
@@ -127,7 +135,7 @@ def _rematch(home: Home, entry: StoredGame) -> Opponent:
     from pawnbridge.store.signed import SignedGames
 
     game, key = entry.heading, SignedGames(home).opponents_fingerprint(entry)
-    return host(home, not game.color, game.time_control, friend=key)
+    return host(home, not game.color, game.time_control, friend=key, start=game.start)
 
 
 def _connected_games(home: Home) -> list[str]:
@@ -156,6 +164,7 @@ KIND = OpponentKind(
         "relays": "to host: the addresses of MQTT brokers",
         "friend": "to host: the name or key of a friend to challenge",
         "share_password": "to host: whether the invitation may carry a relay's password",
+        **{name: f"to host: {text[0].lower()}{text[1:-1]}" for name, text in START_OPTIONS.items()},
         "invite": "to join: an invitation, or the name of a friend whose challenge to wait for",
     },
     connected_games=_connected_games,

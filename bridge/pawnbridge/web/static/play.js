@@ -36,10 +36,12 @@ function actionButtons({ busy, rematch, next }) {
       nextGame,
     ];
   }
-  if (!game) return [button("Stop waiting", () => call("leave", {}))];
+  const standing = table.set_up_by_kinds && button("The pieces stand right: continue", () => call("take-up", {}));
+  if (!game) return [standing, button("Stop waiting", () => call("leave", {}))];
   const look = ({ action, ends }) => (action.startsWith("accept") ? "primary" : ends ? "danger" : "");
   return [
     held && button(`Send ${held.san} now`, () => call("send", { move: held.uci, game: game.id }), "primary"),
+    standing,
     aside && button("Take up again", () => call("take-up", {}), "primary"),
     ...game.actions.map((each) => button(each.label, () => act(each), look(each))),
     hardware && !aside && button("Put aside", () => call("put-aside", {})),
@@ -96,7 +98,7 @@ export function showPlay(state) {
   redraw(byId("choices"), [table.choices, game?.moves.length], () => table.choices.map(({ uci, san }) => (
     make("button", { onclick: () => playOneOf([uci]) }, ...(uci[4] ? promotionLabel(uci) : [`Play ${san}`]))
   )));
-  const offered = [state.busy, state.rematch, state.next, game?.id, game?.actions, game?.result, table.aside, table.held?.uci, !table.board];
+  const offered = [state.busy, state.rematch, state.next, game?.id, game?.actions, game?.result, table.aside, table.set_up_by_kinds, table.held?.uci, !table.board];
   redraw(byId("actions"), offered, () => actionButtons(state));
   showStates(state);
   byId("play-view").classList.toggle("gameless", !game);

@@ -1,0 +1,222 @@
+"""Games from another start, at a table with the real firmware."""
+
+import chess
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pawnboard.config import StoredConfig
+from pawnbridge.boards.base import Connected
+from pawnbridge.console.typed import obey
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.lights import Light
+from pawnbridge.opponents.bot import bot_kind
+from pawnbridge.opponents.kinds import Options
+from pawnbridge.opponents.starts import fen_start, requested_start
+from pawnbridge.pgn import stored_pgn
+from pawnbridge.sensing.reading import Reading, Senses
+from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.start import Start
+from pawnbridge.table.board_state import BoardState
+from pawnbridge.table.set_up import SetUpSteps, fen_on_board
+from pawnbridge.table.states import TableState
+from tests.table.seating import Puppet, seated
+
+ENDING = "8/8/4k3/8/8/8/4P3/R3K3 b Q - 0 40"
+CASTLER = bot_kind(
+    "castler", lambda board: next(board.generate_castling_moves(), next(iter(board.legal_moves)))
+)
+
+
+def bot(home, **options):
+    return CASTLER.new(home, Options(options))
+
+
+def board_showing(pieces, senses, turned=False):
+    board = BoardState(VirtualBoard())
+    board.take(Connected("board", senses, 20))
+    board.take(Reading(0, senses.view(pieces)[:: -1 if turned else 1]))
+    return board
+
+
+def piece_asked_for(words):
+    color, name = words.rpartition("Put the ")[2].split()[:2]
+    return chess.Piece(chess.PIECE_NAMES.index(name.removesuffix("s")), color == "white")
+
+
+async def follow_the_lights(seat):
+    """A player who has only the LEDs and the words, and does not know the position."""
+    await seat.until(lambda: seat.table.view().set_up_by_kinds)
+    while (view := seat.table.view()).set_up_by_kinds:
+        await seat.until(lambda view=view: seat.board.lit == view.lights)
+        square, light = next(iter(view.lights.items()))
+        seat.board.put(square, piece_asked_for(view.words) if light is Light.TO else None)
+        await seat.until(lambda view=view: seat.table.view().lights != view.lights)
+    await seat.until(lambda: seat.table.state is TableState.PLAYING)
+
+
+@settings(max_examples=25, deadline=None)
+@given(
+    st.integers(0, 959),
+    st.integers(0, 959),
+    st.sampled_from([Senses.OCCUPANCY, Senses.COLOUR]),
+    st.randoms(use_true_random=True),
+)
+def test_the_steps_lead_from_any_start_to_any_other_whatever_the_hand_does(before, after, senses, chance):
+    pieces, wanted = Start.numbered(before).board(), Start.numbered(after).board()
+    steps = SetUpSteps(wanted, board_showing(pieces, senses), None, ())
+    for _ in range(200):
+        if (guidance := steps.see(senses.view(pieces))) is None:
+            break
+        square = chance.choice(sorted(guidance.picture))
+        if chance.random() < 0.1:  # a piece is knocked over, or put where nothing is asked for
+            slip = chance.choice(sorted(set(chess.SQUARES) - set(guidance.picture)))
+            pieces.set_piece_at(slip, None if wanted.piece_at(slip) else chess.Piece.from_symbol("Q"))
+        elif guidance.picture[square] is Light.TO:
+            pieces.set_piece_at(square, piece_asked_for(guidance.words))
+        else:
+            pieces.remove_piece_at(square)
+    assert guidance is None and pieces.board_fen() == wanted.board_fen()
+
+
+@pytest.mark.parametrize("turned", [False, True])
+def test_a_position_that_stands_already_needs_no_steps(turned):
+    wanted = chess.Board(ENDING)
+    board = board_showing(wanted, Senses.OCCUPANCY, turned)
+    steps = SetUpSteps(wanted, board, None, ())
+    assert steps.see(board.reading.squares) is None and steps.turned == turned
+
+
+def test_colours_show_that_the_board_lies_the_other_way_round():
+    board = board_showing(chess.Board(), Senses.COLOUR, turned=True)
+    steps = SetUpSteps(Start.numbered(0).board(), board, None, ())
+    assert steps.turned and set(steps.see(board.reading.squares).picture) == set(
+        chess.SquareSet(chess.BB_BACKRANKS)
+    )
+
+
+def test_a_dead_square_holds_nobody_up():
+    wanted, pieces = chess.Board(ENDING), chess.Board(None)
+    steps = SetUpSteps(wanted, board_showing(pieces, Senses.OCCUPANCY), False, {chess.A1})
+    while guidance := steps.see(Senses.OCCUPANCY.view(pieces)):
+        pieces.set_piece_at(next(iter(guidance.picture)), piece_asked_for(guidance.words))
+    assert pieces.board_fen() == "8/8/4k3/8/8/8/4P3/4K3"
+
+
+@pytest.mark.parametrize("options", [{"chess960": "0"}, {"fen": ENDING}])
+async def test_the_lights_lead_the_set_up_and_the_game_is_played_and_exported(home, options):
+    async with seated(home, None) as seat:
+        await seat.start(bot(home, **options))
+        await follow_the_lights(seat)
+        start = seat.table.game.start
+        assert start == requested_start(home, Options(options))
+        assert seat.board.pieces.board_fen() == start.board().board_fen()
+        if start.board().turn == chess.BLACK:
+            await seat.until(lambda: seat.plies and not seat.table.view().checking)
+            await seat.move(seat.plies[0])
+        await seat.move("e2e4")
+        await seat.until(lambda: "e2e4" in seat.plies)
+        entry = home.games.find(None)
+        assert home.games.load(entry).start == start
+        pgn = stored_pgn(home.games, entry, "Test")
+    assert f'[FEN "{start.fen}"]' in pgn and ('[Variant "Chess960"]' in pgn) == start.chess960
+
+
+async def test_a_game_that_has_begun_elsewhere_reads_no_move_until_it_is_set_up(home):
+    start = Start.numbered(0)
+    async with seated(home, Puppet(home, start_fen=start.fen, chess960=True)) as seat:
+        assert seat.table.state is TableState.SETTING_UP
+        await seat.move("e2e4")
+        await seat.move("e4e2")
+        assert seat.plies == []
+        await follow_the_lights(seat)
+        await seat.move("d2d4")
+        await seat.until(lambda: seat.plies == ["d2d4"])
+
+
+async def test_a_player_who_has_set_the_pieces_up_can_say_so(home):
+    async with seated(home, None) as seat:
+        await seat.arrange(Start.numbered(7).board())
+        await seat.start("record", chess960=7)
+        await seat.until(lambda: "continue" in seat.table.view().words)
+        obey(seat.table, "continue")
+        await seat.until(lambda: seat.table.state is TableState.PLAYING)
+
+
+@pytest.fixture
+def older_firmware(monkeypatch):
+    identity = StoredConfig.identity
+    monkeypatch.setattr(StoredConfig, "identity", lambda self: identity(self).replace(b"chess960", b"other"))
+
+
+async def test_older_firmware_is_asked_first_and_still_plays_other_games(home, older_firmware):
+    async with seated(home, None, hands=True) as seat:
+        session = await seat.start(bot(home, chess960="random"))
+        await session.done.wait()
+        assert "pawnbridge flash" in str(session.error) and not list(home.games.entries())
+        await seat.start(bot(home, fen=ENDING))
+        await seat.until(lambda: seat.plies and seat.table.state is TableState.PLAYING)
+
+
+async def test_older_firmware_stops_a_chess960_game_that_began_elsewhere(home, older_firmware):
+    async with seated(home, None, hands=True) as seat:
+        await seat.start(Puppet(home, start_fen=Start.numbered(0).fen, chess960=True))
+        await seat.until(lambda: "pawnbridge flash" in seat.table.problem)
+
+
+@pytest.mark.parametrize(
+    ("fen", "mover", "turned"),
+    [("8/8/4k3/8/8/8/4P3/R3K3 b Q - 0 1", chess.BLACK, True), (Start.numbered(5).fen, chess.WHITE, False)],
+)
+def test_a_board_that_knows_its_pieces_gives_the_position(fen, mover, turned):
+    board = board_showing(chess.Board(fen), Senses.IDENTITY, turned)
+    assert fen_start(fen_on_board(board, mover, turned)) == Start(fen, chess960=mover)
+
+
+async def test_a_board_that_does_not_know_its_pieces_says_so(home):
+    async with seated(home, None) as seat:
+        with pytest.raises(Refused, match="cannot tell its pieces apart"):
+            await seat.start("record", from_board="white")
+
+
+@pytest.mark.parametrize(
+    ("options", "why"),
+    [
+        ({"fen": "7k/5Q2/6K1/8/8/8/8/8 b"}, "already over .stalemate"),
+        ({"fen": "R6k/8/6K1/8/8/8/8/8 b"}, "already over .checkmate"),
+        ({"fen": "7k/8/6K1/8/8/8/8/N7 w"}, "insufficient material"),
+        ({"fen": "7k/8/6K1/8/8/8/8/R7 w - - 100 80"}, "fifty moves"),
+        ({"fen": "R6k/8/6K1/8/8/8/8/8 w"}, "not to move is in check"),
+        ({"fen": "8/8/6K1/8/8/8/8/R7 w"}, "king is missing"),
+        ({"fen": "4k3/8/8/8/8/8/8/R4K2 w Q"}, "king or rook is not in place"),
+        ({"fen": "4k3/8/8/8/8/8/8/P3K3 w"}, "pawn stands"),
+        ({"fen": "e4 w"}, "not a FEN"),
+        ({"chess960": 960}, "0 to 959"),
+        ({"chess960": "-1"}, "0 to 959"),
+        ({"chess960": 0, "fen": ENDING}, "one start"),
+    ],
+)
+def test_a_start_that_cannot_be_played_is_refused_with_the_reason(home, options, why):
+    with pytest.raises(PawnbridgeError, match=why):
+        requested_start(home, Options(options))
+
+
+@pytest.mark.parametrize(
+    ("written", "start"),
+    [
+        (f' "{ENDING.replace(" b ", " B ")}"\r\n', Start(ENDING)),
+        (chess.STARTING_FEN.replace("KQkq", "HAha"), Start()),
+        (Start.numbered(0).fen, Start.numbered(0)),
+        ("4k3/8/8/8/8/8/8/R4K2 w A", Start("4k3/8/8/8/8/8/8/R4K2 w Q - 0 1", chess960=True)),
+    ],
+)
+def test_a_fen_is_read_as_people_paste_it(written, start):
+    assert fen_start(written) == start
+
+
+@given(st.text("rnbqkpRNBQKP12345678/ wb-aeh~", max_size=70))
+def test_any_text_is_a_start_or_is_refused(text):
+    try:
+        assert fen_start(text).board().is_valid()
+    except Refused as refusal:
+        assert str(refusal).endswith(".")
