@@ -142,8 +142,7 @@ class GameSession:
             self.release()
 
     async def _run_opponent(self) -> None:
-        while not self.board_takes(self.opponent.start):
-            await asyncio.sleep(ASK_BOARD_S)
+        await self.ask_board(self.opponent.start)
         await self.opponent.run(self)
 
     def release(self) -> None:
@@ -273,6 +272,10 @@ class GameSession:
         for table in self.tables:
             table.require_chess960()
         return all(table.is_read for table in self.tables)
+
+    async def ask_board(self, start: Start) -> None:
+        while not self.board_takes(start):
+            await asyncio.sleep(ASK_BOARD_S)
 
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         self.set_up = SetUp(fen, color, asyncio.Event())

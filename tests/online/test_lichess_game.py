@@ -361,7 +361,7 @@ async def test_resuming_starts_from_the_present_game_even_if_it_ended_meanwhile(
 
 
 @pytest.mark.parametrize(
-    ("terms", "message"), [({"variant": "chess960"}, "standard chess"), ({"clock": (60, 0)}, "Board API")]
+    ("terms", "message"), [({"variant": "atomic"}, "standard chess"), ({"clock": (60, 0)}, "Board API")]
 )
 async def test_a_game_that_a_board_cannot_play_is_left_alone(home, server, terms, message):
     game = server.start_game(**terms)

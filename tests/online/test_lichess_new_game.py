@@ -7,8 +7,10 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Presence
 from pawnbridge.game import TimeControl
 from pawnbridge.opponents import lichess
+from pawnbridge.opponents.kinds import new_opponent
 from pawnbridge.opponents.lichess import new_game
 from pawnbridge.opponents.lichess.game_request import GameRequest
+from pawnbridge.start import Start
 from tests.rig.lichess_game import Game
 from tests.rig.seat import seated
 
@@ -67,6 +69,32 @@ async def test_a_correspondence_seek_outlasts_a_broken_event_stream(home, server
         server.events.drop()
         server.pair_seek()
         await seat.plies(0)
+
+
+async def test_a_chess960_challenge_is_played_with_its_castling(home, server):
+    start = Start.numbered(3)
+    options = {"mode": "challenge", "username": "Bob", "color": "black", "chess960": 3}
+    async with seated(new_opponent(home, "lichess", options)) as seat:
+        game = server.bob_accepts(next(iter(await seat.until(lambda: server.challenges))))
+        await seat.plies(0)
+        game.play("f1g1")
+        await seat.plies(1)
+        seat.move("f8g8")
+        await seat.plies(2)
+        assert (seat.wanted, seat.game.start) == ((start.fen, chess.BLACK), start)
+        assert [ply.san for ply in seat.game.plies] == ["O-O", "O-O"] and game.board == seat.game.replayed()
+
+
+async def test_chess960_is_played_only_where_its_start_is_known_beforehand(home, server):
+    with pytest.raises(PawnbridgeError, match="Send a challenge"):
+        new_opponent(home, "lichess", {"mode": "seek", "variant": "chess960"})
+    with pytest.raises(PawnbridgeError, match="too late to set it up"):
+        async with seated(new_game.accept(home, server.challenge_ann(variant="chess960"))) as seat:
+            await seat.ended()
+    start = Start.numbered(0)
+    async with seated(new_game.accept(home, server.challenge_ann(variant="chess960", fen=start.fen))) as seat:
+        await seat.plies(0)
+        assert (seat.wanted[0], seat.game.start) == (start.fen, start)
 
 
 async def test_a_challenge_from_a_set_up_position(home, server):
@@ -157,7 +185,8 @@ def test_a_clock_that_is_not_allowed_is_refused_with_the_nearest(form, wanted, n
     ("terms", "message"),
     [
         (GameRequest(days=4), "is 3"),
-        (GameRequest(variant="chess960"), "standard chess"),
+        (GameRequest(variant="atomic"), "standard chess"),
+        (GameRequest(fen="4k3/8/8/8/8/8/8/RK6 w A - 0 1", variant="chess960"), "one of its 960"),
         (GameRequest(fen=ENDGAME, rated=True), "cannot be rated"),
         (GameRequest(fen="hello"), "not a FEN"),
         (GameRequest(fen="bqnbrkrn/pppppppp/8/8/8/8/PPPPPPPP/BQNBRKRN w KQkq - 0 1"), "castling rights"),

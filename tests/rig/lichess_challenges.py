@@ -166,6 +166,9 @@ class Lobby:
         clock = (int(form["clock.limit"]), int(form["clock.increment"])) if "clock.limit" in form else None
         days = int(form["days"]) if "days" in form and not clock else None
         terms = {"clock": clock, "days": days, "rated": form.get("rated") == "true", "fen": form.get("fen")}
+        if form.get("variant") == "chess960":  # [Challenge.scala, `make`] keeps a FEN only if it is a start
+            is_start = terms["fen"] and chess.Board(terms["fen"], chess960=True).chess960_pos() is not None
+            terms |= {"variant": "chess960", "fen": terms["fen"] if is_start else None}
         if speed_of(clock) in BULLET or days not in (None, *DAYS):
             return form_error("Invalid time control")
         if terms["rated"] and (terms["fen"] or not (clock or days)):  # [ApiConfig.scala, `validRated`]

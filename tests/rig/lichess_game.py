@@ -43,7 +43,7 @@ class Game:
         self.rated, self.fen, self.other = rated, fen, other
         self.terms = {"clock": clock, "days": days, "rated": rated, "fen": fen, "other": other}
         self.variant = variant or ("fromPosition" if fen else "standard")
-        self.board = chess.Board(fen or chess.STARTING_FEN)
+        self.board = chess.Board(fen or chess.STARTING_FEN, chess960=variant == "chess960")
         self.status, self.winner = "started", None
         self.times = dict.fromkeys(chess.COLORS, clock[0] * 1000 if clock else NO_CLOCK_MS)
         self.moved_at = time.time()

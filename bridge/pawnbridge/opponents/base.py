@@ -85,6 +85,9 @@ class OpponentListener(Protocol):
     def board_takes(self, start: Start) -> bool:
         """False until the board has answered. Raises if its firmware is too old to check such a game."""
 
+    async def ask_board(self, start: Start) -> None:
+        """Waits until `board_takes` it."""
+
     async def pieces_ready(self, fen: str, color: chess.Color | None = None) -> None:
         """Guides the player to this position, and returns once it stands on the board."""
 

@@ -5,7 +5,18 @@ from typing import Annotated, Any
 import typer
 
 from pawnbridge.cli.commands import play as playing
-from pawnbridge.cli.options import PLAY, BoardOption, ColorOption, JsonOption, Side, TimeOption, TraceOption
+from pawnbridge.cli.options import (
+    PLAY,
+    BoardOption,
+    Chess960Option,
+    ColorOption,
+    FenOption,
+    FromBoardOption,
+    JsonOption,
+    Side,
+    TimeOption,
+    TraceOption,
+)
 from pawnbridge.console.request import Request
 
 commands = typer.Typer()
@@ -19,7 +30,7 @@ commands.add_typer(
 
 RatedOption = Annotated[bool, typer.Option("--rated", help="Play for rating points.")]
 DaysOption = Annotated[int | None, typer.Option(metavar="N", help="Days per move, instead of a clock.")]
-VariantOption = Annotated[str, typer.Option(metavar="NAME", help="A board plays standard chess only.")]
+VariantOption = Annotated[str, typer.Option(metavar="NAME", help="standard, or for a challenge chess960.")]
 
 
 # Extra arguments are taken in so that the usage error cannot repeat a token.
@@ -115,7 +126,9 @@ def challenge(
     days: DaysOption = None,
     rated: RatedOption = False,
     color: ColorOption = Side.RANDOM,
-    fen: Annotated[str | None, typer.Option("--fen", metavar="FEN", help="Start from this position.")] = None,
+    fen: FenOption = None,
+    chess960: Chess960Option = None,
+    from_board: FromBoardOption = None,
     variant: VariantOption = "standard",
     board: BoardOption = None,
     trace: TraceOption = None,
@@ -128,7 +141,8 @@ def challenge(
     if [username is not None, ai is not None, open_link].count(True) != 1:
         raise typer.BadParameter("Give one of a username, --ai LEVEL and --open.")
     mode = "open" if open_link else "challenge" if ai is None else "ai"
-    terms = {"time": time, "days": days, "rated": rated, "color": color, "variant": variant, "fen": fen}
+    terms = {"time": time, "days": days, "rated": rated, "color": color, "variant": variant}
+    terms |= {"fen": fen, "chess960": chess960, "from_board": from_board}
     _play({"mode": mode, "username": username, "level": ai, **terms}, board, trace, as_json)
 
 

@@ -126,7 +126,7 @@ class AccountFollower:
             accept=partial(self._take, challenge, partial(new_game.accept, self._home, challenge)),
             decline=partial(self._decline, challenge),
             text=f"{challenge.opponent} {verb} on Lichess: {challenge.summary}.",
-            accept_at_fen=challenge.fen if is_welcome else None,
+            accept_at_fen=challenge.start.fen if is_welcome else None,
         )
 
     def _game_offer(self, game: Listing) -> IncomingChallenge:

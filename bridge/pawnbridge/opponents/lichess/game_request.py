@@ -7,11 +7,12 @@ import chess
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import TimeControl
+from pawnbridge.start import Start
 
 DAYS = (1, 2, 3, 5, 7, 10, 14)
 LIMITS_S = (0, 15, 30, 45, 90, *range(60, 10_801, 60))
 MOVES_PER_GAME = 40  # Lichess judges speed by the initial time plus this many increments
-BOARD_VARIANTS = ("standard", "fromposition")
+BOARD_VARIANTS = ("standard", "fromposition", "chess960")
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,16 @@ class GameRequest:
     variant: str = "standard"
 
     @property
-    def start_fen(self) -> str:
-        return playable_fen(self.fen or chess.STARTING_FEN)
+    def start(self) -> Start:
+        return playable_start(self.fen or chess.STARTING_FEN, self.variant)
 
     def seek_form(self) -> dict[str, str]:
         form = self._form(SEEK)
         if "fen" in form:
-            raise PawnbridgeError("A seek cannot start from a set-up position. Use `lichess challenge`.")
+            raise PawnbridgeError(
+                "A seek cannot be for Chess960 or a set-up position, as the pieces must stand before the "
+                "game begins. Send a challenge instead."
+            )
         if self.time_control:
             form["time"] = f"{self.time_control.initial_ms / 60_000:g}"
             form["increment"] = str(self.time_control.increment_ms // 1000)
@@ -97,10 +101,12 @@ class GameRequest:
                     f"Lichess has no games of {days} days a move. The nearest that it allows is {nearest}."
                 )
             form["days"] = str(days)
-        if self.start_fen != chess.STARTING_FEN:
+        if not (start := self.start).is_standard:
             if self.rated:
-                raise PawnbridgeError("A game from a set-up position cannot be rated. Play it as casual.")
-            form |= {"variant": "fromPosition", "fen": self.start_fen}
+                raise PawnbridgeError("A game from a chosen position cannot be rated. Play it as casual.")
+            if start.chess960 and start.number is None:
+                raise PawnbridgeError("Lichess plays Chess960 only from one of its 960 starts. Choose one.")
+            form |= {"variant": variant_of(start), "fen": start.fen}
         return form
 
 
@@ -110,9 +116,13 @@ def variant_obstacle(variant: str) -> str | None:
     return f"A board cannot play the variant {variant}. The nearest that it can is standard chess."
 
 
-def playable_fen(fen: str) -> str:
+def variant_of(start: Start) -> str:
+    return "chess960" if start.chess960 else "fromPosition"
+
+
+def playable_start(fen: str, variant: str) -> Start:
     try:
-        board = chess.Board(fen)
+        board = chess.Board(fen, chess960=variant.lower() == "chess960")
     except ValueError as error:
         raise PawnbridgeError(f"That position is not a FEN ({error}). Copy it again.") from error
     if status := board.status():
@@ -120,4 +130,4 @@ def playable_fen(fen: str) -> str:
         raise PawnbridgeError(f"That position is not one of standard chess ({faults}). Correct the FEN.")
     if not any(board.legal_moves):
         raise PawnbridgeError("In that position the game is already over. Choose another.")
-    return board.fen()
+    return Start.of(board)

@@ -7,7 +7,7 @@ from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.lichess.account import current_site, logged_in_as
 from pawnbridge.opponents.lichess.follower import follow_account
-from pawnbridge.opponents.lichess.game_request import GameRequest
+from pawnbridge.opponents.lichess.game_request import GameRequest, variant_of
 from pawnbridge.opponents.lichess.new_game import (
     accept,
     attach,
@@ -19,6 +19,7 @@ from pawnbridge.opponents.lichess.new_game import (
     seek,
 )
 from pawnbridge.opponents.lichess.stored import correspondence_ids
+from pawnbridge.opponents.starts import START_OPTIONS, requested_start
 from pawnbridge.store.home import Home
 
 DEFAULT_SEEK = "15+10"
@@ -32,13 +33,17 @@ def _new(home: Home, options: Options) -> Opponent:
         )
     if options.text("mode") == "seek" and not (options.text("time") or options.text("days")):
         options = Options({**options.values, "time": DEFAULT_SEEK})
+    variant = options.text("variant") or "standard"
+    if variant.lower() == "chess960" and not any(map(options.text, START_OPTIONS)):
+        options = Options({**options.values, "chess960": "random"})
+    start = requested_start(home, options)
     request = GameRequest(
         options.time_control(),
         options.number("days"),
         options.flag("rated"),
         options.color(),
-        options.text("fen"),
-        options.text("variant") or "standard",
+        start.fen,
+        variant_of(start) if start.chess960 else variant,
     )
     match options.text("mode"):
         case "seek":
@@ -96,8 +101,8 @@ KIND = OpponentKind(
         "rated": "Whether to play for rating points.",
         "color": "Your colour: white, black or random.",
         "rating": "For a seek, the opponent's rating, such as 1500-1800.",
-        "variant": "A board plays standard chess only.",
-        "fen": "The position to start from.",
+        "variant": "standard or chess960.",
+        **START_OPTIONS,
         "username": "Whom to challenge.",
         "level": "The level of the Lichess AI, 1 to 8.",
         "id": "The id or link of the challenge to accept, or of the running game to attach to.",

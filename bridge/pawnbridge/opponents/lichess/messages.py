@@ -10,7 +10,8 @@ import chess
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Clocks, Game, Outcome, TimeControl, forced_outcome
 from pawnbridge.opponents.lichess.api import Json, Unreachable
-from pawnbridge.opponents.lichess.game_request import CHALLENGE, playable_fen, variant_obstacle
+from pawnbridge.opponents.lichess.game_request import CHALLENGE, playable_start, variant_obstacle
+from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 ID = "[A-Za-z0-9]{8}"
@@ -44,7 +45,7 @@ class Listing:
     summary: str
     obstacle: str | None  # why a board cannot play it
     color: chess.Color | None = None
-    fen: str = chess.STARTING_FEN  # where a challenge's game will start
+    start: Start = STANDARD_START  # of a challenge's game
     time_control: TimeControl | None = None  # a challenge's
     user: str = ""  # a challenger's id
     rematch_of: str = ""
@@ -88,13 +89,15 @@ def read_heading(full: Json, account_id: str) -> Game:
     if not ours:
         raise PawnbridgeError("You are not a player in that game. See `pawnbridge lichess play`.")
     fen, clock = full.get("initialFen", "startpos"), full.get("clock")
+    start = playable_start(chess.STARTING_FEN if fen == "startpos" else fen, full["variant"]["key"])
     return Game(
         read_id(full["id"]),
         ours[0],
         _name(full["white"]),
         _name(full["black"]),
-        chess.STARTING_FEN if fen == "startpos" else playable_fen(fen),
+        start.fen,
         TimeControl(_ms(clock["initial"]), _ms(clock["increment"])) if clock else None,
+        chess960=start.chess960,
     )
 
 
@@ -121,9 +124,9 @@ def ai_level(name: str) -> int | None:
 
 @checking_shape()
 def read_state(state: Json, game: Game, now: float) -> ReportedState:
-    board = chess.Board(game.start_fen)
+    board = game.start.board()
     for uci in state["moves"].split():
-        # Either castling notation is parsed to the king's two-square move.
+        # Either castling notation is parsed to the king's two-square move, except in Chess960.
         if not board.push_uci(uci):
             raise ValueError("a null move")
     outcome, clocks = _outcome(state, board), None
@@ -164,7 +167,7 @@ def read_running_game(game: Json) -> Listing:
 def read_challenge(challenge: Json, compat: Json | None = None) -> Listing:
     theirs = COLORS.get(challenge.get("finalColor") or challenge.get("color", ""))
     color = None if theirs is None else not theirs
-    control, obstacle, fen = challenge["timeControl"], _obstacle(challenge, compat), chess.STARTING_FEN
+    control, obstacle, start = challenge["timeControl"], _obstacle(challenge, compat), STANDARD_START
     pace, clock, reason = "no clock", None, "standard"
     if control["type"] == "correspondence":
         days = int(control["daysPerTurn"])
@@ -176,11 +179,16 @@ def read_challenge(challenge: Json, compat: Json | None = None) -> Listing:
             nearest = CHALLENGE.nearest(control["limit"], control["increment"])
             obstacle = f"{obstacle} The nearest that it allows is {nearest}."
             reason = "tooFast"
+    variant = _text(challenge.get("variant", {}).get("key", "standard"))
+    if variant == "chess960" and not challenge.get("initialFen"):
+        obstacle = obstacle or "Its Chess960 start is drawn only as the game begins, too late to set it up."
     try:
-        fen = playable_fen(challenge.get("initialFen") or fen)
+        start = playable_start(challenge.get("initialFen") or start.fen, variant)
     except PawnbridgeError:
         obstacle = obstacle or "Its position is not one of standard chess."
-    summary = _summary(challenge, pace, color) + ("" if fen == chess.STARTING_FEN else ", set-up position")
+    summary = _summary(challenge, pace, color) + (
+        "" if start.is_standard else ", Chess960" if start.chess960 else ", set-up position"
+    )
     challenger = challenge.get("challenger") or {}
     return Listing(
         read_id(challenge["id"]),
@@ -188,7 +196,7 @@ def read_challenge(challenge: Json, compat: Json | None = None) -> Listing:
         summary,
         obstacle,
         color,
-        fen,
+        start,
         time_control=clock,
         user=_text(challenger.get("id") or "").lower(),
         rematch_of=_text(challenge.get("rematchOf") or ""),

@@ -25,7 +25,7 @@ from pawnbridge.opponents.lichess.api import (
     Unreachable,
 )
 from pawnbridge.opponents.lichess.event_stream import CONNECTING, AccountState, EventStream
-from pawnbridge.opponents.lichess.game_request import GameRequest
+from pawnbridge.opponents.lichess.game_request import GameRequest, variant_of
 from pawnbridge.opponents.lichess.listings import challenges_for, incoming, now_playing, parse_id
 from pawnbridge.opponents.lichess.messages import (
     ANONYMOUS,
@@ -37,6 +37,7 @@ from pawnbridge.opponents.lichess.messages import (
     read_id,
 )
 from pawnbridge.opponents.lichess.opponent import FindGame, LichessOpponent
+from pawnbridge.start import Start
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.store.locks import ProcessLock
@@ -129,7 +130,7 @@ def challenge_ai(home: Home, level: int, request: GameRequest) -> Opponent:
     form = request.challenge_form() | {"level": str(level)}
 
     async def find(api: LichessApi, listener: OpponentListener) -> str:
-        await listener.pieces_ready(request.start_fen, request.color)
+        await _set_up(listener, request.start, request.color)
         with _seeking(home):
             game = await _start_game(api, "/api/challenge/ai", form)
         with checking_shape():
@@ -157,7 +158,9 @@ def rematch(home: Home, entry: StoredGame) -> Opponent:
     """The same terms, with the colours swapped. If the opponent offers one too, theirs is taken."""
     game, name = entry.heading, opponent_of(entry.heading)
     days, rated = entry.detail.get("days"), bool(entry.detail.get("rated"))
-    request = GameRequest(game.time_control, days, rated, not game.color, game.start_fen)
+    request = GameRequest(
+        game.time_control, days, rated, not game.color, game.start_fen, variant_of(game.start)
+    )
     if level := ai_level(name):
         return challenge_ai(home, level, request)
     ask = _by_link(request) if name == ANONYMOUS else _by_challenge(name, request)
@@ -198,7 +201,7 @@ def _by_challenge(username: str, request: GameRequest) -> FindGame:
     form = request.challenge_form() | {"keepAliveStream": "true"}
 
     async def find(api: LichessApi, listener: OpponentListener) -> str:
-        await listener.pieces_ready(request.start_fen, request.color)
+        await _set_up(listener, request.start, request.color)
         sent = _SentChallenge(api, name)
 
         async def offer() -> str:
@@ -232,7 +235,7 @@ def _by_link(request: GameRequest) -> FindGame:
 
     async def find(api: LichessApi, listener: OpponentListener) -> str:
         color = secrets.choice(chess.COLORS) if request.color is None else request.color
-        await listener.pieces_ready(request.start_fen, color)
+        await _set_up(listener, request.start, color)
         sent = _SentChallenge(api, "your friend")
 
         async def offer() -> str:
@@ -246,6 +249,11 @@ def _by_link(request: GameRequest) -> FindGame:
             return await _offer_and_watch(listener, "waiting for the link to be opened", offer, sent.pick)
 
     return find
+
+
+async def _set_up(listener: OpponentListener, start: Start, color: chess.Color | None) -> None:
+    await listener.ask_board(start)
+    await listener.pieces_ready(start.fen, color)
 
 
 def _gone() -> PawnbridgeError:
@@ -262,7 +270,7 @@ async def _accept(api: LichessApi, listener: OpponentListener, offered: Listing)
         await events.until(lambda state: offered.id in state.ended)
         raise _gone()
 
-    await race(listener.pieces_ready(offered.fen, offered.color), withdrawn())
+    await race(_set_up(listener, offered.start, offered.color), withdrawn())
     try:
         await _start_game(api, f"/api/challenge/{offered.id}/accept")
     except Rejected as error:
