@@ -165,3 +165,22 @@ def test_a_terminal_is_asked_once_for_a_name_and_for_public_brokers(tmp_path):
     with Home(tmp_path) as home:
         assert (home.settings.name, home.settings.public_relays) == ("Zoë", False)
     assert "Use them?" not in converse(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("start", "moves", "tags"),
+    [
+        (("--chess960", "3"), ["f1g1", "f8g8"], ['[Variant "Chess960"]', "/BQNNRKRB w KQkq", "1. O-O O-O"]),
+        (("--fen", "r3k3/8/8/8/8/8/1PP5/1K6 b q - 0 40"), ["e8c8", "c2c4"], ["/1K6 b q", "40... O-O-O"]),
+    ],
+)
+def test_a_game_from_another_start_is_signed_and_verify_shows_it(bridges, tmp_path, start, moves, tags):
+    sides = begin(bridges, *LISTEN, *start)
+    fens = {side.expect("start")["fen"] for side in sides}
+    movers = sides if " w " in fens.pop() else sides[::-1]
+    assert not fens
+    play(movers, 1, 2, moves)
+    proof = tmp_path / "game.signed"
+    proof.write_text(finish(bridges, sides))
+    for pgn in (bridges.run("anyone", "verify", proof).stdout, bridges.run("ben", "games", "export").stdout):
+        assert all(tag in pgn for tag in tags)
