@@ -10,11 +10,17 @@ from pawnbridge.support.text import printable
 
 MAX_MOVE_CHARS = 20
 MAX_FEN_CHARS = 200
+_EXACT_SAN = re.compile(
+    r"(?:[KQRBN][a-h]?[1-8]?x?[a-h][1-8]|(?:[a-h]x)?[a-h][1-8](?:=[QRBN])?|O-O(?:-O)?)[+#]?"
+)
 _PLAIN = str.maketrans("♔♕♖♗♘♚♛♜♝♞–‑−×:", "KQRBNKQRBN---xx", "♙♟+#!?()")
 
 
 def parse_move(board: chess.Board, written: str) -> chess.Move:
     """Reads SAN or UCI in any letter case. Refuses what could mean two moves."""
+    if _EXACT_SAN.fullmatch(written):  # as nearly every move in a file is, and this takes a third of the time
+        with suppress(ValueError):
+            return board.parse_san(written)
     shown = printable(written.strip(), MAX_MOVE_CHARS)
     if len(written.strip()) > MAX_MOVE_CHARS:
         raise Refused(f"{shown + '…'!r} is not a move. Write moves like Nf3, O-O or g1f3.")

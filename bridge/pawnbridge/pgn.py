@@ -5,6 +5,7 @@ in two. Here every word of the main line is understood or refused.
 """
 
 import io
+import os
 import re
 import textwrap
 import time
@@ -19,12 +20,17 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Game, forced_outcome
 from pawnbridge.notation import MAX_MOVE_CHARS, parse_fen, parse_move
 from pawnbridge.pawnshake.movecode import decode_moves, encode_moves
+from pawnbridge.pgn_movetext import GLYPHS, Movetext, require_decoded, usual_tag_name
 from pawnbridge.pgn_tokens import MAX_BYTES, tokens, too_large
+from pawnbridge.pgn_trees import game_tree, tree_text
+from pawnbridge.store import imported
 from pawnbridge.store.games import Games, StoredGame
 from pawnbridge.support.text import printable
 
 MAX_TAGS = 1000
 MAX_PLIES = 20_000
+MAX_WORDS = 100_000  # of one game with its comments and variations
+MAX_GAME_CHARS = 4_000_000
 MAX_LINE_CHARS = 3 * MAX_PLIES  # of hex
 
 OnBadGame = Callable[[PawnbridgeError], None]
@@ -43,6 +49,9 @@ class PgnGame:
     board: chess.Board  # with the main line on its stack; its `chess960` says which rules hold
     result: str
     place: str  # the file, the game's first line and its number, for messages
+    # Only from `read_annotated`:
+    written_tags: dict[str, str] = field(default_factory=dict)  # by name as it is usually spelt
+    movetext: list[str] = field(default_factory=list)  # as `pgn_trees` describes it
 
 
 def read_pgn(path: Path, on_bad_game: OnBadGame | None = None) -> Iterator[PgnGame]:
@@ -60,31 +69,62 @@ def parse_pgn(text: str, source: str, on_bad_game: OnBadGame | None = None) -> I
     return _games(io.StringIO(text, newline=None), source, on_bad_game)
 
 
+def read_annotated(
+    path: Path, on_progress: Callable[[int], None] | None = None
+) -> Iterator[PgnGame | Refused]:
+    """With comments and variations, of which nothing may be lost. A Refused stands for a bad game.
+
+    `on_progress` gets the number of bytes read.
+    """
+    if path.stat().st_size > MAX_BYTES:
+        raise too_large(str(path))
+    with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
+        for game in _games_and_faults(file, str(path), annotated=True):
+            if on_progress and file.seekable():
+                on_progress(os.lseek(file.fileno(), 0, os.SEEK_CUR))
+            yield game
+
+
+def parse_annotated(text: str, source: str) -> PgnGame:
+    """The text's first game."""
+    game = next(_games_and_faults(io.StringIO(text, newline=None), source, annotated=True))
+    if isinstance(game, Refused):
+        raise game
+    return game
+
+
 def _games(file: TextIO, source: str, on_bad_game: OnBadGame | None) -> Iterator[PgnGame]:
+    for game in _games_and_faults(file, source, annotated=False):
+        if isinstance(game, PgnGame):
+            yield game
+        elif on_bad_game:
+            on_bad_game(game)
+        else:
+            raise game
+
+
+def _games_and_faults(file: TextIO, source: str, *, annotated: bool) -> Iterator[PgnGame | Refused]:
     number = 0
-    for number, draft in enumerate(_drafts(file, source), 1):
+    for number, draft in enumerate(_drafts(file, source, annotated), 1):
         try:
             yield draft.played(f"{source}, line {draft.line}, game {number}")
         except _BadGame as fault:
-            error = PawnbridgeError(f"{source}, line {fault.args[0]}, game {number}: {fault.args[1]}")
-            if on_bad_game is None:
-                raise error from None
-            on_bad_game(error)
+            yield Refused(f"{source}, line {fault.args[0]}, game {number}: {fault.args[1]}")
     if not number:
         raise PawnbridgeError(f"{source} holds no game. Is it a PGN file?")
 
 
-def _drafts(file: TextIO, source: str) -> Iterator["_Draft"]:
-    draft = _Draft()
+def _drafts(file: TextIO, source: str, annotated: bool) -> Iterator["_Draft"]:
+    draft = _Draft(annotated)
     for token, line in tokens(file, source):
         if draft.ends_before(token):
             yield draft
-            draft = _Draft()
+            draft = _Draft(annotated)
         draft.take(token, line)
         if token.lastgroup == "result" and not draft.variations:
             if draft.line:  # a result that stands twice is no game
                 yield draft
-            draft = _Draft()
+            draft = _Draft(annotated)
     if draft.line:
         yield draft
 
@@ -97,6 +137,7 @@ class _BadGame(Exception):
 class _Draft:
     """A game's words. They are played only once all are there, since its tags may come in any order."""
 
+    annotated: bool
     line: int = 0  # of its first tag, move or fault
     tags: dict[str, tuple[str, int]] = field(default_factory=dict)  # each value with its line
     moves: list[tuple[str, int]] = field(default_factory=list)
@@ -105,6 +146,10 @@ class _Draft:
     variations: int = 0  # how many are open
     opened_at: int = 0
     fault: _BadGame | None = None
+    # If it is `annotated`: its tags' names as written, and the kind, text and line of all that follows them.
+    names: dict[str, str] = field(default_factory=dict)
+    words: list[tuple[str | None, str, int]] = field(default_factory=list)
+    chars: int = 0
 
     def ends_before(self, token: re.Match[str]) -> bool:
         """A game may lack its result, or its moves. Any tag but its first may come twice."""
@@ -115,6 +160,8 @@ class _Draft:
 
     def take(self, token: re.Match[str], line: int) -> None:
         kind = token.lastgroup
+        if self.annotated:
+            self._keep(token, line)
         if kind == "value":
             self._take_tag(token["tag"].lower(), re.sub(r'\\([\\"])', r"\1", token["value"]), line)
         elif kind == "bad_tag" or token["unclosed"] is not None:
@@ -136,6 +183,20 @@ class _Draft:
                 self._fail(line, f"a game may have at most {MAX_PLIES:,} plies.")
             elif not self.fault:
                 self.moves.append((token[0][: MAX_MOVE_CHARS + 1], line))
+
+    def _keep(self, token: re.Match[str], line: int) -> None:
+        kind, text = token.lastgroup, token[0]
+        if kind == "value":
+            if not self.tags:
+                self.words, self.chars = [], 0  # what stands between games belongs to neither
+            if len(self.names) < MAX_TAGS:
+                self.names[token["tag"].lower()] = token["tag"]
+        elif (kind in ("move", "comment", "nag", "bracket") or text in GLYPHS) and not self.fault:
+            self.words.append((kind, text, line))
+            self.chars += len(text)
+            if len(self.words) > MAX_WORDS or self.chars > MAX_GAME_CHARS:
+                limits = f"{MAX_WORDS:,} moves, marks and comments, and {MAX_GAME_CHARS:,} characters"
+                self._fail(line, f"a game may have at most {limits}.")
 
     def _take_tag(self, name: str, value: str, line: int) -> None:
         self.line = self.line or line
@@ -173,11 +234,28 @@ class _Draft:
         try:
             fen, line = self.tags.get("fen", ("", 0))
             board = parse_fen(fen, chess960=is_chess960) if line else chess.Board(chess960=is_chess960)
-            for written, line in self.moves:  # noqa: B007
-                board.push(parse_move(board, written))
+            game = PgnGame({name: value for name, (value, _) in self.tags.items()}, board, self.result, place)
+            if self.annotated:
+                self._annotate(game)
+            else:
+                for written, line in self.moves:  # noqa: B007
+                    board.push(parse_move(board, written))
         except Refused as error:
             raise _BadGame(line, str(error)) from error
-        return PgnGame({name: value for name, (value, _) in self.tags.items()}, board, self.result, place)
+        return game
+
+    def _annotate(self, game: PgnGame) -> None:
+        """Plays the main line too."""
+        movetext, line = Movetext(game.board, game.movetext), self.line
+        try:
+            for name, (value, line) in self.tags.items():  # noqa: B007
+                require_decoded(value)
+                game.written_tags[usual_tag_name(self.names[name])] = value
+            for kind, text, line in self.words:  # noqa: B007
+                movetext.take(kind, text)
+        except Refused as error:
+            raise _BadGame(line, str(error)) from error
+        game.written_tags["Result"] = self.result
 
 
 def _result(written: str) -> str:
@@ -192,6 +270,9 @@ def pgn_text(game: Game, started: float | None = None, more_tags: dict[str, str]
 
 def stored_pgn(games: Games, entry: StoredGame, event: str) -> str:
     """Skips working out each move's code, which is most of what loading a game costs."""
+    if entry.kind == imported.KIND:
+        tags, movetext = games.imported_notes(entry)
+        return tree_text(game_tree({"GameId": entry.id} | tags, entry.heading.start.board(), movetext))
     moves = ((before.san(move), clock_ms) for before, move, clock_ms in games.moves(entry))
     return _written(
         entry.heading,

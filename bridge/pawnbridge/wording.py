@@ -50,7 +50,7 @@ def players(game: Game) -> str:
 def summary(entry: StoredGame) -> str:
     game, moves = entry.heading, (entry.ply_count + 1) // 2
     parts = [
-        time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
+        entry.detail.get("date") or time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
         kind_title(entry.kind)
         + (f" {game.time_control}" if game.time_control else "")
         + start_note(game.start),
@@ -59,7 +59,7 @@ def summary(entry: StoredGame) -> str:
     ]
     if game.deadline and not entry.has_pending_move:
         parts.append(f"{time_until(game.deadline)} left")
-    return ", ".join(parts)
+    return ", ".join(filter(None, parts))
 
 
 def name_of(game: Game, color: chess.Color) -> str:
@@ -111,6 +111,8 @@ def headline(view: View) -> str:
         return "Set up the position"
     if game is None:
         return sentence(view.presence.text) or "Getting ready"
+    if view.prompt.study and view.prompt.study.get("wrong"):
+        return "Take that move back"
     if game.color is None:
         return f"{chess.COLOR_NAMES[view.position.turn].title()} to move"
     opponent = name_of(game, not game.color)
@@ -133,7 +135,7 @@ def sentence(text: str) -> str:
 
 def link_state(view: View) -> str:
     game = view.game
-    if game is None or game.outcome or game.color is None:
+    if game is None or game.outcome or game.color is None or view.prompt.study:
         return ""
     text = sentence(view.presence.text)
     if not text:

@@ -30,7 +30,8 @@ def play(home: Home, request: Request, board: str | None, trace: Path | None, as
             where = str(trace.absolute()) if trace else None
             await _play(home, replace(request, board=board, trace=where, style=screen.style), screen)
 
-    run_until_stopped(run(), "Stopped. `pawnbridge resume` carries on an unfinished game.")
+    advice = " `pawnbridge resume` carries on an unfinished game." * (request.kind != "study")
+    run_until_stopped(run(), f"Stopped.{advice}")
 
 
 async def _play(home: Home, request: Request, screen: Screen) -> None:

@@ -38,6 +38,8 @@ def typeable(view: View) -> str:
     words += [word for word, actions in WORDS.items() if game.actions.intersection(actions)]
     words += ["say TEXT"] * view.chats
     words += ["continue" if view.aside else "aside"] * bool(view.board)
+    if view.prompt.study:
+        return f"Type {', '.join(words)}."
     words += ["next"] * (not game.time_control)
     return f"Type {', '.join(words)}. Ctrl-C keeps the game for later."
 

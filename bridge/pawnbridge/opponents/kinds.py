@@ -25,6 +25,7 @@ _BUILT_IN = {
     "engine": "pawnbridge.opponents.engine:KIND",
     "chessserver": "pawnbridge.opponents.chessserver:KIND",
     "record": "pawnbridge.opponents.recorder:KIND",
+    "study": "pawnbridge.opponents.study:KIND",
 }
 
 ShowChallenges = Callable[[Sequence[IncomingChallenge]], None]
@@ -115,7 +116,7 @@ def resumable_game(home: Home, id_start: str | None) -> StoredGame:
     """The named game, or else the latest that is still being played, or else one that awaits its END."""
 
     def is_open(game: StoredGame) -> bool:
-        connected = game.closed and kind_named(game.kind).connected_games
+        connected = game.closed and game.kind in kind_names() and kind_named(game.kind).connected_games
         return not game.closed or bool(connected and game.id in connected(home))
 
     if id_start is not None:

@@ -24,13 +24,13 @@ def read_text(path: Path, max_bytes: int) -> str:
         raise PawnbridgeError(f"{path} is not UTF-8 text. Save it as UTF-8 and try again.") from error
 
 
-def write_private(path: Path, text: str, *, overwrite: bool = True) -> None:
+def write_private(path: Path, content: str | bytes, *, overwrite: bool = True) -> None:
     """Only the owner may read the file. Without `overwrite`, an existing one raises FileExistsError."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     handle, draft = tempfile.mkstemp(dir=path.parent)
     try:
-        with os.fdopen(handle, "w", encoding="utf-8", newline="") as file:
-            file.write(text)
+        with os.fdopen(handle, "wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
             file.flush()
             os.fsync(handle)
         (os.replace if overwrite else os.link)(draft, path)

@@ -14,6 +14,7 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game, Outcome, TimeControl
 from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.store.database import Database, StoreError
+from pawnbridge.store.imported import read_notes
 from pawnbridge.store.schema import moves_checksum
 from pawnbridge.store.values import read_detail
 
@@ -166,6 +167,9 @@ class Games:
             problem = "Several games have ids that start" if rows else "No game has an id that starts"
             raise PawnbridgeError(f"{problem} with {id_start!r}. See `pawnbridge games list`.")
         return self._entry(rows[0])
+
+    def imported_notes(self, entry: StoredGame) -> tuple[dict[str, str], list[str]]:
+        return read_notes(self._database, entry.id)
 
     def load(self, entry: StoredGame) -> Game:
         return replace(entry.heading, plies=tuple(make_ply(*played) for played in self.moves(entry)))

@@ -138,6 +138,17 @@ STEPS: list[list[str | Conversion]] = [
             uci TEXT NOT NULL,
             made_at REAL NOT NULL
         ) WITHOUT ROWID""",
+        """CREATE TABLE imported_games (
+            game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
+            notes TEXT NOT NULL
+        )""",
+        """CREATE TABLE study_progress (
+            key TEXT PRIMARY KEY,
+            due REAL NOT NULL,
+            streak INTEGER NOT NULL,
+            misses INTEGER NOT NULL,
+            ply INTEGER NOT NULL
+        ) WITHOUT ROWID""",
         _resume_states_from_keys,
         """CREATE TABLE anchors (
             game TEXT PRIMARY KEY REFERENCES signed_games,

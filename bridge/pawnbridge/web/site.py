@@ -27,6 +27,7 @@ from pawnbridge.web.clients import Clients
 from pawnbridge.web.new_game import NewGame
 from pawnbridge.web.sensors import report_shape, sensors_shape
 from pawnbridge.web.server import Feed, fields_of, serving, svg_response
+from pawnbridge.web.study import StudyRoutes
 
 LOG_LINES = 50
 _EVERYWHERE = {"0.0.0.0": LOOPBACK, "::": "::1"}  # with the address at which this computer then reaches it
@@ -71,6 +72,7 @@ class DaemonSite:
         clients = Clients(self._daemon, secret)
         routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home), *clients.routes()]
         routes += backup_routes(home)
+        routes += StudyRoutes(home).routes()
         async with serving("index.html", self._feed, routes, address, token, secret) as bound:
             shown = Address(lan_address(), bound.port) if bound.host in _EVERYWHERE else bound
             self._url = f"http://{shown}/?token={token}"

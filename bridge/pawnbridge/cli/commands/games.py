@@ -89,3 +89,28 @@ def export(
             texts = iter([export_signed(home, entry) if signed else stored_pgn(home.games, entry, title)])
         with output.open("w", encoding="utf-8") if output else nullcontext(sys.stdout) as file:
             file.writelines(texts)
+
+
+@games.command("import")
+def import_pgn(file: Annotated[Path, typer.Argument(metavar="FILE", help="A PGN file.")]) -> None:
+    """Store a file's games, with their comments and variations. None is stored twice.
+
+    Example: pawnbridge games import masters.pgn
+    """
+    import sys
+
+    from pawnbridge.cli.progress_bar import progress_bar
+    from pawnbridge.pgn_import import import_games
+    from pawnbridge.store.home import Home
+    from pawnbridge.support.text import printable
+
+    with Home() as home, progress_bar("Importing", file.stat().st_size or None) as show:
+        counts = import_games(home, file, lambda error: print(printable(str(error)), file=sys.stderr), show)
+    parts = [f"Added {counts.added:,} game{'s' * (counts.added != 1)}."]
+    parts += [f"Stored already: {counts.known:,}."] * bool(counts.known)
+    parts += [f"Left out: {counts.bad:,}. Mend the lines above, and import the file again."] * bool(
+        counts.bad
+    )
+    print(*parts)
+    if counts.bad:
+        raise typer.Exit(1)

@@ -51,7 +51,8 @@ class Screen:
         the board leaves the board to the game that took its place."""
         self._in_play.clear()
         request = replace(request, board=(request.board or daemons_board) if self._on_board else "screen")
-        return replace(request, kind="", game=self.game_id, shown=self._shown) if self.game_id else request
+        is_stored = self.game_id and request.kind != "study"
+        return replace(request, kind="", game=self.game_id, shown=self._shown) if is_stored else request
 
     async def typed_lines(self, *, wait_for_game: bool = True) -> AsyncIterator[str]:
         """Never ends. A script's lines wait for their game; a person is told that there is none."""

@@ -1,18 +1,22 @@
 import { call, follow } from "./bridge.js";
 import { button, byId, make, redraw } from "./dom.js";
 import { openGame, openGames } from "./games.js";
+import "./levels.js";
 import { openNewGame } from "./new-game.js";
 import { showPlay } from "./play.js";
+import { openReview } from "./review.js";
 import { openSensors } from "./sensors.js";
+import { openStudy } from "./study.js";
+import { showStudy } from "./study-panel.js";
 
-const OPENERS = { play() {}, new: openNewGame, games: openGames, game: openGame, sensors: openSensors };
+const OPENERS = { play() {}, new: openNewGame, games: openGames, game: openGame, sensors: openSensors, study: openStudy, review: openReview };
 
 function route() {
   const [wanted, argument] = location.hash.slice(1).split("/");
   const view = Object.hasOwn(OPENERS, wanted) ? wanted : "play";
   for (const name of Object.keys(OPENERS)) byId(`${name}-view`).hidden = name !== view;
   for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash === `#${view === "game" ? "games" : view}` ? "page" : null;
+    link.ariaCurrent = link.hash === `#${["game", "review"].includes(view) ? "games" : view}` ? "page" : null;
   }
   OPENERS[view](argument);
 }
@@ -34,5 +38,6 @@ addEventListener("hashchange", route);
 route();
 follow((state) => {
   showPlay(state);
+  showStudy(state.table);
   showChallenges(state.challenges);
 });

@@ -1,6 +1,7 @@
 import { Board } from "./board.js";
 import { call } from "./bridge.js";
 import { button, byId, make, moveRows } from "./dom.js";
+import { studyButtons } from "./review.js";
 
 const KEY_STEPS = { ArrowLeft: -1, ArrowRight: 1, Home: -Infinity, End: Infinity };
 const board = new Board(byId("game-board"), "The stored game's position");
@@ -47,6 +48,7 @@ export async function openGame(id) {
   byId("game-summary").textContent = game.summary;
   byId("game-links").replaceChildren(...[
     !game.result && button("Resume", () => resume(game.id), "primary"),
+    ...studyButtons(game),
     download("Download PGN", "pgn"),
     game.signed && download("Download signed game", "signed"),
   ].filter(Boolean));

@@ -2,6 +2,7 @@ import { Board, PIECE_NAMES, pieceImage } from "./board.js";
 import { call } from "./bridge.js";
 import { showClocks } from "./clocks.js";
 import { ask, button, byId, make, moveRows, redraw, setText, toast } from "./dom.js";
+import { reviewLink } from "./review.js";
 import { announce } from "./speech.js";
 
 const board = new Board(byId("play-board"), "The position", playOneOf);
@@ -32,6 +33,7 @@ function actionButtons({ busy, rematch, next }) {
   if (!busy || game?.result) {
     return [
       make("a", { href: "#new", className: "button primary" }, "New game"),
+      game && !table.study && reviewLink(game),
       rematch && button("Rematch", () => call("rematch", { game: game?.id })),
       nextGame,
     ];

@@ -1,0 +1,74 @@
+"""Stores a PGN file's games, in batches, so that memory stays flat and no running game is held up."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import cast
+
+from pawnbridge.errors import Refused
+from pawnbridge.game import Game, Outcome, Result
+from pawnbridge.pgn import PgnGame, read_annotated
+from pawnbridge.pgn_trees import main_line
+from pawnbridge.start import Start
+from pawnbridge.store.home import Home
+from pawnbridge.store.imported import ImportedGame, add_imported, digest_of, notes_of
+from pawnbridge.support.text import MAX_NAME_CHARS, printable
+
+BATCH_GAMES = 100
+BATCH_CHARS = 1 << 20
+
+
+@dataclass
+class ImportCounts:
+    added: int = 0
+    known: int = 0  # stored already
+    bad: int = 0
+
+
+def import_games(
+    home: Home, path: Path, on_bad_game: Callable[[Refused], None], on_progress: Callable[[int], None]
+) -> ImportCounts:
+    """`on_progress` gets the bytes read. If reading stops early, the games before that are stored."""
+    counts, batch, chars = ImportCounts(), list[ImportedGame](), 0
+
+    def store() -> None:
+        games, batch[:] = batch[:], []
+        added = add_imported(home.database, games) if games else 0
+        counts.added += added
+        counts.known += len(games) - added
+
+    try:
+        for game in read_annotated(path, on_progress):
+            if isinstance(game, Refused):
+                counts.bad += 1
+                on_bad_game(game)
+                continue
+            batch.append(_imported(game))
+            chars += len(batch[-1].notes)
+            if len(batch) == BATCH_GAMES or chars > BATCH_CHARS:
+                store()
+                chars = 0
+    finally:
+        store()
+    return counts
+
+
+def _imported(game: PgnGame) -> ImportedGame:
+    tags, notes = game.tags, notes_of(game.written_tags, game.movetext)
+    white, black = (printable(tags.get(side, ""), MAX_NAME_CHARS) or "?" for side in ("white", "black"))
+    outcome = Outcome(cast(Result, game.result), printable(tags.get("event", "").strip("? "), MAX_NAME_CHARS))
+    heading = Game(digest_of(notes), None, white, black, outcome=outcome).starting_at(
+        Start.of(game.board.root()) if "fen" in tags or game.board.chess960 else Start()
+    )
+    date = [int(part) for part in re.findall("[0-9]{1,4}", tags.get("date", ""))[:3]]
+    played, shown = 0.0, "No date"
+    with suppress(ValueError):
+        if date and date[0] > 999:
+            year, month, day = [*date, 1, 1][:3]
+            played = datetime(year, month, day, 12, tzinfo=UTC).timestamp()
+            shown = "-".join(f"{part:02}" for part in date)
+    ucis = main_line(game.movetext)
+    return ImportedGame(heading, ucis, notes, played, shown, tags.get("gameid", ""))

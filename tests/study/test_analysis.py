@@ -1,0 +1,89 @@
+import chess
+import pytest
+
+from pawnbridge.errors import Refused
+from pawnbridge.game import Action, Outcome
+from pawnbridge.lights import Light
+from pawnbridge.opponents.fair_play import playing_lichess
+from pawnbridge.opponents.kinds import new_opponent
+from pawnbridge.opponents.study.evaluation import with_evaluator
+from pawnbridge.opponents.study.review import Review
+from pawnbridge.pgn import parse_annotated
+from tests.online.test_engine import answers, scripted  # noqa: F401
+from tests.online.test_fair_play import RUY, line, store
+from tests.rig.seat import until
+from tests.study.samples import studying
+from tests.table.seating import seated
+
+SCHOLARS = "e4 e5 Bc4 Nc6 Qh5 Nf6 Qxf7#"
+
+
+async def test_the_engines_line_follows_the_pieces_back_and_forth(home, stockfish):
+    async with seated(home, new_opponent(home, "study", {"mode": "analysis"})) as seat:
+        for uci in ("f2f3", "e7e5", "g2g4"):
+            await seat.move(uci)
+        await seat.until(lambda: seat.table.view().prompt.words == "Black mates in 1: 2... Qh4#")
+        seat.table.act(Action.HINT)
+        await seat.until(lambda: seat.table.view().lights.get(chess.D8) is Light.HINT)
+        await seat.move("g4g2")
+        await seat.until(lambda: seat.plies == ["f2f3", "e7e5"])
+        await seat.until(lambda: seat.table.view().prompt.study.get("line", "").startswith("2. "))
+    assert not list(home.games.entries())
+
+
+async def test_a_games_position_is_put_up_and_forward_follows_the_game(home, stockfish):
+    game = store(home, SCHOLARS).game
+    async with studying(home, mode="analysis", game=game.id[:8], ply=5) as student:
+        await student.play("g6")
+        for action in (Action.BACK, Action.FORWARD, Action.FORWARD):
+            await student.act(action)
+        await student.asked()
+        assert (student.sans, student.prompt.words) == (SCHOLARS, "Checkmate")
+        assert student.prompt.study["white_share"] == 1
+
+
+async def test_analysis_says_nothing_near_an_unfinished_game(home, stockfish):
+    game = store(home, RUY).game
+    with pytest.raises(Refused, match="unfinished game"):
+        new_opponent(home, "study", {"mode": "analysis", "fen": line(RUY).fen()})
+    async with studying(home, mode="analysis", game=game.id, ply=9) as student:
+        await student.asked()
+        assert "score" in student.prompt.study
+        await student.act(Action.FORWARD)
+        for action in (Action.HINT, Action.HINT):
+            await student.act(action)
+        assert "unfinished game" in student.prompt.words
+        assert "score" not in student.prompt.study and not student.prompt.picture
+        with playing_lichess(home):
+            await until(lambda: "Lichess" in student.table.problem)
+
+
+async def test_the_engines_line_ends_before_it_comes_near_an_unfinished_game(home, scripted):  # noqa: F811
+    store(home, RUY)
+    moves = line(f"{RUY} Bb3").move_stack
+    path = scripted(answers(f"info depth 9 score cp 30 pv {' '.join(map(str, moves[7:]))}\nbestmove g8f6"))
+    home.change_settings(engine=path)
+    found = await with_evaluator(home, lambda each: each.evaluate(line(" ".join(RUY.split()[:7])), 1))
+    assert found.line == tuple(moves[7:9])
+
+
+async def test_a_review_finds_the_blunder_and_writes_it_into_the_pgn(home, stockfish):
+    store(home, SCHOLARS).finish(Outcome("1-0", "checkmate"))
+    review = Review(home, home.games.find(None))
+    await review.run()
+    (point,) = review.turning_points()
+    assert (point.ply, point.move) == (6, "3... Nf6??")
+    assert [str(each) for each in review.evaluations[-2:]] == ["White mates in 1", "Checkmate"]
+    annotated = parse_annotated(review.annotated_pgn(), "the review")
+    after = annotated.movetext[annotated.movetext.index("g8f6") + 1 :]
+    assert after[:2] == ["$4", "{[%eval #1]"] and "(" in after
+    assert annotated.board == line(SCHOLARS) and annotated.result == "1-0"
+
+
+def test_no_review_of_an_unfinished_game_or_of_one_that_passed_through_it(home):
+    with pytest.raises(Refused, match="once it is over"):
+        Review(home, home.games.find(store(home, RUY).game.id))
+    older = store(home, f"{RUY} Bb3 d6 c3 O-O h3")
+    older.finish(Outcome.draw("agreement"))
+    with pytest.raises(Refused, match="unfinished game"):
+        Review(home, home.games.find(older.game.id))
