@@ -20,6 +20,9 @@ from pawnbridge.start import Start
 from pawnbridge.table.board_state import BoardState
 from pawnbridge.table.set_up import SetUpSteps, fen_on_board
 from pawnbridge.table.states import TableState
+from tests.rig import devices
+from tests.rig.commands import commands
+from tests.rig.wires import OverSerial
 from tests.table.seating import Puppet, seated
 
 ENDING = "8/8/4k3/8/8/8/4P3/R3K3 b Q - 0 40"
@@ -143,6 +146,18 @@ async def test_a_player_who_has_set_the_pieces_up_can_say_so(home):
         await seat.until(lambda: seat.table.state is TableState.PLAYING)
 
 
+async def test_recorded_games_follow_each_other_with_no_second_set_up(home):
+    async with seated(home, None) as seat:
+        await seat.start("record", chess960=7)
+        await follow_the_lights(seat)
+        first = seat.table.game
+        for uci in ("e2e4", "e7e5", "d2d4", "e5d4", "c2c3", "d4c3", "b2c3", "a7a5", "h2h4", "b7b5", "g2g4"):
+            await seat.move(uci)
+        await seat.arrange(first.position(0))
+        await seat.until(lambda: seat.table.state is TableState.PLAYING and seat.table.game.id != first.id)
+        assert seat.table.game.start == first.start
+
+
 @pytest.fixture
 def older_firmware(monkeypatch):
     identity = StoredConfig.identity
@@ -171,6 +186,18 @@ async def test_older_firmware_stops_a_chess960_game_that_began_elsewhere(home, o
 def test_a_board_that_knows_its_pieces_gives_the_position(fen, mover, turned):
     board = board_showing(chess.Board(fen), Senses.IDENTITY, turned)
     assert fen_start(fen_on_board(board, mover, turned)) == Start(fen, chess960=mover)
+
+
+async def test_a_command_plays_from_the_position_on_a_dgt_board(tmp_path):
+    dgt, position = devices.Dgt(), chess.Board(ENDING)
+    for square in chess.SQUARES:
+        dgt.put(square, position.piece_at(square))
+    async with OverSerial(dgt, tmp_path / "dgt") as wire, commands(tmp_path) as start:
+        recording = await start("ann", "record", "--from-board", "Black", board=f"dgt:{wire.place}")
+        assert (await recording.next("start"))["fen"] == ENDING.replace("40", "1")
+        dgt.lift(chess.E6)
+        dgt.put(chess.D5, position.piece_at(chess.E6))
+        assert (await recording.next("move"))["san"] == "Kd5"
 
 
 async def test_a_board_that_does_not_know_its_pieces_says_so(home):

@@ -35,14 +35,13 @@ class SetUpGuide:
     @property
     def is_needed(self) -> bool:
         """Whether the game has yet to begin on this board, from another start than the usual one."""
-        session, game = self._session, self._session.game
+        session, game, board = self._session, self._session.game, self._board
         has_moved = game and (session.pending or any(map(game.is_local, range(1, len(game.plies) + 1))))
-        pieces = session.start.fen.split()[0]
-        return (
-            self._board.board.has_pieces
-            and not has_moved
-            and pieces not in (chess.STARTING_BOARD_FEN, self._done)
-        )
+        is_settled = session.start.fen.split()[0] in (chess.STARTING_BOARD_FEN, self._done)
+        if has_moved or is_settled or not board.board.has_pieces:
+            return False
+        knows_pieces = board.is_sensing and board.connection and board.connection.senses is Senses.IDENTITY
+        return not knows_pieces or bool(board.differences(session.start.board()))
 
     def leads(self, options: ReaderOptions, *, trusted: bool) -> bool:
         """Looks at the board. `trusted` says that the pieces are known to have stood in this game."""
