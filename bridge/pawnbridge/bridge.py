@@ -13,9 +13,10 @@ from pawnbridge.boards.base import Board
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Challenged, Changed, Event, Notice
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
-from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names, new_opponent, resumable_game
+from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names, new_opponent, resumable_id
 from pawnbridge.opponents.starts import mover_named, require_one_start
 from pawnbridge.session import ASK_BOARD_S, GameSession, Subscriber, is_game_held, lock_game
+from pawnbridge.store import invitations
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
 from pawnbridge.support.fields import Fields
@@ -65,8 +66,13 @@ class Bridge:
     @property
     def games(self) -> dict[str, GameSession]:
         """The games that are connected, by id."""
+        return {key: session for key, session in self.connected.items() if session.id}
+
+    @property
+    def connected(self) -> dict[str, GameSession]:
+        """Those games, and the invitations that are being waited on."""
         running = (session for session, task in self._sessions.items() if not task.cancelling())
-        return {session.id: session for session in running if session.id}
+        return {session.key: session for session in running if session.key}
 
     @property
     def challenges(self) -> list[IncomingChallenge]:
@@ -132,11 +138,12 @@ class Bridge:
                 options = await self._with_position_on(table, options)
             opponent = new_opponent(self.home, opponent, options)
         self._require_free(table, opponent.game_id, anyway)
-        if opponent.game_id and (older := self.games.get(opponent.game_id)):
+        key = opponent.game_id or opponent.invitation
+        if key and (older := self.connected.get(key)):
             self._sessions[older].cancel()
-        await self._until_stopped(opponent.game_id)
+        await self._until_stopped(key)
         gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
-        lock = lock_game(self.home, opponent.game_id) if opponent.game_id else None
+        lock = lock_game(self.home, key) if key else None
         return self._attach(table, GameSession(opponent, self.transports, lock))
 
     async def _with_position_on(self, table: Table, options: dict[str, object]) -> dict[str, object]:
@@ -150,14 +157,14 @@ class Bridge:
     async def play(
         self, table: Table, game: str | None = None, *, unattended: bool = False, anyway: bool = False
     ) -> GameSession:
-        """Takes up the stored game whose id starts so, or else the latest unfinished one.
+        """Takes up the game or open invitation whose id starts so, or else the latest unfinished one.
 
         `unattended` is for a game that nobody has just asked for: it comes back aside or idle, if it was.
         """
-        game_id = resumable_game(self.home, game).id
+        game_id = resumable_id(self.home, game)
         self._require_free(table, game_id, anyway)
         await self._until_stopped(game_id)
-        session = self.games.get(game_id) or self._load(game_id)
+        session = self.connected.get(game_id) or self._load(game_id)
         if session is not table.session:
             return self._attach(table, session, unattended=unattended)
         if table.state_of_game in (TableState.ASIDE, TableState.RESTING) and not unattended:
@@ -210,7 +217,24 @@ class Bridge:
         """Withdraws an invitation, a challenge or a seek."""
         if not table.session or table.game:
             raise Refused("Nothing is being waited for.")
-        await self.go_back(table)
+        session = table.session
+        if session.key:
+            self.home.invitations.end(session.key, "withdrawn")
+        await self._stop(session)
+
+    async def withdraw(self, invitation: str) -> None:
+        """Withdraws the open invitation or challenge whose id starts so, on a table or not."""
+        if session := self.connected.get(self.home.invitations.withdraw(invitation).id):
+            await self._stop(session)
+        self.tell(Changed())
+
+    async def _stop(self, session: GameSession) -> None:
+        if task := self._sessions.get(session):
+            task.cancel()
+        for table in [each for each in self.tables if each.session is session]:
+            await self.go_back(table)
+        if task:
+            await asyncio.wait([task])
 
     async def go_back(self, table: Table) -> None:
         """Takes the table's game off, and puts back the one that was there before it."""
@@ -248,7 +272,7 @@ class Bridge:
         table.detach()
         if session is None or session.tables or session not in self._sessions:
             return []
-        if self.keeps_all_games and session.opponent.stays_connected and session.id:
+        if self.keeps_all_games and session.opponent.stays_connected and session.key:
             return []
         self._sessions[session].cancel()
         return [self._sessions[session]]
@@ -286,7 +310,7 @@ class Bridge:
     # Running games
 
     def connect(self, game_id: str) -> GameSession:
-        """Runs a stored game with no table."""
+        """Runs a stored game or an open invitation with no table."""
         session = self._load(game_id)
         self._run(session, after=[])
         return session
@@ -307,6 +331,9 @@ class Bridge:
         """Locks first, so that no other process changes the game once it has been read."""
         lock = lock_game(self.home, game_id)
         try:
+            invitation = self.home.invitations.get(game_id)
+            if invitation and (resume := kind_named(invitations.KIND).resume_invitation):
+                return GameSession(resume(self.home, invitation), self.transports, lock)
             stored = self.home.games.find(game_id)
             opponent = kind_named(stored.kind).resume(self.home, stored)
         except BaseException:
@@ -318,7 +345,7 @@ class Bridge:
     async def _until_stopped(self, game_id: str | None) -> None:
         """A session that is on its way out still holds its lock."""
         for session, task in list(self._sessions.items()):
-            if session.id == game_id and (task.cancelling() or not session.is_running):
+            if session.key == game_id and (task.cancelling() or not session.is_running):
                 await session.done.wait()
 
     def _run(self, session: GameSession, after: list[asyncio.Task[None]]) -> None:

@@ -90,23 +90,24 @@ class Daemon:
         while True:
             try:
                 self.follow_settings()
-                wanted = {
-                    game for kind in kinds if kind.connected_games for game in kind.connected_games(self.home)
-                }
-                await self._connect(wanted)
+                asked = (
+                    each for kind in kinds for each in (kind.connected_games, kind.finished_games) if each
+                )
+                wanted = {game for games in asked for game in games(self.home)}
+                await self._connect(wanted | {each.id for each in self.home.invitations.open()})
             except (PawnbridgeError, OSError) as error:
                 self.table.report(explain(error))
             await asyncio.sleep(POLL_S)
 
     async def _connect(self, wanted: set[str]) -> None:
-        connected = self.bridge.games
+        connected = self.bridge.connected
         for game_id, session in list(self._started.items()):
             if session.done.is_set():
                 del self._started[game_id]
                 if session.error:
                     self._note_failure(game_id, session.error)
         for game_id, session in connected.items():
-            if game_id not in wanted and not session.tables:
+            if game_id not in wanted and session.id and not session.tables:
                 self.bridge.disconnect(session)
         for game_id in wanted - connected.keys():
             is_due = game_id not in self._failures or time.monotonic() >= self._failures[game_id][2]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import chess
 
-from pawnbridge.game import Game, Outcome, Ply, TimeControl
+from pawnbridge.game import Delivery, Game, Outcome, Ply, TimeControl
 from pawnbridge.lights import Picture
 from pawnbridge.start import STANDARD_START, Start
 
@@ -95,6 +95,14 @@ class TookBack(Event):
 class Offered(Event):
     what: str  # "draw" or "takeback"
     local: bool
+
+
+@dataclass(frozen=True)
+class Delivered(Event):
+    """The player's last move, or the start of a game, has come a step further on its way to a friend."""
+
+    delivery: Delivery
+    game: Game | None = field(default=None, compare=False)  # None before there is one
 
 
 @dataclass(frozen=True)

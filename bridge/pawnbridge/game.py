@@ -149,6 +149,24 @@ class Outcome:
 
 
 @dataclass(frozen=True)
+class Delivery:
+    """How far the player's last move has come on its way to a friend. Ply 0 is the start of the game."""
+
+    ply: int
+    state: Literal["stored", "relayed", "received"]
+
+
+@dataclass(frozen=True)
+class WaitingMove:
+    """A move in a signed game that could not be signed when it was made, with what its record will say."""
+
+    fen: str
+    move: chess.Move
+    at: int
+    seen: int
+
+
+@dataclass(frozen=True)
 class Game:
     id: str
     color: chess.Color | None  # who plays at this board; None for both
@@ -165,6 +183,8 @@ class Game:
     signing: Signing | None = None
     chess960: bool = False
     deadline: float | None = None  # with days per move: the Unix time by which the next move is due
+    delivery: Delivery | None = field(default=None, compare=False)
+    heard_at: float | None = field(default=None, compare=False)  # from a friend who is away, in Unix time
 
     @property
     def start(self) -> Start:

@@ -13,6 +13,7 @@ import chess
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import (
     Changed,
+    Delivered,
     Ended,
     Event,
     Invite,
@@ -93,14 +94,15 @@ class GameSession:
         self.set_up: SetUp | None = None
         self.withdrawals = 0  # counts takebacks and refused moves, which leave a stale move on the board
         self.tables: list[SessionTable] = []
-        self.invitation = secrets.token_hex(16)
+        self.invitation = opponent.invitation or secrets.token_hex(16)
         self.is_running = True
         self.done = asyncio.Event()  # it has stopped, and let go of the game
         self.error: BaseException | None = None  # what stopped it
         self.successor: GameSession | None = None  # the game that began by itself after this one
         self._is_loaded = asyncio.Event()
         self._home, self._lock = transports.home, lock
-        self._held_id = ""
+        self._held_id = self.key if lock else ""
+        self._delivered: Delivered | None = None  # how far the invitation has come
         self._inbox: deque[OpponentEvent] = deque()
         self._reported: dict[Subscriber, Game | None] = {}
         self._failure: asyncio.Future[Exception] = asyncio.get_running_loop().create_future()
@@ -109,6 +111,16 @@ class GameSession:
     def id(self) -> str:
         """Empty until the game has one."""
         return self.game.id if self.game else self.opponent.game_id or ""
+
+    @property
+    def key(self) -> str:
+        """What it can be resumed by: the game's id, or before that a stored invitation's. Or else empty."""
+        return self.id or self.opponent.invitation or ""
+
+    @property
+    def can_chat(self) -> bool:
+        has_ended = self.game and self.game.outcome and self.opponent.chats_after_end and not self.error
+        return bool(self.game and self.opponent.chats and (self.is_running or has_ended))
 
     @property
     def can_move(self) -> bool:
@@ -169,7 +181,7 @@ class GameSession:
     def subscribe(self, subscriber: Subscriber) -> None:
         """It first hears how the game stands, with every move so far. It must not send commands."""
         self._reported[subscriber] = None
-        for event in (self.invite if self.invite.invite else None, self.presence):
+        for event in (self._delivered, self.invite if self.invite.invite else None, self.presence):
             if event and event != Presence(True):
                 subscriber(self.labelled(event))
         self.catch_up()
@@ -221,6 +233,9 @@ class GameSession:
             self.opponent.act(action)
 
     def say(self, text: str) -> None:
+        if self.can_chat and not self.is_running:
+            self.opponent.say(text)
+            return
         with self._request():
             self.opponent.say(whole(text, MAX_CHAT_CHARS, "A chat line"))
 
@@ -255,10 +270,11 @@ class GameSession:
         self._inbox.append(event)
 
     def hold(self, game_id: str) -> None:
-        if self._held_id not in ("", game_id):  # the game that was expected has given way to another
+        """An invitation, or a game that was expected, gives way to it."""
+        if game_id != self._held_id:
+            lock = lock_game(self._home, game_id)
             self.release()
-            self._lock = None
-        self._lock, self._held_id = self._lock or lock_game(self._home, game_id), game_id
+            self._lock, self._held_id = lock, game_id
 
     def set_aside(self, why: str) -> None:
         self.emit(Notice(why))
@@ -315,17 +331,26 @@ class GameSession:
             case _:
                 if isinstance(event, Invite):
                     self.invite = event
+                elif isinstance(event, Delivered):
+                    self._delivered = event
+                    self._is_loaded.set()
                 self._tell(event)
 
     def _take_snapshot(self, game: Game) -> None:
         if self.game is None:
             self.hold(game.id)
-            self.invite = Invite("")
+            self.invite, self._delivered = Invite(""), None
             self._is_loaded.set()
             if move := self._home.resume_states.pending_move(game):
                 self.pending = PendingMove(move, game.plies, released=True, delayed=True)
         elif shared_length(self.game.plies, game.plies) < len(self.game.plies):
             self.withdrawals += 1
+        if self.game and game.heard_at != self.game.heard_at:
+            self.invite = Invite("")  # the friend has followed the game to its new relay
+        if game.time_control and game.delivery and game.delivery != (self.game and self.game.delivery):
+            # A timed game starts only once both are there, and its player may not want to wait for that.
+            for subscriber in [each for each, reported in self._reported.items() if not reported]:
+                subscriber(replace(Delivered(game.delivery, game), game_id=game.id))
         self.game = game
         if self.pending and (game.outcome or self.pending.after != game.plies):
             self._drop_pending()
@@ -408,12 +433,14 @@ def _changes(before: Game | None, game: Game) -> Iterator[Event]:
     is_first = before is None
     if before is None:
         yield Started(game)
-        before = replace(game, plies=(), outcome=None, draw_offer=None, takeback_offer=None)
+        before = replace(game, plies=(), outcome=None, draw_offer=None, takeback_offer=None, delivery=None)
     kept = shared_length(before.plies, game.plies)
     if kept < len(before.plies):
         yield TookBack(kept)
     for number in range(kept + 1, len(game.plies) + 1):
         yield Moved(game, number, earlier=is_first)
+    if game.delivery and game.delivery != before.delivery:
+        yield Delivered(game.delivery, game)
     if game.draw_offer not in (None, before.draw_offer):
         yield Offered("draw", game.draw_offer == game.color)
     if game.takeback_offer not in (None, before.takeback_offer):

@@ -12,6 +12,7 @@ from pawnbridge.events import (
     BoardStatus,
     Challenged,
     Chat,
+    Delivered,
     Ended,
     Event,
     Invite,
@@ -31,6 +32,8 @@ from pawnbridge.game import Action, Clocks, Game
 from pawnbridge.lights import Picture
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.store.games import StoredGame
+from pawnbridge.store.invitations import StoredInvitation
+from pawnbridge.store.mailboxes import ChatLine
 
 Json = dict[str, Any]
 
@@ -68,6 +71,8 @@ def _event_fields(event: Event) -> Json | None:
                 "san": ply.san,
                 "fen": ply.fen_after,
             }
+        case Delivered(delivery):
+            return {"event": "delivery", "ply": delivery.ply, "state": delivery.state}
         case TookBack(ply_count):
             return {"event": "takeback", "plies": ply_count}
         case Offered(what, local):
@@ -194,12 +199,34 @@ def _heading_shape(game: Game) -> Json:
         "black": wording.name_of(game, chess.BLACK),
         "result": game.outcome and game.outcome.result,
         "deadline": game.deadline,
+        **delivery_shape(game),
         **_start_shape(game),
     }
 
 
 def _start_shape(game: Game) -> Json:
     return {} if game.start.is_standard else {"fen": game.start_fen, "chess960": game.chess960}
+
+
+def delivery_shape(game: Game) -> Json:
+    sent = game.delivery
+    return {"delivery": sent and {"ply": sent.ply, "state": sent.state}, "heard_at": game.heard_at}
+
+
+def invitation_shape(stored: StoredInvitation) -> Json:
+    return {
+        "invitation": stored.id,
+        "role": "host" if stored.hosting else "guest",
+        "friend": stored.name or None,
+        "invite": stored.line or None,
+        "created": stored.created,
+        "expires": stored.expires,
+        "text": wording.invitation(stored),
+    }
+
+
+def chat_shape(game: Game, line: ChatLine) -> Json:
+    return {"who": wording.name_of(game, line.color), "text": line.text, "at": line.said_at}
 
 
 def _moves_shape(game: Game) -> Json:

@@ -5,11 +5,12 @@ import time
 import chess
 
 from pawnbridge.events import BoardStatus, Challenged, View
-from pawnbridge.game import Action, Game, Outcome
+from pawnbridge.game import Action, Delivery, Game, Outcome
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.start import Start
 from pawnbridge.store.games import StoredGame
+from pawnbridge.store.invitations import StoredInvitation
 from pawnbridge.support.durations import time_until
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
@@ -31,6 +32,11 @@ _ACTION_LABELS = {
     Action.ABORT: "Abort",
     Action.CANCEL: "Cancel game",
 }
+_WHERE = {
+    "stored": "yours is stored here",
+    "relayed": "yours is at the relay",
+    "received": "yours has arrived",
+}
 _TURNS = {"yours": "unfinished, your move", "theirs": "unfinished, their move", None: "unfinished"}
 
 
@@ -50,7 +56,7 @@ def players(game: Game) -> str:
 def summary(entry: StoredGame) -> str:
     game, moves = entry.heading, (entry.ply_count + 1) // 2
     parts = [
-        entry.detail.get("date") or time.strftime("%Y-%m-%d %H:%M", time.localtime(entry.started)),
+        entry.detail.get("date") or date_and_time(entry.started),
         kind_title(entry.kind)
         + (f" {game.time_control}" if game.time_control else "")
         + start_note(game.start),
@@ -59,7 +65,42 @@ def summary(entry: StoredGame) -> str:
     ]
     if game.deadline and not entry.has_pending_move:
         parts.append(f"{time_until(game.deadline)} left")
+    if not game.outcome:
+        sent = game.delivery if entry.turn == "theirs" else None
+        parts += filter(None, (_WHERE[sent.state] if sent and sent.ply else "", last_heard(game)))
     return ", ".join(filter(None, parts))
+
+
+def date_and_time(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def last_heard(game: Game) -> str:
+    return f"last heard from {date_and_time(game.heard_at)}" if game.heard_at else ""
+
+
+def delivery(game: Game | None, sent: Delivery) -> str:
+    """Where the player's last move is. Nothing once the friend has answered it."""
+    if game is None or game.color is None:
+        return "It is at the relay now, so you need not stay online." * (sent.state == "relayed")
+    friend = name_of(game, not game.color)
+    if len(game.plies) > sent.ply or (not sent.ply and sent.state == "received"):
+        return ""
+    what = "Your move" if sent.ply else "The start of the game"
+    return {
+        "stored": f"{what} is stored on this computer.",
+        "relayed": f"{what} is at the relay, where {friend} will find it.",
+        "received": f"{friend} has received your move.",
+    }[sent.state]
+
+
+def invitation(stored: StoredInvitation) -> str:
+    name = printable(stored.name, MAX_NAME_CHARS)
+    if stored.hosting:
+        what = f"Your challenge to {name}" if name else "Your invitation"
+    else:
+        what = f"You have accepted {name}'s invitation" if name else "You are joining an invitation"
+    return f"{what}, since {date_and_time(stored.created)}, good until {date_and_time(stored.expires)}"
 
 
 def name_of(game: Game, color: chess.Color) -> str:
@@ -140,6 +181,10 @@ def link_state(view: View) -> str:
     text = sentence(view.presence.text)
     if not text:
         text = f"{name_of(game, not game.color)} is {'here' if view.presence.here else 'away'}"
+    if not view.presence.here:
+        text = ", ".join(filter(None, (text, last_heard(game))))
+        if where := game.delivery and delivery(game, game.delivery):
+            text = f"{text}. {where.removesuffix('.')}"
     paused_ms = game.clocks.paused_ms if game.clocks else 0
     return f"{text}. Paused by outages: {clock_text(paused_ms)}" if paused_ms >= 1000 else text
 

@@ -193,6 +193,7 @@ async def test_a_challenge_is_heard_on_the_port_of_the_daemons_own_game(ann, ben
 async def test_a_new_challenge_does_not_give_way_to_that_of_a_stored_game(ann, ben):
     async with playing(ann, ben):
         pass
+    ann.database.query("DELETE FROM mailboxes")  # so she cannot tell whether Ben has the game
     async with seated(friend.host(ben, friend="Ann")) as seat:
         heard = []
         listening = asyncio.create_task(

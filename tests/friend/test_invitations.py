@@ -14,19 +14,21 @@ from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Invite, Notice
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.friend import handshake as opening
-from pawnbridge.opponents.friend import opponent as beginnings
+from pawnbridge.opponents.friend import open_invitation
 from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.opponent import FriendOpponent
 from pawnbridge.opponents.friend.transport import tcp
 from pawnbridge.pawnshake.genesis import GameTerms
+from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.support import addresses
 from pawnbridge.support.addresses import Address
-from tests.rig.friends import LOOPBACK, invitation_of, met, play_moves, playing, resumed
+from tests.rig.friends import LOOPBACK, invitation_of, key_of, met, play_moves, playing, resumed
 from tests.rig.games import FOOLS_MATE
 from tests.rig.seat import seated, until
 
-SAMPLE = Invitation(b"s" * 16, b"k" * 32, Endpoints(Address("::1", 7), (Relay.parse("wss://u:p@h/x"),)))
+KEY_OF_ANOTHER = public_key(key_of("Dan"))
+SAMPLE = Invitation(b"s" * 16, KEY_OF_ANOTHER, Endpoints(Address("::1", 7), (Relay.parse("wss://u:p@h/x"),)))
 
 
 async def fails(opponent, complaint):
@@ -114,15 +116,24 @@ async def test_a_guest_who_lost_the_whole_game_gets_it_back_with_the_invitation(
         await play_moves(white, black, FOOLS_MATE[3:])
 
 
+async def is_told_nobody_answers(opponent):
+    async with seated(opponent) as seat:
+        [notice] = await seat.until(lambda: seat.all(Notice))
+    return "Could not join yet" in notice.text and not seat.game
+
+
 async def test_a_wrong_secret_a_wrong_host_or_no_host_gets_one_line(ann, ben, monkeypatch):
-    monkeypatch.setattr(beginnings, "JOIN_WAIT_S", 0.3)
+    monkeypatch.setattr(open_invitation, "JOIN_WAIT_S", 0.3)
+    monkeypatch.setattr(open_invitation, "POLL_S", 0.05)
     async with seated(friend.host(ann)) as seat:
         invitation = Invitation.parse(await invitation_of(seat))
-        for wrong in (replace(invitation, secret=bytes(16)), replace(invitation, host_key=bytes(32))):
-            await fails(friend.join(ben, str(wrong)), "Could not join")
+        for wrong in (replace(invitation, secret=bytes(16)), replace(invitation, host_key=KEY_OF_ANOTHER)):
+            assert await is_told_nobody_answers(friend.join(ben, str(wrong)))
+        with pytest.raises(PawnbridgeError, match="mistyped"):
+            friend.join(ben, str(replace(invitation, host_key=bytes(32))))
         with pytest.raises(PawnbridgeError, match="your own"):
             friend.join(ann, str(invitation))
-    await fails(friend.join(ben, str(invitation)), "Could not join")
+    assert await is_told_nobody_answers(friend.join(ben, str(invitation)))
     with pytest.raises(PawnbridgeError, match="not an invitation"):
         friend.join(ben, "nonsense")
 

@@ -139,7 +139,10 @@ async def test_a_restored_backup_signs_nothing_until_it_has_its_records_back(ann
             await white.plies(2)
             assert white.game.actions == {Action.RESIGN, Action.CANCEL}
             white.move("d2d4")
-            assert white.pending.delayed and "as soon as Ben is back" in white.told[-1].text
+            assert (
+                white.pending.delayed
+                and "as soon as Ben is back" in [e for e in white.told if isinstance(e, Notice)][-1].text
+            )
             async with resumed(ben) as black:
                 await met(white, black)
                 assert white.moves == ["e2e4", "e7e5", "g1f3", "b8c6"]

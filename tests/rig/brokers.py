@@ -1,5 +1,6 @@
 """Real mosquitto and NATS on loopback, set up from the text of docs/relay.md."""
 
+import asyncio
 import getpass
 import re
 import socket
@@ -7,6 +8,10 @@ import subprocess
 import time
 from contextlib import ExitStack
 
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+
+from pawnbridge.opponents.friend.endpoints import Relay
 from tests.rig.tools import ROOT, need
 
 PASSWORD = "se/cret"
@@ -81,7 +86,7 @@ def _answers(port):
 class Mosquitto(Server):
     """The documented listeners, and one without TLS beside each. `urls` is by scheme."""
 
-    def __init__(self, folder, certificate, topics="pawnbridge/#"):
+    def __init__(self, folder, certificate, topics="pawnbridge/#", more=""):
         folder.mkdir(parents=True, exist_ok=True)
         ports = dict(zip(("mqtts", "wss", "mqtt", "ws"), free_ports(4), strict=True))
         self.urls = {scheme: f"{scheme}://{LOGIN}127.0.0.1:{port}" for scheme, port in ports.items()}
@@ -94,10 +99,33 @@ class Mosquitto(Server):
             "/etc/mosquitto/certs": certificate.parent,
             "/etc/mosquitto": folder,
         }
-        config = f"user {getpass.getuser()}\n" + documented("/etc/mosquitto/conf.d/pawnbridge.conf", changes)
+        config = f"user {getpass.getuser()}\n{more}\n" + documented(
+            "/etc/mosquitto/conf.d/pawnbridge.conf", changes
+        )
         config += f"listener {ports['mqtt']} 127.0.0.1\n"
         config += f"listener {ports['ws']} 127.0.0.1\nprotocol websockets\n"
         super().__init__("mosquitto", folder / "mosquitto.conf", config, ports.values())
+
+
+async def retained_at(url, put=()):
+    """All that a broker retains, by topic, once it has been given the topics and messages in `put`."""
+    relay, held, end = Relay.parse(url), {}, "pawnbridge/end"
+    client = Client(CallbackAPIVersion.VERSION2)
+    client.username_pw_set(relay.username, relay.password)
+    client.on_message = lambda _, __, message: (
+        (message.retain or message.topic == end) and held.update({message.topic: message.payload})
+    )
+    client.connect(relay.address.host, relay.address.port)
+    for topic, payload in put:
+        client.publish(topic, payload, retain=True)
+    client.subscribe("pawnbridge/#")
+    client.publish(end, b"end")
+    async with asyncio.timeout(START_S):
+        while not held.pop(end, None):
+            client.loop(0.005)
+            await asyncio.sleep(0)
+    client.disconnect()
+    return held
 
 
 class NatsCluster(ExitStack):

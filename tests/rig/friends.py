@@ -8,9 +8,10 @@ from contextlib import asynccontextmanager
 import chess
 from nacl.signing import SigningKey
 
-from pawnbridge.events import Invite, Presence
+from pawnbridge.events import Delivered, Invite, Presence
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.friend.game_handler import SnapshotBuilder
+from pawnbridge.opponents.kinds import resumable_id
 from pawnbridge.pawnshake.genesis import Challenge, GameTerms
 from pawnbridge.pawnshake.keys import Certificate
 from pawnbridge.pawnshake.record_log import RecordLog
@@ -101,3 +102,62 @@ async def play_moves(white, black, moves):
         (black if count % 2 else white).move(move)
         await white.plies(count + 1)
         await black.plies(count + 1)
+
+
+def has_delivery(seat, ply, *states):
+    told = (event.delivery for event in seat.told if isinstance(event, Delivered))
+    return any(sent.ply == ply and sent.state in states for sent in told)
+
+
+async def left_at_relay(seat, ply):
+    await seat.until(lambda: has_delivery(seat, ply, "relayed", "received"))
+
+
+async def mailbox_written(seat):
+    """Waits until a relay holds all that this side has to say."""
+
+    def is_written():
+        game = seat.opponent._game
+        topics = game and game.mail._topics
+        if seat.task.done() or not (topics and topics.was_read):
+            return seat.task.done()
+        game.mail._write()
+        return topics.is_written
+
+    await seat.until(is_written)
+
+
+@asynccontextmanager
+async def visit(home, on_table=True):
+    """Takes up the latest game or invitation, as `resume` does, until a relay has all there is to say."""
+    key = resumable_id(home, None)
+    invitation = home.invitations.get(key)
+    opponent = (
+        friend.resume_invitation(home, invitation) if invitation else friend.resume(home, home.games.get(key))
+    )
+    async with seated(opponent, on_table=on_table) as seat:
+        await mailbox_written(seat)
+        yield seat
+        await mailbox_written(seat)
+
+
+async def begin_by_turns(white_home, black_home, *urls, **hosting):
+    """White invites, Black joins, and both have the game, with never two of them running."""
+    hosted = friend.host(white_home, chess.WHITE, relays=urls, share_password=True, **hosting)
+    async with seated(hosted) as white:
+        invite = await invitation_of(white)
+    async with seated(friend.join(black_home, invite)) as black:
+        await left_at_relay(black, 0)
+    for home in (white_home, black_home):
+        async with visit(home):
+            pass
+    return invite
+
+
+async def play_by_turns(white_home, black_home, moves):
+    for move in moves:
+        count = max(home.games.find(None).ply_count for home in (white_home, black_home))
+        async with visit(black_home if count % 2 else white_home) as seat:
+            await seat.plies(count)
+            seat.move(move)
+            await left_at_relay(seat, count + 1)

@@ -16,7 +16,7 @@ from pawnbridge.console.typed import obey, switch_game, typeable
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Attached, Changed, Ended, Event, Moved, NextStep, Notice, Started, TookBack
 from pawnbridge.opponents.base import Opponent
-from pawnbridge.opponents.kinds import new_opponent, resumable_game
+from pawnbridge.opponents.kinds import new_opponent, resumable_id
 from pawnbridge.session import GameSession
 from pawnbridge.shapes import view_shape
 from pawnbridge.store.home import Home
@@ -38,7 +38,7 @@ def check(home: Home, request: Request) -> Opponent | str:
     return (
         new_opponent(home, request.kind, request.options)
         if request.kind
-        else resumable_game(home, request.game).id
+        else resumable_id(home, request.game)
     )
 
 
@@ -182,7 +182,7 @@ class PlayingCommand:
         """A line and the progress that it makes go as one, so that a crash cannot come between them."""
         game = self._session.game if self._session else None
         progress = {
-            "game": game.id if game else "",
+            "game": game.id if game else self._stored_invitation(),
             "shown": self._shown,
             "on_board": self._table.session is self._session,
             "in_play": bool(game and not game.outcome),
@@ -192,6 +192,10 @@ class PlayingCommand:
         if line or progress != self._progress:
             self._progress = progress
             self._send({"line": line, "progress": progress})
+
+    def _stored_invitation(self) -> str:
+        key = self._session.opponent.invitation if self._session else None
+        return key if key and self._bridge.home.invitations.get(key) else ""
 
     async def _keep_drawing(self) -> None:
         changed = asyncio.Event()
@@ -219,4 +223,5 @@ class PlayingCommand:
 
 
 def _off_the_board(session: GameSession) -> str:
-    return f"This game is no longer on the board. Type `play {session.id[:8]}` to put it back."
+    key = session.key or session.invitation
+    return f"This game is no longer on the board. Type `play {key[:8]}` to put it back."

@@ -11,6 +11,7 @@ from pawnbridge.events import (
     BoardStatus,
     Challenged,
     Chat,
+    Delivered,
     Ended,
     Event,
     Invite,
@@ -71,6 +72,11 @@ def as_text(event: Event) -> str | None:
     match event:
         case Moved(game, number):
             return wording.numbered(game, number)
+        case Delivered(delivery, game):
+            is_away = game is None or game.heard_at  # while the friend is here, it would only be noise
+            heard = wording.sentence(wording.last_heard(game)) if game else ""
+            where = wording.delivery(game, delivery) if is_away else ""
+            return (f"{where} {heard}." if where and heard else where) or None
         case Offered(what, local):
             return f"You offer a {what}." if local else f"A {what} is offered. Type accept or decline."
         case Challenged():

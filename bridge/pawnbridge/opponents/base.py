@@ -12,7 +12,7 @@ from typing import Any, Protocol, TypeVar
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.events import Chat, Invite, Listening, Notice, Presence, Prompt
+from pawnbridge.events import Chat, Delivered, Invite, Listening, Notice, Presence, Prompt
 from pawnbridge.game import Action, Game, Outcome, Ply, TimeControl
 from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.home import Home
@@ -43,7 +43,7 @@ class PendingMove:
     delayed: bool = False  # it is stored, and the player has been told that it waits
 
 
-OpponentEvent = Game | Presence | Invite | Listening | Notice | Chat | Prompt | MoveFailed
+OpponentEvent = Game | Presence | Invite | Listening | Notice | Chat | Delivered | Prompt | MoveFailed
 
 
 class Transports:
@@ -67,6 +67,7 @@ class OpponentListener(Protocol):
 
     transports: Transports
     pending: PendingMove | None
+    invitation: str  # the id that stands for the game until it has one
 
     @property
     def on_table(self) -> bool:
@@ -100,8 +101,10 @@ class Opponent(ABC):
 
     game_id: str | None = None  # set if the game exists before `run`
     start = STANDARD_START  # if the board is to check the game, it is asked about this before `run`
+    invitation: str | None = None  # set if the wait for the game is stored, under this id
     rewinds = False  # putting the pieces back takes moves back, with nobody to ask
     chats = False
+    chats_after_end = False  # `say` works even after `run` has returned
     stays_connected = False  # under a daemon, it goes on running when its game leaves the table
     is_seek = False  # until its game begins, a gesture may withdraw it
 

@@ -13,6 +13,7 @@ from pawnbridge.game import TimeControl
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.store.invitations import StoredInvitation
 from pawnbridge.support.fields import Fields
 from pawnbridge.support.text import printable
 
@@ -62,6 +63,9 @@ class OpponentKind:
     connected_games: Callable[[Home], Iterable[str]] | None = None
     # A daemon runs this for good. It reports all open challenges whenever they change.
     listen: Callable[[Transports, ShowChallenges], Coroutine[Any, Any, None]] | None = None
+    # The ids of finished games that a daemon connects too, as for a late line of chat.
+    finished_games: Callable[[Home], Iterable[str]] | None = None
+    resume_invitation: Callable[[Home, StoredInvitation], Opponent] | None = None  # for friend games only
 
 
 _registered: dict[str, OpponentKind] = {}
@@ -130,6 +134,22 @@ def resumable_game(home: Home, id_start: str | None) -> StoredGame:
     if not games:
         raise Refused("There is no unfinished game. Start one with `pawnbridge host`.")
     return min(games, key=lambda game: game.heading.outcome is not None)
+
+
+def resumable_id(home: Home, id_start: str | None) -> str:
+    """Of a game or an open invitation. With no name, an invitation comes before a game that is older."""
+    if id_start is None:
+        invitation = next(iter(home.invitations.open()), None)
+        playing = (game for game in home.games.entries(open_only=True) if not game.heading.outcome)
+        if invitation and all(game.updated < invitation.created for game in playing):
+            return invitation.id
+    elif invitation := home.invitations.find(id_start):
+        if invitation.game:
+            return resumable_game(home, invitation.game).id
+        if invitation not in home.invitations.open():
+            raise Refused(f"That invitation is no longer open: it was {invitation.ending or 'too old'}.")
+        return invitation.id
+    return resumable_game(home, id_start).id
 
 
 @cache

@@ -97,10 +97,10 @@ class RecordLog:
         others = self.chains[not color]
         return self._first_to_answer(color, others[-1].sees if others else 0, self.count(color))
 
-    def as_seen_by(self, color: chess.Color) -> GameState:
-        """The game as it stood for this player when they last signed."""
+    def as_seen_by(self, color: chess.Color, seen: int = 0) -> GameState:
+        """The game as it stood for this player when they last signed, or once they had `seen` more."""
         own = self.chains[color]
-        return self._view({color: len(own), not color: own[-1].sees if own else 0})
+        return self._view({color: len(own), not color: max(seen, own[-1].sees if own else 0)})
 
     def is_ready(self, color: chess.Color, record: Record) -> bool:
         """Whether the records that it builds on are all here."""
@@ -119,8 +119,18 @@ class RecordLog:
         self._place(linked)
         return linked
 
-    def sign(self, color: chess.Color, key: SigningKey, at: int, op: int, args: bytes = b"") -> Linked:
-        draft = self._link(color, Record(self.count(color) + 1, self.count(not color), at, op, args))
+    def sign(
+        self,
+        color: chess.Color,
+        key: SigningKey,
+        at: int,
+        op: int,
+        args: bytes = b"",
+        seen: int | None = None,
+    ) -> Linked:
+        """Unless `seen` says otherwise, the record covers all of the opponent's."""
+        seen = self.count(not color) if seen is None else seen
+        draft = self._link(color, Record(self.count(color) + 1, seen, at, op, args))
         signature = key.sign(draft.head.header(self.genesis.hash)).signature
         record, head = replace(draft.record, signature=signature), replace(draft.head, signature=signature)
         linked = replace(draft, record=record, head=head)
@@ -129,10 +139,12 @@ class RecordLog:
 
     def compare(self, head: Head) -> None:
         """Notes a fork if the record here under the same number is another."""
-        if head.seq <= self.count(head.color):
-            known = self.chains[head.color][head.seq - 1].head
-            if known.body_hash != head.body_hash:
-                self.add_fork(Fork.between(known, head))
+        if self.contradicts(head):
+            self.add_fork(Fork.between(self.chains[head.color][head.seq - 1].head, head))
+
+    def contradicts(self, head: Head) -> bool:
+        chain = self.chains[head.color]
+        return head.seq <= len(chain) and chain[head.seq - 1].head.body_hash != head.body_hash
 
     def add_fork(self, fork: Fork) -> None:
         if fork.first.color not in self.forks:

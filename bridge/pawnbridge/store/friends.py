@@ -62,6 +62,10 @@ class Friends:
             values = (key, name, json.dumps(endpoints), time.time())
             sql.execute("INSERT OR REPLACE INTO friends VALUES (?, ?, ?, ?)", values)
 
+    def relocate(self, key: bytes, endpoints: dict[str, Any]) -> None:
+        with self._database.transaction() as sql:
+            sql.execute("UPDATE friends SET place = ? WHERE key = ?", (json.dumps(endpoints), key))
+
     def remove(self, friend: Friend) -> None:
         """Their games stay."""
         with self._database.transaction() as sql:

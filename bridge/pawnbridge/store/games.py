@@ -11,14 +11,13 @@ from typing import Any, Literal
 import chess
 
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.game import Game, Outcome, TimeControl
+from pawnbridge.game import Delivery, Game, Outcome, TimeControl
 from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.store.database import Database, StoreError
 from pawnbridge.store.imported import read_notes
 from pawnbridge.store.schema import moves_checksum
 from pawnbridge.store.values import read_detail
 
-_SELECT = "SELECT games.*, id IN (SELECT game FROM pending_moves) AS has_pending_move FROM games"
 _COLUMN_TYPES: dict[str, Any] = {
     **dict.fromkeys(("id", "kind", "white", "black", "start_fen"), str),
     **dict.fromkeys(("started", "updated"), float),
@@ -26,11 +25,15 @@ _COLUMN_TYPES: dict[str, Any] = {
     "ply_count": int,
     "deadline": float | None,
 }
+_SELECT = (
+    "SELECT games.*, id IN (SELECT game FROM pending_moves) AS has_pending_move,"
+    " delivery_ply, delivery, heard_at FROM games LEFT JOIN mailboxes ON mailboxes.game = id"
+)
 
 
 @dataclass(frozen=True)
 class StoredGame:
-    """A stored game without its moves."""
+    """A stored game without its moves. In a friend game, the heading has `delivery` and `heard_at`."""
 
     heading: Game
     kind: str  # the opponent: an OpponentKind's name
@@ -131,7 +134,7 @@ class Games:
     def last_on_a_table(self, *, unfinished: bool = False, limit: int = -1) -> Iterator[StoredGame]:
         """The latest first. A friend's move in another game does not change this order."""
         rows = self._database.query(
-            f"{_SELECT} LEFT JOIN resume_states ON game = id WHERE on_table_at IS NOT 0"
+            f"{_SELECT} LEFT JOIN resume_states ON resume_states.game = id WHERE on_table_at IS NOT 0"
             f" {'AND NOT closed AND result IS NULL' * unfinished}"
             " ORDER BY coalesce(on_table_at, updated) DESC LIMIT ?",
             (limit,),
@@ -242,6 +245,8 @@ def _stored_game(row: sqlite3.Row, detail: dict[str, Any]) -> StoredGame:
         outcome=Outcome(row["result"], row["reason"], cancelled_by) if row["result"] else None,
         chess960=bool(row["chess960"]),
         deadline=row["deadline"],
+        delivery=Delivery(row["delivery_ply"], row["delivery"]) if row["delivery"] else None,
+        heard_at=row["heard_at"],
     )
     return StoredGame(
         heading,

@@ -9,6 +9,7 @@ import platformdirs
 
 from pawnbridge.store.database import Database
 from pawnbridge.store.games import Games
+from pawnbridge.store.invitations import Invitations
 from pawnbridge.store.resume_state import ResumeStates
 from pawnbridge.store.settings import Settings, change_settings, load_settings
 from pawnbridge.store.vault import Vault
@@ -56,6 +57,10 @@ class Home:
     @cached_property
     def games(self) -> Games:
         return Games(self.database)
+
+    @cached_property
+    def invitations(self) -> Invitations:
+        return Invitations(self.database)
 
     @cached_property
     def resume_states(self) -> ResumeStates:

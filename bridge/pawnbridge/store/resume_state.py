@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import chess
 
-from pawnbridge.game import Game
+from pawnbridge.game import Game, WaitingMove
 from pawnbridge.store.database import Database
 
 IDLE_S = 3600
@@ -74,7 +74,22 @@ class ResumeStates:
     def put_pending_move(self, game: Game, move: chess.Move) -> None:
         with self._database.transaction() as sql:
             values = (game.id, game.position().fen(), move.uci(), time.time())
-            sql.execute("INSERT OR REPLACE INTO pending_moves VALUES (?, ?, ?, ?)", values)
+            # The opponent may have stored the same move already, with what it needs to sign it.
+            sql.execute("DELETE FROM pending_moves WHERE game = ? AND (fen, uci) != (?, ?)", values[:3])
+            sql.execute("INSERT OR IGNORE INTO pending_moves VALUES (?, ?, ?, ?, NULL, NULL)", values)
+
+    def waiting_move(self, game_id: str) -> WaitingMove | None:
+        rows = self._database.query(
+            "SELECT fen, uci, at, seen FROM pending_moves WHERE game = ? AND at IS NOT NULL", (game_id,)
+        )
+        return next((WaitingMove(fen, chess.Move.from_uci(uci), *rest) for fen, uci, *rest in rows), None)
+
+    def put_waiting_move(self, game_id: str, waiting: WaitingMove | None) -> None:
+        with self._database.transaction() as sql:
+            self.clear_pending_move(game_id)
+            if waiting:
+                values = (game_id, waiting.fen, waiting.move.uci(), time.time(), waiting.at, waiting.seen)
+                sql.execute("INSERT INTO pending_moves VALUES (?, ?, ?, ?, ?, ?)", values)
 
     def clear_pending_move(self, game_id: str) -> None:
         with self._database.transaction() as sql:

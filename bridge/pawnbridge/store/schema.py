@@ -136,7 +136,9 @@ STEPS: list[list[str | Conversion]] = [
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
             fen TEXT NOT NULL,
             uci TEXT NOT NULL,
-            made_at REAL NOT NULL
+            made_at REAL NOT NULL,
+            at INTEGER,
+            seen INTEGER
         ) WITHOUT ROWID""",
         """CREATE TABLE imported_games (
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
@@ -149,6 +151,48 @@ STEPS: list[list[str | Conversion]] = [
             misses INTEGER NOT NULL,
             ply INTEGER NOT NULL
         ) WITHOUT ROWID""",
+        """CREATE TABLE mailboxes (
+            game TEXT PRIMARY KEY REFERENCES signed_games ON DELETE CASCADE,
+            delivery_ply INTEGER,
+            delivery TEXT,
+            heard_at REAL,
+            relay_read_at REAL,
+            is_at_relay INTEGER NOT NULL,
+            owes_chat INTEGER NOT NULL,
+            state TEXT NOT NULL
+        ) WITHOUT ROWID""",
+        "CREATE INDEX mailboxes_at_relays ON mailboxes (game) WHERE is_at_relay",
+        "CREATE INDEX mailboxes_with_chat ON mailboxes (game) WHERE owes_chat",
+        """CREATE TABLE chat (
+            game TEXT NOT NULL REFERENCES signed_games ON DELETE CASCADE,
+            color INTEGER NOT NULL,
+            id BLOB NOT NULL,
+            text TEXT NOT NULL,
+            number INTEGER,
+            said_at REAL NOT NULL,
+            UNIQUE (game, color, id)
+        )""",
+        "CREATE INDEX unsent_chat ON chat (game) WHERE number IS NULL",
+        """CREATE TABLE invitations (
+            id TEXT PRIMARY KEY,
+            hosting INTEGER NOT NULL,
+            secret BLOB NOT NULL UNIQUE,
+            peer BLOB,
+            name TEXT NOT NULL,
+            endpoints TEXT NOT NULL,
+            terms BLOB NOT NULL,
+            nonce BLOB NOT NULL,
+            restore_mark TEXT NOT NULL,
+            created REAL NOT NULL,
+            message BLOB NOT NULL,
+            line TEXT NOT NULL,
+            call BLOB NOT NULL,
+            call_endpoints TEXT NOT NULL,
+            ending TEXT,
+            last_word BLOB NOT NULL,
+            is_word_left INTEGER NOT NULL,
+            game TEXT
+        )""",
         _resume_states_from_keys,
         """CREATE TABLE anchors (
             game TEXT PRIMARY KEY REFERENCES signed_games,

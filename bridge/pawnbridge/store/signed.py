@@ -24,10 +24,10 @@ from pawnbridge.store.database import StoreError
 from pawnbridge.store.files import read_text
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.store.mailboxes import KEEP_S
 from pawnbridge.store.values import read_endpoints
 
 KIND = "friend"
-OFFER_END_S = 7 * 86_400
 
 
 @dataclass(frozen=True)
@@ -109,11 +109,11 @@ class SignedGames:
         return self._games.get(rows[0]["game"]) if rows else None
 
     def end_undelivered(self) -> list[str]:
-        """Final games of the last week, in which the opponent may lack our END."""
+        """Final games of the last 60 days, in which the opponent may lack our END."""
         rows = self._database.query(
             "SELECT game FROM signed_games CROSS JOIN games ON id = game"
             " WHERE NOT delivered AND closed AND updated > ?",
-            (time.time() - OFFER_END_S,),
+            (time.time() - KEEP_S,),
         )
         return [row["game"] for row in rows]
 

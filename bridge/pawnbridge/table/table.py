@@ -139,7 +139,7 @@ class Table:
             aside=self._machine.of_game is TableState.ASIDE,
             setting_up=self._machine.of_game is TableState.SETTING_UP,
             set_up_by_kinds=bool(tracker and not reader and tracker.set_up_guide.guidance),
-            chats=bool(session and session.game and session.is_running and session.opponent.chats),
+            chats=bool(session and session.can_chat),
             prompt=session.prompt if session else Prompt(),
             held=self._held(),
         )

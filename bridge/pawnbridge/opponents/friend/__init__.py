@@ -13,11 +13,13 @@ from pawnbridge.opponents.base import Opponent, Transports
 from pawnbridge.opponents.friend.endpoints import MAX_RELAYS, Endpoints
 from pawnbridge.opponents.friend.endpoints import PUBLIC_RELAYS as PUBLIC_RELAYS
 from pawnbridge.opponents.friend.endpoints import Relay as Relay
-from pawnbridge.opponents.kinds import OpponentKind, Options, ShowChallenges
+from pawnbridge.opponents.kinds import OpponentKind, Options, ShowChallenges, resumable_game
 from pawnbridge.opponents.starts import START_OPTIONS, requested_start
 from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.home import Home
+from pawnbridge.store.invitations import StoredInvitation, new_invitation_id
+from pawnbridge.store.mailboxes import Mailboxes
 from pawnbridge.support.addresses import Address
 from pawnbridge.support.text import MAX_NAME_CHARS
 
@@ -52,6 +54,28 @@ def host(
 
     known = Friends(home).find(friend) if friend is not None else None
     endpoints = None if known and not (listen or relays) else _new_endpoints(home, listen, relays)
+    _require_consent(endpoints, share_password)
+    terms = GameTerms(time_control and time_control.as_signed(), color, profile_for(start))
+    opponent = FriendOpponent(
+        home, lambda game: game.host(terms, endpoints, known), invitation=new_invitation_id()
+    )
+    opponent.start = start
+    return opponent
+
+
+def relocate(home: Home, game: str | None, relays: Sequence[str], share_password: bool = False) -> Opponent:
+    """Carries a stored game on at other relays, and gives the line that the friend joins with."""
+    from pawnbridge.opponents.friend.opponent import FriendOpponent
+
+    entry = resumable_game(home, game)
+    if entry.kind != KIND.name or not relays:
+        raise Refused("Only a game with a friend can move, and only to a relay.")
+    endpoints = _new_endpoints(home, None, relays)
+    _require_consent(endpoints, share_password)
+    return FriendOpponent(home, lambda game: game.relocate(entry.id, endpoints.relays), entry.id)
+
+
+def _require_consent(endpoints: Endpoints | None, share_password: bool) -> None:
     if (
         endpoints
         and not share_password
@@ -61,11 +85,6 @@ def host(
             f"Your friend can use {locked[0]} only if the invitation carries its password. "
             "Allow that with --share-password, or choose another relay."
         )
-    clock = time_control and time_control.as_signed()
-    terms = GameTerms(clock, color, profile_for(start))
-    opponent = FriendOpponent(home, lambda game: game.host(terms, endpoints, known))
-    opponent.start = start
-    return opponent
 
 
 def join(home: Home, invite: str) -> Opponent:
@@ -81,21 +100,36 @@ def join(home: Home, invite: str) -> Opponent:
             friend = Friends(home).find(invite)
         except PawnbridgeError as error:
             raise PawnbridgeError(f"That is not an invitation. {error}") from error
+        for accepted in home.invitations.open():
+            if accepted.peer == friend.key and not accepted.hosting:
+                return resume_invitation(home, accepted)
         return FriendOpponent(home, lambda game: game.join_friend(friend))
     invitation = Invitation.parse(invite)
     if is_own_key(home, invitation.host_key):
         raise PawnbridgeError(
             "That invitation is your own. To try both sides on one computer, set PAWNBRIDGE_HOME for one."
         )
-    stored = SignedGames(home).with_secret(invitation.secret)
-    game_id = stored.id if stored and not stored.closed else None
-    return FriendOpponent(home, lambda game: game.join(invitation), game_id)
+    for joined in home.invitations.open():
+        if (joined.secret, joined.peer) == (invitation.secret, invitation.host_key):
+            return resume_invitation(home, joined)
+    if stored := SignedGames(home).with_secret(invitation.secret):
+        game_id = stored.id if stored.id in _connected_games(home) else None
+        return FriendOpponent(home, lambda game: game.join(invitation), game_id)
+    return FriendOpponent(home, lambda game: game.join(invitation), invitation=new_invitation_id())
 
 
 def resume(home: Home, entry: StoredGame) -> Opponent:
     from pawnbridge.opponents.friend.opponent import FriendOpponent
 
+    if entry.closed and entry.id not in _connected_games(home):
+        return FriendOpponent(home, lambda game: game.keep_chatting(entry.id), entry.id)
     return FriendOpponent(home, lambda game: game.resume(entry.id), entry.id)
+
+
+def resume_invitation(home: Home, stored: StoredInvitation) -> Opponent:
+    from pawnbridge.opponents.friend.opponent import FriendOpponent
+
+    return FriendOpponent(home, lambda game: game.resume_invitation(stored), invitation=stored.id)
 
 
 def should_offer_public_relays(home: Home) -> bool:
@@ -117,8 +151,12 @@ def _new(home: Home, options: Options) -> Opponent:
     mode = options.text("mode").lower() or "host"
     if mode == "join":
         return join(home, options.exact("invite").strip())
+    if mode == "move":
+        return relocate(
+            home, options.text("id") or None, options.texts("relays"), options.flag("share_password")
+        )
     if mode != "host":
-        raise Refused("The mode of a friend game must be host or join.")
+        raise Refused("The mode of a friend game must be host, join or move.")
     return host(
         home,
         options.color(),
@@ -145,7 +183,7 @@ def _connected_games(home: Home) -> list[str]:
 
 
 async def _listen(transports: Transports, show: ShowChallenges) -> None:
-    from pawnbridge.opponents.friend.opponent import listen
+    from pawnbridge.opponents.friend.daemon_work import listen
 
     await listen(transports, show)
 
@@ -157,16 +195,19 @@ KIND = OpponentKind(
     resume,
     _rematch,
     options={
-        "mode": "host (the default) or join",
+        "mode": "host (the default), join, or move a game to other relays",
         "color": "to host: white, black or random",
         "time": "to host: the clock, such as 15+10",
         "listen": "to host: the HOST:PORT to listen on",
-        "relays": "to host: the addresses of MQTT brokers",
+        "relays": "to host or move: the addresses of MQTT brokers",
+        "id": "to move: the start of the game's id",
         "friend": "to host: the name or key of a friend to challenge",
-        "share_password": "to host: whether the invitation may carry a relay's password",
+        "share_password": "to host or move: whether the invitation may carry a relay's password",
         **{name: f"to host: {text[0].lower()}{text[1:-1]}" for name, text in START_OPTIONS.items()},
         "invite": "to join: an invitation, or the name of a friend whose challenge to wait for",
     },
     connected_games=_connected_games,
     listen=_listen,
+    finished_games=lambda home: Mailboxes(home.database).final_games_in_use(),
+    resume_invitation=resume_invitation,
 )

@@ -1,29 +1,33 @@
 """Challenging a known friend: an invitation sent through a channel that only the two of them can find."""
 
 import asyncio
-import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 import chess
-from nacl.public import Box
-from nacl.signing import SigningKey, VerifyKey
+from nacl.signing import SigningKey
 
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.opponents.base import Transports
 from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, derive
 from pawnbridge.opponents.friend.endpoints import Endpoints
+from pawnbridge.opponents.friend.handshake import InvitationEnded
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
+from pawnbridge.opponents.friend.mail import MAX_CONTENT_BYTES, MailboxKey, shared_key
 from pawnbridge.opponents.friend.transport.peer import OnFailure, PeerConnection
-from pawnbridge.opponents.friend.transport.pool import TransportPool, require_port
-from pawnbridge.pawnshake.encoding import Reader, parse
+from pawnbridge.opponents.friend.transport.pool import TransportPool, relays_of, require_port
+from pawnbridge.opponents.friend.transport.retained import RetainedTopics
+from pawnbridge.pawnshake.encoding import U64_MAX, Reader, parse, varint
 from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.friends import Friend, Friends
+from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
+from pawnbridge.store.invitations import StoredInvitation
 from pawnbridge.store.locks import ProcessLock
+from pawnbridge.store.signed import SignedGames
 
 POLL_S = 1
 ACCEPTED_S = 15  # a challenge that goes on for longer has not become a game, and is shown again
@@ -32,7 +36,7 @@ ACCEPTED_S = 15  # a challenge that goes on for longer has not become a game, an
 @dataclass(frozen=True)
 class FriendChallenge:
     friend: Friend = field(compare=False)
-    terms: GameTerms
+    terms: GameTerms = field(hash=False)
     invitation: Invitation
 
     @property
@@ -58,8 +62,20 @@ def _satisfies(offered: GameTerms, wanted: GameTerms) -> bool:
 
 def _pair_secret(key: SigningKey, friend: bytes, receiver: bytes) -> bytes:
     """It follows from the two device keys, so no restored backup can put the friends out of step."""
-    shared = Box(key.to_curve25519_private_key(), VerifyKey(friend).to_curve25519_public_key()).shared_key()
-    return derive(shared, b"calls", receiver)
+    return derive(shared_key(key, friend), b"calls", receiver)
+
+
+def challenges_key(key: SigningKey, friend: bytes, receiver: bytes) -> MailboxKey:
+    return MailboxKey(_pair_secret(key, friend, receiver), b"challenges")
+
+
+def seal_challenges(mailbox: MailboxKey, key: SigningKey, challenges: Iterable[StoredInvitation]) -> bytes:
+    """As many as fit, in the order given. With none, the mailbox is to be cleared."""
+    content = b""
+    for challenge in challenges:
+        entry = varint(int(challenge.expires)) + varint(len(challenge.call)) + challenge.call
+        content += entry if len(content + entry) <= MAX_CONTENT_BYTES else b""
+    return content and mailbox.seal(key, content)
 
 
 class ChallengeSender(ChannelHandler):
@@ -73,32 +89,34 @@ class ChallengeSender(ChannelHandler):
 
     def hear(self, kind: int, payload: bytes) -> None:
         if kind == MessageType.DECLINE and self._call and payload == self._call[:SECRET_BYTES]:
-            raise PawnbridgeError(f"{self._name} declined the game.")
+            raise InvitationEnded(f"{self._name} declined the game.")
 
 
 class ChallengeReceiver(ChannelHandler):
-    """`changed` is told whenever `challenge` has come or gone."""
+    """`changed` is told whenever one of `challenges` has come or gone."""
 
     def __init__(
-        self,
-        key: SigningKey,
-        friend: Friend,
-        changed: Callable[["ChallengeReceiver"], None],
-        failed: OnFailure,
+        self, home: Home, friend: Friend, changed: Callable[["ChallengeReceiver"], None], failed: OnFailure
     ) -> None:
-        self.friend, self._changed = friend, changed
-        self.challenge: FriendChallenge | None = None
-        self._answered, self._answered_until = b"", 0.0
+        self.friend, self._changed, self._home = friend, changed, home
+        self.challenges: list[FriendChallenge] = []
+        self._called: FriendChallenge | None = None  # on the channel
+        self._left: dict[FriendChallenge, int] = {}  # at the relays, each with when it runs out
+        self._answered: dict[bytes, float] = {}  # by secret: until when. By then the store knows.
         self._saying = MessageType.WAITING.message()
+        self._key, self._failed = (key := device_key(home)), failed
         secret = _pair_secret(key, friend.key, public_key(key))
         self.connection = PeerConnection(secret, False, key, friend.key, self, failed)
         self._connections = [self.connection]
-        self._key, self._failed = key, failed
+        self._mailbox = MailboxKey(secret, b"challenges")
+        self._topics: RetainedTopics | None = None
 
     def connect(self, pool: TransportPool) -> None:
         endpoints = Endpoints.from_json(self.friend.endpoints)
         self.connection.set_idle(True)
         pool.connect(self.connection, endpoints)
+        if relays := relays_of(self.connection):
+            self._topics = RetainedTopics(relays, [self._mailbox.topic], self._read_relays, lambda: None)
         if endpoints.bind:
             # The friend dials us to hear our challenges. Keeping that connection costs both less than
             # turning it away again and again, and they hear the next one at once.
@@ -110,38 +128,66 @@ class ChallengeReceiver(ChannelHandler):
     def disconnect(self) -> None:
         for connection in self._connections:
             connection.close()
+        if self._topics:
+            self._topics.close()
+        self._left = {}
         self.closed()
 
     def answer(self, challenge: FriendChallenge, *, accepted: bool) -> None:
-        self._answered = secret = challenge.invitation.secret
-        self._answered_until = time.monotonic() + ACCEPTED_S if accepted else math.inf
+        secret = challenge.invitation.secret
+        self._answered[secret] = time.monotonic() + ACCEPTED_S
         self._saying = MessageType.WAITING.message() if accepted else MessageType.DECLINE.message(secret)
         self.beat()
-        self._show(None)
+        self.refresh()
 
     def closed(self) -> None:
-        self._show(None)
+        self._called = None
+        self.refresh()
 
     def beat(self) -> None:
         self.connection.channel.send(self._saying)
 
     def hear(self, kind: int, payload: bytes) -> None:
-        challenge = None
-        is_answered = payload[:SECRET_BYTES] == self._answered and time.monotonic() < self._answered_until
-        if kind == MessageType.CALL and not is_answered:
+        self._called = None
+        if kind == MessageType.CALL:
             with suppress(PawnbridgeError):
-                challenge = parse(payload, self._read)
-        self._show(challenge)
+                self._called = parse(payload, self._read)
+        stored = self._called and self._home.invitations.with_secret(self._called.invitation.secret)
+        if stored and stored.ending in ("declined", "withdrawn"):
+            self._saying = MessageType.DECLINE.message(stored.secret)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Also for when time has passed, or the store may have changed."""
+        is_game = SignedGames(self._home).with_secret
+        left = (each for each, until in self._left.items() if until > time.time())
+        heard = [each for each in left if not is_game(each.invitation.secret)]
+        if self._called and self._called not in heard:
+            heard.append(self._called)
+        challenges = [each for each in heard if not self._is_answered(each.invitation.secret)]
+        if challenges != self.challenges:
+            self.challenges = challenges
+            self._changed(self)
+
+    def _is_answered(self, secret: bytes) -> bool:
+        stored = self._home.invitations.with_secret(secret)
+        return bool(stored and not stored.game) or time.monotonic() < self._answered.get(secret, 0)
+
+    def _read_relays(self, topic: bytes, _: bytes) -> None:
+        self._left = {}
+        for sealed in self._topics.held(topic) if self._topics else ():
+            with suppress(PawnbridgeError):
+                reader = Reader(self._mailbox.open(sealed, self.friend.key))
+                while reader.has_more:
+                    until = reader.varint(U64_MAX)
+                    self._left[parse(reader.take(reader.varint()), self._read)] = until
+        with suppress(Exception), self.connection.acting():
+            self.refresh()
 
     def _read(self, reader: Reader) -> FriendChallenge:
         secret, terms = reader.take(SECRET_BYTES), GameTerms.read(reader)
         endpoints = Endpoints.read(reader) if reader.has_more else self.connection.endpoints
         return FriendChallenge(self.friend, terms, Invitation(secret, self.friend.key, endpoints))
-
-    def _show(self, challenge: FriendChallenge | None) -> None:
-        if challenge != self.challenge:
-            self.challenge = challenge
-            self._changed(self)
 
 
 class ChallengeListener:
@@ -221,21 +267,23 @@ class ChallengeListener:
             with suppress(PawnbridgeError, OSError):  # one damaged entry must not stop the rest
                 if listening := self._listen_for(friend):
                     listening.connection.set_idle(key not in awaited)
+                    listening.refresh()
 
     def _listen_for(self, friend: Friend) -> ChallengeReceiver | None:
         if friend.key not in self._receivers:
             if friend.key not in self._locks:
                 self._locks[friend.key] = ProcessLock(self._home, f"challenges-{friend.fingerprint}")
             if self._locks[friend.key].take():
-                receiver = ChallengeReceiver(device_key(self._home), friend, self._changed, self._fail)
+                receiver = ChallengeReceiver(self._home, friend, self._changed, self._fail)
                 receiver.connect(self._pool)
                 self._receivers[friend.key] = receiver
         return self._receivers.get(friend.key)
 
     def _changed(self, receiver: ChallengeReceiver) -> None:
-        if (challenge := receiver.challenge) and any(take(challenge) for _, take, _ in self._waiters):
-            receiver.answer(challenge, accepted=True)
-        challenges = [each.challenge for each in self._receivers.values() if each.challenge]
+        for challenge in receiver.challenges:
+            if any(take(challenge) for _, take, _ in self._waiters):
+                receiver.answer(challenge, accepted=True)
+        challenges = [challenge for each in self._receivers.values() for challenge in each.challenges]
         if self._show and challenges != self._shown:
             self._shown = challenges
             self._show(challenges)

@@ -55,6 +55,9 @@ class MessageType(IntEnum):
     CALL = 8
     IDLE = 9
     CLOCK = 10
+    MAIL = 11
+    TAKEN = 12  # these two only in an invitation's mailbox
+    WITHDRAWN = 13
 
     def message(self, payload: bytes = b"") -> bytes:
         return bytes([self]) + payload
@@ -125,6 +128,10 @@ class SecureChannel:
         self._keys: _Keys | None = None
         self._spoke_at = self._deaf_until = -math.inf
         self._hellos = 0
+
+    @property
+    def is_open(self) -> bool:
+        return self._keys is not None
 
     @property
     def peer_is_idle(self) -> bool:

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Clocks, Game, Ply, Proof, Signing
 from pawnbridge.opponents.base import NotYet, OpponentEvent
 from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, read_text
+from pawnbridge.opponents.friend.game_mailbox import GameMailbox
 from pawnbridge.opponents.friend.results import explain_result
 from pawnbridge.opponents.friend.sync import MAX_STRIKES, RecordSync
 from pawnbridge.opponents.friend.timeline import Timeline
@@ -58,6 +59,7 @@ class GameHandler(ChannelHandler):
         secret, peer = self.details.secret, self.friend.device_key
         self.connection = connection or PeerConnection(secret, self.hosting, key, peer, self, failed)
         self.connection.channel.handler = self
+        self._database = home.database
         self._timelines = Timelines(home.database)
         self._stored_anchor = self._timelines.anchor(game_id)
         self.timeline = Timeline(self.sync, self.details.origin, self._stored_anchor, uptime.now)
@@ -68,8 +70,10 @@ class GameHandler(ChannelHandler):
         self._presence: Presence | None = None
         self._end_timer: asyncio.TimerHandle | None = None
         self.has_met, self.is_delivered = asyncio.Event(), asyncio.Event()
+        self.mail = GameMailbox(home, self.sync, secret, self.connection, emit, self.at, self._commit)
 
     def stop(self) -> None:
+        self.mail.stop()
         self._set_end_timer(None)
 
     def at(self) -> int:
@@ -84,32 +88,34 @@ class GameHandler(ChannelHandler):
 
     def move(self, move: chess.Move) -> None:
         with self.connection.acting():
-            is_signed = self.sync.move(move, self.at())
+            is_signed = self.mail.move(move)
             self._commit()
         if not is_signed:
-            raise NotYet(f"Your move will be sent as soon as {self.friend.name} is back.")
+            raise NotYet(self.mail.why_move_waits())
 
     def act(self, action: Action) -> None:
         with self.connection.acting():
+            action.require_among(set(Action) if self.mail.mailbox.may_sign else ())
             self.sync.act(action, self.timeline.claim_at() if action is Action.CLAIM_WIN else self.at())
             self._commit()
 
     def say(self, text: str) -> None:
-        if not self.sync.here:
-            raise Refused(f"{self.friend.name} is away, and would not see it.")
         with self.connection.acting():
-            self.connection.channel.send(MessageType.CHAT.saying(text))
+            self.mail.say(text)
+            self._commit()
 
     def opened(self) -> None:
         self.sync.reset_channel()
+        self.mail.mailbox.reset_channel()
 
     def closed(self) -> None:
-        self.sync.reset_channel()
-        self._show()
+        self.opened()
+        self._commit()
 
     def beat(self) -> None:
         if self.hosting and not self.sync.here:
             self.connection.channel.send(MessageType.GENESIS.message(self.genesis.encoded))
+        self.mail.beat()
         self.timeline.beat()
         self.sync.beat()
         self._commit()
@@ -117,9 +123,11 @@ class GameHandler(ChannelHandler):
     def hear(self, kind: int, payload: bytes) -> None:
         if kind == MessageType.CHAT:
             self._emit(Chat(self.friend.name, read_text(payload)))
-        self.sync.peer_on_table = not self.connection.channel.peer_is_idle
-        self.timeline.hear(kind, payload)
-        self.sync.hear(kind, payload, self.at())
+        self.mail.hear(kind, payload)
+        if self.mail.mailbox.trusts_channel:
+            self.sync.peer_on_table = not self.connection.channel.peer_is_idle
+            self.timeline.hear(kind, payload)
+            self.sync.hear(kind, payload, self.at())
         self._commit()
         if self.sync.strikes >= MAX_STRIKES:
             self._hang_up()
@@ -145,40 +153,51 @@ class GameHandler(ChannelHandler):
     def _commit(self) -> None:
         self._keep_time()
         sync, forks = self.sync, self.sync.log.forks
-        storing = (len(forks), sync.delivered or self._stored[1])
-        if sync.unsaved or storing != self._stored:
-            unchanged = self.snapshots.advance()
-            self._store.save(
-                self.snapshots.game,
-                unchanged,
-                sync.unsaved,
-                forks.values(),
-                closed=sync.closed or storing[1],
-                delivered=storing[1],
-            )
+        storing = (len(forks), self.mail.mailbox.end_delivered or self._stored[1])
+        has_changed = sync.unsaved or storing != self._stored
+        if self.mail.has_unsaved or has_changed:
+            with self._database.transaction():
+                if has_changed:
+                    unchanged = self.snapshots.advance()
+                    self._store.save(
+                        self.snapshots.game,
+                        unchanged,
+                        sync.unsaved,
+                        forks.values(),
+                        closed=sync.closed or storing[1],
+                        delivered=storing[1],
+                    )
+                self.mail.save()
             sync.unsaved, self._stored = [], storing
-        outbox, sync.outbox = sync.outbox, []
-        for message in outbox:
-            self.connection.channel.send(message)
+        self.mail.send()
         self._show()
 
     # What the session sees
 
     def _show(self) -> None:
         sync, at = self.sync, self.timeline.claim_at()
-        if sync.here:
+        if self.mail.mailbox.peer_has_game:
             self.has_met.set()
         self._show_presence()
         self._judge_end()
         self._explain_result()
-        game, actions = self.snapshots.game, sync.actions(at)
-        # A move that had to wait is offered again after each snapshot, so one goes out when it can be signed.
-        shown = (game, actions, self._is_over, sync.can_sign, sync.log.state if game.time_control else None)
+        game, actions = self.snapshots.game, sync.actions(at) if self.mail.mailbox.may_sign else frozenset()
+        delivery, heard_at = self.mail.mailbox.delivery(), None if sync.here else self.mail.state.heard_at
+        shown = (
+            game,
+            actions,
+            self._is_over,
+            sync.can_sign,  # a move that had to wait is offered again after each snapshot
+            delivery,
+            heard_at,
+            sync.log.state if game.time_control else None,
+        )
         if shown != self._shown:
             self._shown = shown
             game = replace(game, actions=actions, outcome=game.outcome if self._is_over else None)
+            game = replace(game, delivery=delivery, heard_at=heard_at)
             self._emit(replace(game, clocks=self.snapshots.clocks(at, time.monotonic())))
-        if sync.delivered:
+        if self.mail.mailbox.is_done:
             self.is_delivered.set()
 
     def _explain_result(self) -> None:
@@ -190,7 +209,9 @@ class GameHandler(ChannelHandler):
 
     def _show_presence(self) -> None:
         sync, name = self.sync, self.friend.name
-        if sync.needs_tables and not sync.peer_on_table:
+        if self.mail.state.catching_up:
+            presence = Presence(False, f"waiting for {name} to bring this restored game up to date")
+        elif sync.needs_tables and not sync.peer_on_table:
             presence = Presence(False, f"waiting for {name} to take up this game")
         elif sync.here and (sync.synced or sync.log.forked):
             presence = Presence(True)
@@ -210,7 +231,7 @@ class GameHandler(ChannelHandler):
         if not sync.log.outcome:
             self._is_over = False
             self._set_end_timer(None)
-        elif not self._is_over:
+        elif not self._is_over and not sync.waiting:
             has_left = not sync.here and (sync.synced or not sync.on_table)
             if sync.settled or has_left:
                 self._count_as_over()
@@ -229,7 +250,10 @@ class GameHandler(ChannelHandler):
         else:
             lack = f"{name}'s END has not come, so the result is not final. For that"
         commands = f"`pawnbridge resume {self.genesis.game_id[:8]}` or `pawnbridge serve`"
-        if self.sync.on_table:
+        if self.sync.on_table and self.mail.can_deliver:
+            when = "" if self.sync.closed else f" It is final once {name}'s answer has come back."
+            self._emit(Notice(f"The result is on its way to {name}.{when}"))
+        elif self.sync.on_table:
             self._emit(Notice(f"{lack}, you must both be running {commands} at the same time."))
 
     def _set_end_timer(self, step: Callable[[], None] | None, delay_s: float = 0) -> None:

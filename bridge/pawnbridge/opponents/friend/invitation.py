@@ -8,7 +8,7 @@ from typing import Self
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.pawnshake.encoding import Reader, digest
-from pawnbridge.pawnshake.keys import KEY_BYTES
+from pawnbridge.pawnshake.keys import KEY_BYTES, is_sound
 
 PREFIX = "pawnbridge"
 VERSION = "1"
@@ -44,7 +44,9 @@ class Invitation:
             invitation = cls._read(
                 Reader(base64.b32decode(letters + "a" * (-len(letters) % 8), casefold=True))
             )
-            if not (PREFIX + VERSION + letters).startswith(str(invitation)):
+            if not (PREFIX + VERSION + letters).startswith(str(invitation)) or not is_sound(
+                invitation.host_key
+            ):
                 raise ValueError(letters)
         except (ValueError, PawnbridgeError) as error:
             raise PawnbridgeError(

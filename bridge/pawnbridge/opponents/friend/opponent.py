@@ -6,62 +6,88 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from functools import partial
 
 import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Invite, Notice, Presence
+from pawnbridge.events import Chat, Invite, Notice, Presence
 from pawnbridge.game import Action
-from pawnbridge.opponents.base import IncomingChallenge, Opponent, OpponentListener, Transports
+from pawnbridge.opponents.base import Opponent, OpponentEvent, OpponentListener, Transports
 from pawnbridge.opponents.friend.challenges import ChallengeListener, ChallengeSender, FriendChallenge
-from pawnbridge.opponents.friend.channel import derive
-from pawnbridge.opponents.friend.endpoints import Endpoints
+from pawnbridge.opponents.friend.channel import MessageType
+from pawnbridge.opponents.friend.chat import store_line
+from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.game_handler import GameHandler
-from pawnbridge.opponents.friend.handshake import Handshake
+from pawnbridge.opponents.friend.game_mailbox import FLUSH_S
+from pawnbridge.opponents.friend.handshake import InvitationEnded
 from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
+from pawnbridge.opponents.friend.invitation_mailbox import tidy
+from pawnbridge.opponents.friend.open_invitation import OpenInvitation
 from pawnbridge.opponents.friend.transport.peer import PeerConnection
 from pawnbridge.opponents.friend.transport.pool import TransportPool, any_relay_works, require_port, troubles
-from pawnbridge.opponents.kinds import ShowChallenges
-from pawnbridge.pawnshake.genesis import GameTerms, Genesis
-from pawnbridge.pawnshake.keys import fingerprint, public_key
+from pawnbridge.pawnshake.encoding import digest, parse
+from pawnbridge.pawnshake.genesis import NONCE_BYTES, Challenge, GameTerms, Genesis
+from pawnbridge.pawnshake.keys import Certificate, fingerprint, public_key
 from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
+from pawnbridge.store.invitations import StoredInvitation
+from pawnbridge.store.mailboxes import Mailboxes, MailboxState, restore_mark
 from pawnbridge.store.signed import ConnectionDetails, SignedGames
 from pawnbridge.support.addresses import LOOPBACK, Address, is_loopback
 from pawnbridge.support.tasks import race
 
-JOIN_WAIT_S = 12
+
+class RunningGames:
+    """The friend games of one Bridge, by id."""
+
+    def __init__(self, _: Transports) -> None:
+        self.games: dict[str, GameHandler] = {}
 
 
 class FriendOpponent(Opponent):
-    chats = stays_connected = True
+    chats = chats_after_end = stays_connected = True
 
     def __init__(
-        self, home: Home, begin: Callable[["FriendOpponent"], Awaitable[None]], game_id: str | None = None
+        self,
+        home: Home,
+        begin: Callable[["FriendOpponent"], Awaitable[None]],
+        game_id: str | None = None,
+        invitation: str | None = None,
     ) -> None:
-        """`begin` calls one of `host`, `join`, `join_friend` and `resume`."""
-        self.home, self._begin, self.game_id = home, begin, game_id
+        """`begin` calls one of the ways to begin, below."""
+        self.home, self._begin, self.game_id, self.invitation = home, begin, game_id, invitation
         self._game: GameHandler | None = None
+        self._open: OpenInvitation | None = None
         self._stack = ExitStack()
         self._challenging: PeerConnection | None = None
         self._has_begun = asyncio.Event()
         self._failures = asyncio.Queue[Exception]()
+        self._has_finished = False
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener, self._fail = listener, self._failures.put_nowait
         with self._stack:
-            if failure := await race(self._failures.get(), self._play_to_the_end()):
-                raise failure
+            try:
+                if failure := await race(self._failures.get(), self._play_to_the_end()):
+                    raise failure
+            except InvitationEnded as ended:
+                await self._end_invitation(ended)
+                if listener.on_table:
+                    raise
+                listener.emit(Notice(str(ended)))
 
     async def _play_to_the_end(self) -> None:
         await self._begin(self)
-        await self._has_begun.wait()
-        await self._under_way().has_met.wait()
+        game = self._under_way()
+        if self._open:
+            await self._leave_last_word(self._open)
+        await game.has_met.wait()
         self._stop_challenging()
-        await self._under_way().is_delivered.wait()
+        await game.is_delivered.wait()
+        await game.mail.flush()
+        self._has_finished = True
 
     def move(self, move: chess.Move) -> None:
         self._under_way().move(move)
@@ -70,46 +96,72 @@ class FriendOpponent(Opponent):
         self._under_way().act(action)
 
     def say(self, text: str) -> None:
-        self._under_way().say(text)
+        game = self._under_way()
+        if self._has_finished:
+            store_line(self.home, game.genesis.game_id, game.sync.color, text)
+        else:
+            game.say(text)
 
     def table_changed(self) -> None:
         if game := self._game:
             game.set_on_table(self._listener.on_table)
             self._stop_challenging()
-            if self._listener.on_table and game.connection.is_open and not game.has_met.is_set():
+            if self._listener.on_table and game.connection.is_open and not game.sync.here:
                 self._help_friend_find(game)
+        elif self._open:
+            self._open.connection.set_idle(not self._listener.on_table)
 
     def _under_way(self) -> GameHandler:
         if self._game is None:
             raise Refused("The game has not started yet.")
         return self._game
 
-    # The ways to begin
+    # The ways to begin. Each returns once the game is under way.
 
     async def resume(self, game_id: str) -> None:
-        game = self._load(game_id)
-        self._connect(game.connection, Endpoints.from_json(game.details.endpoints))
-        self.table_changed()
+        self._take_up(self._load(game_id, self._listener.emit))
 
-    async def join(self, invitation: Invitation, expected: GameTerms | None = None) -> None:
-        endpoints = invitation.endpoints
+    async def keep_chatting(self, game_id: str) -> None:
+        """For a game that is final on both sides. It shows nothing but chat, and runs until cancelled."""
+
+        def emit(event: OpponentEvent) -> None:
+            if isinstance(event, Chat):
+                self._listener.emit(event)
+
+        self._take_up(self._load(game_id, emit))
+        await asyncio.Event().wait()
+
+    async def relocate(self, game_id: str, relays: tuple[Relay, ...]) -> None:
+        """Moves a game to these relays, and gives the line with which the friend follows."""
+        game = self._load(game_id, self._listener.emit)
+        self._connect(game.connection, replace(Endpoints.from_json(game.details.endpoints), relays=relays))
+        if not await any_relay_works(game.connection):
+            raise PawnbridgeError(f"{_no_relay(game.connection)}. Check its address and login.")
+        self._store_endpoints(game_id, game.friend.device_key, game.connection.endpoints)
+        game.mail.connect()
+        self.table_changed()
+        line = Invitation(game.details.secret, game.genesis.key(game.sync.color), Endpoints(relays=relays))
+        note = f"The game has moved. It goes on once {game.friend.name} has joined with this line."
+        self._listener.emit(Invite(str(line), note))
+
+    async def join(self, invitation: Invitation, challenge: FriendChallenge | None = None) -> None:
         if entry := SignedGames(self.home).with_secret(invitation.secret):
-            if entry.closed:
+            if entry.closed and entry.id not in SignedGames(self.home).end_undelivered():
                 raise PawnbridgeError("That invitation is used up: its game is over. Ask for a new one.")
             self._listener.hold(entry.id)
-            SignedGames(self.home).relocate(entry.id, endpoints.to_json())
+            known = Endpoints.from_json(SignedGames(self.home).details(entry.id).endpoints)
+            endpoints = invitation.endpoints
+            if not endpoints.address:
+                endpoints = replace(known, relays=endpoints.relays)
+            self._store_endpoints(entry.id, invitation.host_key, endpoints)
             await self.resume(entry.id)
             return
-        self._listener.emit(Presence(False, f"connecting to {endpoints}"))
-        connection = self._shake_hands(endpoints, invitation.secret, invitation.host_key, None, expected)
-        try:
-            await asyncio.wait_for(self._has_begun.wait(), JOIN_WAIT_S)
-        except TimeoutError:
-            why = "; ".join(troubles(connection)) or f"no host answers it at {endpoints}"
-            raise PawnbridgeError(
-                f"Could not join ({why}). The invitation may be used or old, or the host out of reach. "
-                "Ask for a new one, with a relay if you are on different networks."
-            ) from None
+        stored = guest_invitation(self.home, self._listener.invitation, invitation, challenge)
+        self._store_invitation(self._meet(stored), stored)
+        await self._await_game()
+
+    async def accept(self, challenge: FriendChallenge) -> None:
+        await self.join(challenge.invitation, challenge)
 
     async def join_friend(self, friend: Friend) -> None:
         """Waits for their challenge, and accepts it."""
@@ -117,37 +169,95 @@ class FriendOpponent(Opponent):
         with challenges.waiting_for(friend, lambda _: True, self._fail) as taken:
             challenges.require(friend)
             self._listener.emit(Presence(False, f"waiting for a challenge from {friend.name}"))
-            await self.join((await taken).invitation, taken.result().terms)
+            await self.accept(await taken)
 
     async def host(self, terms: GameTerms, endpoints: Endpoints | None, friend: Friend | None) -> None:
         """It needs endpoints, or a friend, whose last ones then serve."""
-        secret = secrets.token_bytes(SECRET_BYTES)
-        self._listener.emit(Presence(False, f"waiting for {friend.name if friend else 'a friend to join'}"))
+        key, now = device_key(self.home), time.time()
+        secret, nonce = secrets.token_bytes(SECRET_BYTES), secrets.token_bytes(NONCE_BYTES)
         usual = Endpoints.from_json(friend.endpoints) if friend else Endpoints()
-        connection = self._shake_hands(endpoints or usual, secret, friend.key if friend else None, terms)
+        challenge = Challenge.make(key, Certificate.own(key, self.home.player_name, now), terms, nonce)
+        stored = StoredInvitation(
+            self._listener.invitation,
+            hosting=True,
+            secret=secret,
+            peer=friend.key if friend else None,
+            name=friend.name if friend else "",
+            endpoints=(endpoints or usual).to_json(),
+            terms=terms.encode(),
+            nonce=nonce,
+            restore_mark=restore_mark(self.home),
+            created=now,
+            message=challenge.encoded,
+        )
+        self._listener.emit(Presence(False, f"waiting for {friend.name if friend else 'a friend to join'}"))
+        waiting = self._meet(stored)
         if endpoints:
-            await self._check_endpoints(connection)
+            await self._check_endpoints(waiting.connection)
+        found = waiting.connection.endpoints
         if friend:
-            moved_to = connection.endpoints.encode() if endpoints else b""
-            self._challenge(friend.name, friend.key, secret + terms.encode() + moved_to, usual)
-            await self._await_answer(friend, terms, connection)
+            call = secret + terms.encode() + (found.encode() if endpoints else b"")
+            stored = replace(stored, call=call, call_endpoints=usual.to_json())
         else:
-            invitation = Invitation(secret, public_key(device_key(self.home)), connection.endpoints)
-            self._listener.emit(Invite(str(invitation), _reach(connection.endpoints)))
+            stored = replace(stored, line=str(Invitation(secret, public_key(key), found)))
+        self._store_invitation(waiting, replace(stored, endpoints=found.to_json()))
+        await self._await_game()
+
+    async def resume_invitation(self, stored: StoredInvitation) -> None:
+        self._listener.hold(stored.id)
+        self._meet(stored).open()
+        await self._await_game()
+
+    # Waiting for the game
+
+    def _meet(self, stored: StoredInvitation) -> OpenInvitation:
+        self._open = waiting = OpenInvitation(self._listener, stored, self._start, self._fail)
+        self._stack.callback(waiting.close)
+        self._connect(waiting.connection, Endpoints.from_json(stored.endpoints))
+        self.table_changed()
+        return waiting
+
+    def _store_invitation(self, waiting: OpenInvitation, stored: StoredInvitation) -> None:
+        self._listener.hold(stored.id)
+        self.home.invitations.put(stored)
+        self.invitation, waiting.stored = stored.id, stored
+        waiting.open()
 
     async def _check_endpoints(self, connection: PeerConnection) -> None:
         """Invites nobody to endpoints that do not work."""
         require_port(connection)
         if connection.endpoints.relays and not await any_relay_works(connection):
-            why = "; ".join(troubles(connection)) or "no answer"
             if not connection.endpoints.address:
-                raise PawnbridgeError(f"No relay can be used ({why}). Check its address and login.")
-            self._listener.emit(Notice(f"No relay can be used just now ({why})."))
+                raise PawnbridgeError(f"{_no_relay(connection)}. Check its address and login.")
+            self._listener.emit(Notice(f"{_no_relay(connection, ' just now')}."))
             connection.endpoints = replace(connection.endpoints, relays=())
 
-    async def _await_answer(self, friend: Friend, terms: GameTerms, ours: PeerConnection) -> None:
-        """Waits until our challenge is accepted, or the friend makes one that we take instead."""
+    async def _await_game(self) -> None:
+        waiting = self._open
+        assert waiting
+        better = await race(self._has_begun.wait(), waiting.watch(), self._offer(waiting))
+        if isinstance(better, FriendChallenge) and self._game is None:
+            await self._end_invitation(InvitationEnded("", "withdrawn"))
+            await self.accept(better)
 
+    async def _offer(self, waiting: OpenInvitation) -> FriendChallenge:
+        """Shows the line, or sends the challenge. Returns the friend's own, if that is to be taken."""
+        stored = waiting.stored
+        if stored.line:
+            await waiting.left_at_relays()
+            if self._game is None:
+                self._listener.emit(Invite(stored.line, _reach(waiting.connection.endpoints)))
+        elif stored.peer and stored.call_endpoints:
+            self._challenge(stored.name, stored.peer, stored.call, Endpoints.from_json(stored.call_endpoints))
+            assert self._challenging
+            if not self._challenging.endpoints.address and not await any_relay_works(self._challenging):
+                kept = f"Your challenge is stored, and goes to {stored.name} once one works."
+                self._listener.emit(Notice(f"{_no_relay(self._challenging, ' just now')}. {kept}"))
+            friend = Friend(stored.peer, stored.name, stored.call_endpoints, stored.created)
+            return await self._better_challenge(friend, parse(stored.terms, GameTerms.read))
+        return await asyncio.Future[FriendChallenge]()
+
+    async def _better_challenge(self, friend: Friend, terms: GameTerms) -> FriendChallenge:
         def is_better(theirs: FriendChallenge) -> bool:
             if self._game or SignedGames(self.home).with_secret(theirs.invitation.secret):
                 return False  # a stored game's challenge is only repeated in case we had lost it
@@ -157,11 +267,59 @@ class FriendOpponent(Opponent):
 
         challenges = self._listener.transports.get(ChallengeListener)
         with challenges.waiting_for(friend, is_better, self._fail) as taken:
-            await race(self._has_begun.wait(), asyncio.wait([taken]))
-            if self._game is None:
-                ours.close()
-                self._stop_challenging()
-                await self.join(taken.result().invitation, taken.result().terms)
+            return await taken
+
+    async def _end_invitation(self, ended: InvitationEnded) -> None:
+        if waiting := self._open:
+            self.home.invitations.end(waiting.stored.id, ended.ending, ended.last_word)
+            waiting.connection.channel.hang_up(time.monotonic(), rest_s=2 * FLUSH_S)
+            waiting.close()
+            await self._leave_last_word(waiting)
+            waiting.connection.close()
+        self._stop_challenging()
+
+    async def _leave_last_word(self, waiting: OpenInvitation) -> None:
+        if stored := self.home.invitations.get(waiting.stored.id):
+            await tidy(self._listener.transports, stored, FLUSH_S)
+
+    def _start(self, genesis: Genesis) -> None:
+        waiting = self._open
+        assert waiting
+        stored, channel = waiting.stored, waiting.connection.channel
+        color = genesis.challenger_color if stored.hosting else not genesis.challenger_color
+        self._store_game(genesis, color, stored, waiting.connection.endpoints)
+        waiting.close()
+        if channel.peer != genesis.key(not color):  # somebody else may have been on the channel
+            channel.hang_up(time.monotonic())
+            channel.peer = genesis.key(not color)
+        game = self._load(genesis.game_id, self._listener.emit, waiting.connection)
+        game.mail.connect()
+        game.set_on_table(self._listener.on_table)
+        game.beat()
+
+    def _store_game(
+        self, genesis: Genesis, color: chess.Color, stored: StoredInvitation, endpoints: Endpoints
+    ) -> None:
+        if self.home.games.get(genesis.game_id):
+            raise InvitationEnded("That invitation leads to a game that you have already. Ask for a new one.")
+        self._listener.hold(genesis.game_id)
+        details = ConnectionDetails(stored.secret, endpoints.to_json(), time.time())
+        friends, player = Friends(self.home), genesis.player(not color)
+        namesakes = friends.named(player.name)
+        if namesakes and all(friend.key != player.device_key for friend in namesakes):
+            new = f"This {player.name} has a new key, {fingerprint(player.device_key)}."
+            known = f"The one you know has {namesakes[0].fingerprint}."
+            self._listener.emit(Notice(f"{new} {known} It is another computer, or another person."))
+        word = MessageType.TAKEN.message(digest(player.device_key)) if stored.line else b""
+        with self.home.database.transaction():
+            if not self.home.invitations.end(stored.id, "used", word, genesis.game_id):
+                raise InvitationEnded("The invitation has been withdrawn.", "withdrawn")
+            SignedGames(self.home).add(RecordLog(genesis), color, details)
+            # If the invitation came from a backup, an earlier home may have begun this very game.
+            Mailboxes(self.home.database).put(
+                genesis.game_id, MailboxState(stored.restore_mark, heard_at=time.time())
+            )
+            friends.remember(player.device_key, player.name, details.endpoints)
 
     # Connecting
 
@@ -172,51 +330,27 @@ class FriendOpponent(Opponent):
         if self._listener.on_table and not endpoints.relays:
             require_port(connection)
 
-    def _shake_hands(
-        self,
-        endpoints: Endpoints,
-        secret: bytes,
-        peer: bytes | None,
-        terms: GameTerms | None,
-        expected: GameTerms | None = None,
-    ) -> PeerConnection:
-        """Hosts on these `terms`, or joins without."""
-
-        def agreed(genesis: Genesis) -> None:
-            if expected and genesis.terms != expected:
-                raise PawnbridgeError("The game's terms are not those of the challenge. Ask for a new one.")
-            self._store(genesis, terms is not None, secret, connection.endpoints)
-            self._load(genesis.game_id, connection).set_on_table(self._listener.on_table)
-            self._under_way().beat()
-
-        key = device_key(self.home)
-        handshake = Handshake(key, self.home.player_name, terms, time.time, agreed)
-        connection = PeerConnection(secret, terms is not None, key, peer, handshake, self._fail)
-        handshake.channel = connection.channel
-        self._connect(connection, endpoints)
-        return connection
-
-    def _store(self, genesis: Genesis, hosting: bool, secret: bytes, endpoints: Endpoints) -> None:
-        if self.home.games.get(genesis.game_id):
-            raise PawnbridgeError("That invitation leads to a game that you have already. Ask for a new one.")
-        self._listener.hold(genesis.game_id)
-        color = genesis.challenger_color if hosting else not genesis.challenger_color
-        details = ConnectionDetails(secret, endpoints.to_json(), time.time())
-        friends, player = Friends(self.home), genesis.player(not color)
-        namesakes = friends.named(player.name)
-        if namesakes and all(friend.key != player.device_key for friend in namesakes):
-            new = f"This {player.name} has a new key, {fingerprint(player.device_key)}."
-            known = f"The one you know has {namesakes[0].fingerprint}."
-            self._listener.emit(Notice(f"{new} {known} It is another computer, or another person."))
-        with self.home.database.transaction():
-            SignedGames(self.home).add(RecordLog(genesis), color, details)
-            friends.remember(player.device_key, player.name, details.endpoints)
-
-    def _load(self, game_id: str, connection: PeerConnection | None = None) -> GameHandler:
-        self._game = GameHandler(self.home, game_id, self._listener.emit, self._fail, connection)
-        self._stack.callback(self._game.stop)
+    def _load(
+        self, game_id: str, emit: Callable[[OpponentEvent], None], connection: PeerConnection | None = None
+    ) -> GameHandler:
+        self._game = game = GameHandler(self.home, game_id, emit, self._fail, connection)
+        running = self._listener.transports.get(RunningGames).games
+        running[game_id] = game
+        self._stack.callback(running.pop, game_id, None)
+        self._stack.callback(game.stop)
         self._has_begun.set()
-        return self._game
+        return game
+
+    def _take_up(self, game: GameHandler) -> None:
+        self._connect(game.connection, Endpoints.from_json(game.details.endpoints))
+        game.mail.connect()
+        self.table_changed()
+
+    def _store_endpoints(self, game_id: str, friend_key: bytes, endpoints: Endpoints) -> None:
+        """The next challenge goes there too."""
+        with self.home.database.transaction():
+            SignedGames(self.home).relocate(game_id, endpoints.to_json())
+            Friends(self.home).relocate(friend_key, endpoints.to_json())
 
     def _challenge(self, name: str, key: bytes, call: bytes, endpoints: Endpoints) -> None:
         """Until the friend is in the game."""
@@ -229,7 +363,7 @@ class FriendOpponent(Opponent):
 
     def _help_friend_find(self, game: GameHandler) -> None:
         endpoints, secret, friend = game.connection.endpoints, game.details.secret, game.friend
-        if game.hosting and not game.sync.log.count(not game.sync.color):
+        if not game.mail.mailbox.peer_has_game:
             # The friend may have accepted a challenge, and lost power before storing the game.
             self._challenge(friend.name, friend.device_key, secret + game.genesis.terms.encode(), endpoints)
         if endpoints.address and endpoints.bind and not endpoints.relays:
@@ -241,26 +375,25 @@ class FriendOpponent(Opponent):
                 self._listener.emit(Notice(f"This computer's address has changed. {advice}"))
 
 
-async def listen(transports: Transports, show: ShowChallenges) -> None:
-    """Shows the challenges of known friends, until cancelled."""
-    home, listener = transports.home, transports.get(ChallengeListener)
+def guest_invitation(
+    home: Home, invitation_id: str, invitation: Invitation, challenge: FriendChallenge | None
+) -> StoredInvitation:
+    return StoredInvitation(
+        invitation_id,
+        hosting=False,
+        secret=invitation.secret,
+        peer=invitation.host_key,
+        name=challenge.friend.name if challenge else "",
+        endpoints=invitation.endpoints.to_json(),
+        terms=challenge.terms.encode() if challenge else b"",
+        nonce=secrets.token_bytes(NONCE_BYTES),
+        restore_mark=restore_mark(home),
+        created=time.time(),
+    )
 
-    def accept(challenge: FriendChallenge) -> Opponent:
-        listener.answer(challenge, accepted=True)
-        return FriendOpponent(home, lambda game: game.join(challenge.invitation, challenge.terms))
 
-    def offer(challenge: FriendChallenge) -> IncomingChallenge:
-        return IncomingChallenge(
-            derive(challenge.invitation.secret, b"id", challenge.terms.encode())[:8].hex(),
-            challenge.friend.name,
-            challenge.color,
-            challenge.terms.time_control,
-            partial(accept, challenge),
-            partial(listener.answer, challenge, accepted=False),
-        )
-
-    is_stored = SignedGames(home).with_secret
-    await listener.run(lambda heard: show([offer(c) for c in heard if not is_stored(c.invitation.secret)]))
+def _no_relay(connection: PeerConnection, when: str = "") -> str:
+    return f"No relay can be used{when} ({'; '.join(troubles(connection)) or 'no answer'})"
 
 
 def _clash(challenge: FriendChallenge) -> str:

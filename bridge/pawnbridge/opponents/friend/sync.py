@@ -8,15 +8,17 @@ its table signs nothing, and catches up when it is back. Nor does one whose end 
 until the player does something in it.
 """
 
+from collections.abc import Iterable
+
 import chess
 from nacl.signing import SigningKey
 
 from pawnbridge.errors import Refused
-from pawnbridge.game import Action
+from pawnbridge.game import Action, WaitingMove
 from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.profile import Key
-from pawnbridge.pawnshake.record_log import RecordLog
+from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
 from pawnbridge.pawnshake.records import (
     LEAVING,
     OPPONENT_GONE,
@@ -61,6 +63,7 @@ class RecordSync:
         self.outbox: list[bytes] = []
         self.here = False  # the peer has given its heads on the present channel
         self.synced = False  # it has returned any records of ours that a restored backup lacked
+        self.waiting: WaitingMove | None = None  # to be stored too
         self.strikes = 0
         self.on_table = self.peer_on_table = True
         self.knows_time = True  # false after a reboot, until the time away is settled
@@ -132,7 +135,7 @@ class RecordSync:
     # The player
 
     def move(self, move: chess.Move, at: int) -> bool:
-        """Whether it was signed. If not, it may be offered again once `can_sign`."""
+        """Whether it was signed. If not, it is `waiting`, unless the game is over or off its table."""
         position = self.log.state.position
         if self.log.outcome or position.board.turn != self.color or move not in position.moves:
             raise Refused("That move cannot be played now.")
@@ -141,10 +144,33 @@ class RecordSync:
             self._send([self._sign(at, Op.ACK)])
             self.tick(at)
         if not self.can_sign or self.log.outcome:
+            if not self.log.outcome and not self._is_off_table:
+                self.waiting = WaitingMove(position.fen, move, at, self.log.count(not self.color))
             return False
         self._send([self._sign(at, position.moves.index(move))])
         self.tick(at)
         return True
+
+    def sign_waiting(self) -> None:
+        """Signs the waiting move as of when it was made, so that no later record can undo it."""
+        log, waiting, own = self.log, self.waiting, self.log.chains[self.color]
+        if waiting is None:
+            return
+        seen = max(waiting.seen, own[-1].sees if own else 0, log.count(not self.color) - MAX_CROSSING)
+        then = log.as_seen_by(self.color, seen)
+        if log.forked or log.state.final or then.outcome or then.position.fen != waiting.fen:
+            self.waiting = None
+        elif not then.outage:  # in which it would be void, and no clock runs
+            at, op = min(max(waiting.at, self.last_at), U32_MAX), then.position.moves.index(waiting.move)
+            self.unsaved.append(linked := log.sign(self.color, self._key, at, op, seen=seen))
+            self._send([linked])
+            self.waiting = None
+
+    def has_played(self, waited: WaitingMove) -> bool:
+        played = self.log.state.position.played
+        while played and (played.before.fen, played.ply.move) != (waited.fen, waited.move):
+            played = played.before.played
+        return played is not None
 
     def actions(self, at: int) -> frozenset[Action]:
         state = self.log.state
@@ -171,6 +197,9 @@ class RecordSync:
 
     def act(self, action: Action, at: int) -> None:
         action.require_among(self.actions(at))
+        self.sign_waiting()
+        if self.log.outcome:
+            return
         args = b""
         if action is Action.CANCEL:
             terms, heard_at = self.log.state.terms, at if self._heard_at is None else self._heard_at
@@ -181,10 +210,16 @@ class RecordSync:
 
     def tick(self, at: int) -> None:
         """Signs whatever is due."""
+        if self.waiting and self.waiting.fen != self.log.state.position.fen:
+            self.waiting = None
+        if self.synced:
+            self.sign_waiting()
         signed = []
         while step := self._next_step(at):
             signed.append(self._sign(self._date_of_answer(at), *step))
         self._send(signed)
+        if signed:
+            self.sign_waiting()  # an outage may be over
         if signed and self.log.state.final:
             self.beat()
 
@@ -284,6 +319,21 @@ class RecordSync:
         self.tick(at)
         if kind == MessageType.HEADS and self._may_claim_unasked(at):
             self.act(Action.CLAIM_WIN, at)
+
+    def take_mail(
+        self, heads: Iterable[Head], forks: Iterable[Fork], records: Iterable[tuple[chess.Color, Record]]
+    ) -> None:
+        """What the peer left in its mailbox. It may have left since. Raises Invalid."""
+        known = (self.log.state.final, len(self.log.forks))
+        for fork in forks:
+            self.log.add_fork(fork)
+        for head in heads:
+            self.log.compare(head)
+        for color, record in () if self.log.forks else records:
+            if self.log.is_ready(color, record) and (linked := self.log.add(color, record)):
+                self.unsaved.append(linked)
+        if known != (self.log.state.final, len(self.log.forks)):
+            self.beat()
 
     def _may_claim_unasked(self, at: int) -> bool:
         """Only from a peer that is there and has not moved. An absent one's move may be on its way, and one

@@ -1,15 +1,18 @@
-"""Packets through an MQTT broker, at QoS 0 and never retained: the channel makes up for whatever is lost.
+"""One connection to an MQTT broker. A channel's packets go at QoS 0, as it makes up for whatever is lost.
+Mailboxes are retained, and go at QoS 1.
 
 Our own event loop drives paho, so a move is written at once. Only connecting takes a thread.
 """
 
 import asyncio
+import math
 import secrets
 import select
 import socket
 import ssl
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from functools import cached_property, partial
@@ -19,9 +22,10 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
-from pawnbridge.opponents.friend.channel import TOPIC_BYTES
+from pawnbridge.opponents.friend.channel import MAX_PACKET_BYTES, TOPIC_BYTES
 from pawnbridge.opponents.friend.endpoints import Relay
 from pawnbridge.opponents.friend.transport.peer import PeerConnection, Route, Transport
+from pawnbridge.opponents.friend.transport.retained import RetainedTopics
 from pawnbridge.opponents.friend.transport.tcp import FIRST_PAUSE_S, LONGEST_PAUSE_S
 from pawnbridge.support.addresses import describe
 from pawnbridge.support.backoff import Backoff
@@ -35,6 +39,11 @@ KEEPALIVE_S = 15
 UPKEEP_S = 1
 MAX_QUEUED = 256
 TOPICS_AT_ONCE = 100  # about 5 kB, which is under the packet limit that docs/relay.md sets
+READS_AT_ONCE = 15
+WRITES_AT_ONCE = 15  # paho holds back what is over 20
+MAX_HANG_UPS = 2  # in a row, each at a retained message
+MAX_MISSES = 3
+REST_S = 3600  # before a broker that hangs up is offered another
 
 T = TypeVar("T")
 
@@ -46,7 +55,33 @@ class RelayConnection(Transport):
         self._client: Client | None = None
         self._routes: dict[PeerConnection, Route] = {}
         self._backlog = 0
+        self.keeps_nothing = False  # it refuses retained messages
+        self._readers: dict[RetainedTopics, None] = {}
+        self._watching: dict[bytes, list[RetainedTopics]] = {}
+        self._echo: tuple[str, bytes, asyncio.Event] | None = None
+        self._is_writing, self._hang_ups, self._misses, self._rests_until = False, 0, 0, -math.inf
         self._task = asyncio.create_task(self._stay_connected())
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.peers or self._readers)
+
+    def watch(self, reader: RetainedTopics) -> None:
+        self._readers[reader] = None
+        for topic in reader.topics:
+            self._watching.setdefault(topic, []).append(reader)
+        self.wake.set()
+
+    def unwatch(self, reader: RetainedTopics) -> None:
+        del self._readers[reader]
+        for topic in reader.topics:
+            self._watching[topic].remove(reader)
+            if not self._watching[topic]:
+                del self._watching[topic]
+                if self._client:
+                    self._client.unsubscribe(_name(topic))
+        if not self.is_used:
+            self.close()
 
     def remove(self, peer: PeerConnection) -> None:
         self._routes.pop(peer, None)
@@ -62,6 +97,7 @@ class RelayConnection(Transport):
                 self._client = client = await asyncio.wrap_future(connecting)
                 await race(self._converse(client), _pump(client))
             except OSError as error:
+                self._is_writing &= not isinstance(error, TimeoutError)
                 self.trouble = printable(str(error) if isinstance(error, ssl.SSLError) else describe(error))
             except Exception as error:  # paho raises all sorts for what a broken server sends
                 self.trouble = printable(f"it does not speak MQTT: {error}")
@@ -73,6 +109,10 @@ class RelayConnection(Transport):
                 while self._routes:
                     peer, route = self._routes.popitem()
                     peer.detach(route)
+            self._note_hang_up()
+            for reader in list(self._readers):
+                if reader in self._readers:
+                    reader.note_lost(self)
             await backoff.pause()
 
     @cached_property
@@ -114,25 +154,89 @@ class RelayConnection(Transport):
             await asyncio.wait_for(answers.get(), ECHO_S)
         except TimeoutError:
             raise OSError(f"it does not pass on messages under {TOPIC_ROOT}") from None
-        client.unsubscribe(echo)
         client.on_message, self.is_ready, self.trouble = on_message, True, ""
+
+        async def subscribe(topics: list[bytes]) -> None:
+            client.subscribe([(_name(topic), 0) for topic in topics])
+            async with asyncio.timeout(ANSWER_S):
+                await answers.get()
+
+        async def read(readers: list[RetainedTopics]) -> None:
+            """A broker serves what it has retained before anything later, so our echo marks the end of it."""
+            for reader in readers:
+                reader.copies[self].arrived.clear()
+            await subscribe([topic for reader in readers for topic in reader.topics])
+            self._echo = (echo, secrets.token_bytes(8), arrived := asyncio.Event())
+            client.publish(echo, self._echo[1])
+            async with asyncio.timeout(ECHO_S):
+                await arrived.wait()
+
         while True:
             self.wake.clear()
             lacking = [peer for peers in self.peers.values() for peer in peers if peer not in self._routes]
-            if not (batch := lacking[:TOPICS_AT_ONCE]):
-                await self.wake.wait()
-                continue
-            client.subscribe([(_name(peer.channel.topic_in), 0) for peer in batch])
-            await asyncio.wait_for(answers.get(), ANSWER_S)
-            for peer in batch:
-                if peer.is_open:
-                    self._routes[peer] = Route(partial(self._publish, _name(peer.channel.topic_out)))
-                    peer.attach(self._routes[peer])
+            if batch := lacking[:TOPICS_AT_ONCE]:
+                await subscribe([peer.channel.topic_in for peer in batch])
+                for peer in batch:
+                    if peer.is_open:
+                        self._routes[peer] = Route(partial(self._publish, _name(peer.channel.topic_out)))
+                        peer.attach(self._routes[peer])
+            wait_s = await self._keep_retained(client, read)
+            if not batch:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(wait_s):
+                        await self.wake.wait()
+
+    async def _keep_retained(
+        self, client: Client, read: Callable[[list[RetainedTopics]], Awaitable[None]]
+    ) -> float | None:
+        """Reads and writes what is due, and returns how long nothing more is."""
+        now = time.monotonic()
+        due_at = {
+            (reader, topic): max(at, self._rests_until)
+            for reader in self._readers
+            for topic, at in reader.due_at(self).items()
+        }
+        due = [key for key, at in due_at.items() if at <= now][:WRITES_AT_ONCE]
+        written = [(reader, topic, reader.wanted[topic]) for reader, topic in due]
+        unread = [reader for reader in self._readers if not reader.copies[self].is_read][:READS_AT_ONCE]
+        if not (readers := list(dict.fromkeys([*unread, *(reader for reader, _ in due)]))):
+            return min(due_at.values()) - now if due_at else None
+        self._is_writing = bool(written)
+        for reader, topic, message in written:
+            reader.note_try(self, topic)
+            client.publish(_name(topic), message, qos=1, retain=True)
+        await read(readers)
+        self._is_writing, self._hang_ups = False, 0 if written else self._hang_ups
+        # A broker acknowledges what it will not keep too, so only reading a message back confirms it.
+        if kept := [
+            topic in reader.copies[self].kept
+            for reader, topic, message in written
+            if message and reader.copies
+        ]:
+            self._misses = 0 if any(kept) else self._misses + 1
+            self.keeps_nothing = self._misses >= MAX_MISSES
+        for reader in readers:
+            if reader in self._readers:
+                reader.note_read(self)
+        return 0
+
+    def _note_hang_up(self) -> None:
+        """MQTT 3.1.1 gives a broker no other way to refuse. The channel can use it all the same."""
+        self._hang_ups += self._is_writing
+        if self._is_writing and self._hang_ups >= MAX_HANG_UPS:
+            self.keeps_nothing, self._rests_until = True, time.monotonic() + REST_S
+        self._is_writing = False
 
     def _take(self, message: MQTTMessage) -> None:
+        if self._echo and self._echo[:2] == (message.topic, message.payload):
+            self._echo[2].set()
         with suppress(ValueError):
-            if peer := self.find(bytes.fromhex(message.topic.removeprefix(TOPIC_ROOT))):
-                peer.deliver(bytes(message.payload))
+            topic, payload = bytes.fromhex(message.topic.removeprefix(TOPIC_ROOT)), bytes(message.payload)
+            if peer := self.find(topic):
+                peer.deliver(payload)
+            for reader in list(self._watching.get(topic, ())):
+                if reader in self._readers:
+                    reader.take(self, topic, payload[: MAX_PACKET_BYTES + 1], is_retained=message.retain)
 
     def _publish(self, topic: str, packet: bytes) -> None:
         if client := self._client:

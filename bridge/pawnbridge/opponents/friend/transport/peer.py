@@ -38,6 +38,10 @@ class Transport:
         self.peers: dict[bytes, list[PeerConnection]] = {}  # by the topic that they read
         self.wake = asyncio.Event()  # a peer may need a route now
 
+    @property
+    def is_used(self) -> bool:
+        return bool(self.peers)
+
     def add(self, peer: "PeerConnection") -> None:
         self.peers.setdefault(peer.channel.topic_in, []).append(peer)
         self.wake.set()
@@ -47,7 +51,7 @@ class Transport:
         self.peers[topic].remove(peer)
         if not self.peers[topic]:
             del self.peers[topic]
-        if not self.peers:
+        if not self.is_used:
             self.close()
 
     def find(self, topic: bytes) -> "PeerConnection | None":

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeVar, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from pawnbridge.errors import PawnbridgeError
@@ -13,6 +13,9 @@ from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.transport.peer import PeerConnection, Transport
 from pawnbridge.opponents.friend.transport.tcp import TcpDialer, TcpListener
 from pawnbridge.support.addresses import Address
+
+if TYPE_CHECKING:
+    from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
 
 RELAY_WAIT_S = 12
 POLL_S = 0.02
@@ -33,14 +36,14 @@ class TransportPool:
             endpoints = replace(endpoints, address=Address(address.host, listener.address.port))
         elif address:
             used.append(self._get(address, lambda: TcpDialer(address, self._redialling)))
-        used += map(self._relay, endpoints.relays)
+        used += map(self.relay, endpoints.relays)
         peer.endpoints, peer.transports = endpoints, used
         for transport in used:
             transport.add(peer)
 
     def _get(self, key: object, make: Callable[[], T]) -> T:
         transport = self._known.get(key)
-        if not (transport and transport.peers):
+        if not (transport and transport.is_used):
             transport = self._known[key] = make()
         return cast(T, transport)
 
@@ -57,7 +60,7 @@ class TransportPool:
             raise _port_error(listener)
         return listener
 
-    def _relay(self, relay: Relay) -> Transport:
+    def relay(self, relay: Relay) -> "RelayConnection":
         from pawnbridge.opponents.friend.transport.mqtt import RelayConnection
 
         return self._get(relay, lambda: RelayConnection(relay))
@@ -69,9 +72,13 @@ def require_port(peer: PeerConnection) -> None:
             raise _port_error(transport)
 
 
+def relays_of(peer: PeerConnection) -> list["RelayConnection"]:
+    return [cast("RelayConnection", each) for each in peer.transports if each.name in peer.endpoints.relays]
+
+
 async def any_relay_works(peer: PeerConnection) -> bool:
     """Waits until one does, or all have failed."""
-    relays = [each for each in peer.transports if isinstance(each.name, Relay)]
+    relays = relays_of(peer)
     with suppress(TimeoutError):
         async with asyncio.timeout(RELAY_WAIT_S):
             while not any(each.is_ready for each in relays) and not all(each.trouble for each in relays):

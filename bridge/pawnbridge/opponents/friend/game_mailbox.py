@@ -1,0 +1,292 @@
+"""A game's mailbox, joined to the store, the relays and the channel."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import chess
+
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Chat, Notice
+from pawnbridge.opponents.base import MoveFailed, OpponentEvent
+from pawnbridge.opponents.friend.channel import MessageType
+from pawnbridge.opponents.friend.chat import ChatLog
+from pawnbridge.opponents.friend.mail import Mail
+from pawnbridge.opponents.friend.mailbox import Mailbox
+from pawnbridge.opponents.friend.sync import RecordSync
+from pawnbridge.opponents.friend.transport.peer import PeerConnection
+from pawnbridge.opponents.friend.transport.pool import relays_of
+from pawnbridge.opponents.friend.transport.retained import RetainedTopics
+from pawnbridge.store.home import Home
+from pawnbridge.store.identity import device_key
+from pawnbridge.store.mailboxes import KEEP_S, Mailboxes, MailboxState, restore_mark
+
+WRITE_S = 0.02  # the board and the channel come first
+WRITE_IF_HERE_S = 1  # a friend who is here has most likely answered by then
+LOOK_S = 3600  # for whether the daily mail is due
+FLUSH_S = 3
+GRAIN_S = 600  # the times are stored by themselves only when they have moved this far
+
+
+class GameMailbox:
+    """Its handler calls `save` and then `send` after every step. `commit` has the handler do that."""
+
+    def __init__(
+        self,
+        home: Home,
+        sync: RecordSync,
+        secret: bytes,
+        connection: PeerConnection,
+        emit: Callable[[OpponentEvent], None],
+        at: Callable[[], int],
+        commit: Callable[[], None],
+    ) -> None:
+        self._home, self._store, self._sync = home, Mailboxes(home.database), sync
+        self._connection, self._emit, self._at, self._commit = connection, emit, at, commit
+        self._game_id, self._friend = sync.log.genesis.game_id, sync.log.genesis.player(not sync.color).name
+        self.state = self._store.get(self._game_id)
+        chat = ChatLog(sync.color, self._store.chat(self._game_id))
+        self.mailbox = Mailbox(sync, device_key(home), secret, self.state, chat)
+        sync.waiting = self._waiting = home.resume_states.waiting_move(self._game_id)
+        self._saved, self._saved_summary = replace(self.state), self._summary()
+        self.mailbox.start(restore_mark(home), time.time())
+        self._topics: RetainedTopics | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._said: Mail | None = None
+        self._trusted = self.mailbox.trusts_channel
+        self._has_heard_mail = bool(self.state.peer_serial)
+        self._refusals: set[str] = set()
+        self._require_current_home()
+
+    def connect(self) -> None:
+        """Once the connection has its transports."""
+        if relays := relays_of(self._connection):
+            topics = (self.mailbox.ours.topic, self.mailbox.theirs.topic)
+            self._topics = RetainedTopics(relays, topics, self._heard, self._relays_changed)
+
+    def stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        if self._topics:
+            self._topics.close()
+
+    async def flush(self) -> None:
+        """Gives the relays a moment to take the last word."""
+        if topics := self._topics:
+            await topics.until(lambda: topics.was_read or topics.is_settled, FLUSH_S)
+            self._write()
+            await topics.settle(FLUSH_S)
+
+    # How things stand
+
+    @property
+    def relay_read_at(self) -> float | None:
+        """When we last knew what the friend had left at a relay. Now, while one is connected."""
+        is_current = self._topics and self._topics.was_read and self._topics.is_current
+        return time.time() if is_current else self.state.relay_read_at
+
+    @property
+    def is_relayed(self) -> bool:
+        return bool(self._topics and self._topics.is_relayed(self.mailbox.ours.topic))
+
+    @property
+    def can_deliver(self) -> bool:
+        """Whether the friend can get a move without both being online."""
+        return bool(self._topics and not all(relay.keeps_nothing for relay in self._topics.copies))
+
+    # The player and the channel
+
+    def move(self, move: chess.Move) -> bool:
+        """Whether it is signed. The session offers one that is not again after each event."""
+        sync = self._sync
+        if sync.waiting and sync.waiting.move == move:
+            return False
+        sync.waiting = None
+        is_signed = sync.move(move, self._at())
+        if sync.waiting:
+            self.mailbox.carry_on(self._at())
+            return not sync.waiting
+        return is_signed
+
+    def why_move_waits(self) -> str:
+        if (
+            self.can_deliver
+            and self._sync.waiting
+            and self.mailbox.may_sign
+            and not self._sync.log.state.outage
+        ):
+            return "Your move is stored, and will be sent as soon as a relay answers."
+        return f"Your move is stored, and will be sent as soon as {self._friend} is back."
+
+    def say(self, text: str) -> None:
+        if self._sync.here and not self._has_heard_mail:
+            self._connection.channel.send(MessageType.CHAT.saying(text))  # their program keeps no chat
+        else:
+            self.mailbox.say(text, time.time())
+
+    def take_unsent_chat(self) -> None:
+        """Lines that were stored by somebody who did not have the game running."""
+
+        def take() -> None:
+            self.mailbox.chat.unsent |= {line.id: line for line in self._store.unsent_chat(self._game_id)}
+            self.mailbox.send_chat()
+
+        self._step(take)
+
+    def beat(self) -> None:
+        """Stores first, as the mail may number a line, or echo a takeover."""
+        if self.has_unsaved:
+            self._commit()
+        mail = self._said = self.mailbox.for_channel(time.time())
+        self._connection.channel.send(MessageType.MAIL.message(mail.encode()))
+
+    def hear(self, kind: int, payload: bytes) -> None:
+        if kind == MessageType.MAIL:
+            self._has_heard_mail = True
+            self.mailbox.hear(payload, self._at(), time.time())
+        elif kind == MessageType.HEADS and self.mailbox.trusts_channel:
+            self.state.heard_at, self.state.peer_has_game = time.time(), True
+
+    # Storing and sending
+
+    @property
+    def has_unsaved(self) -> bool:
+        self.mailbox.send_chat()
+        saved, state = self._saved, self.state
+        times = ((saved.heard_at, state.heard_at), (saved.relay_read_at, state.relay_read_at))
+        return bool(
+            self.mailbox.chat.unsaved
+            or self._sync.waiting != self._waiting
+            or self._summary() != self._saved_summary
+            or _essence(state) != _essence(saved)
+            or any(abs((new or 0) - (old or 0)) > GRAIN_S for old, new in times)
+        )
+
+    def save(self) -> None:
+        """In the transaction that stores the records."""
+        mailbox, sync, waiting = self.mailbox, self._sync, self._waiting
+        self._store.put(self._game_id, self.state, mailbox.delivery(), owes_chat=mailbox.owes_chat)
+        if mailbox.chat.unsaved:
+            self._store.put_chat(self._game_id, mailbox.chat.unsaved)
+        if sync.waiting != waiting:
+            self._home.resume_states.put_waiting_move(self._game_id, sync.waiting)
+        mailbox.chat.unsaved, self._saved, self._saved_summary = [], replace(self.state), self._summary()
+
+    def send(self) -> None:
+        mailbox, sync = self.mailbox, self._sync
+        self._require_current_home()
+        waited, self._waiting = self._waiting, sync.waiting
+        if waited and not sync.waiting and not sync.has_played(waited):
+            self._emit(MoveFailed("Your move was not played, as the game had already gone on without it."))
+        while mailbox.heard:
+            self._emit(Chat(self._friend, mailbox.heard.pop(0).text))
+        if mailbox.trusts_channel and not self._trusted:
+            self.beat()  # without it, the friend would not trust what follows
+            sync.beat()
+        outbox, sync.outbox = sync.outbox, []
+        for message in outbox if mailbox.trusts_channel else ():
+            self._connection.channel.send(message)
+        if self._connection.channel.is_open and self._has_more_to_say():
+            self.beat()
+        self._trusted = mailbox.trusts_channel
+        self._write_in(WRITE_IF_HERE_S if sync.here else WRITE_S)
+
+    def _has_more_to_say(self) -> bool:
+        """New records need no mail on the channel, as they go by themselves."""
+        mail, said = self.mailbox.for_channel(time.time()), self._said
+        return (replace(mail, counts=said.counts) if said and self.mailbox.trusts_channel else mail) != said
+
+    def _summary(self) -> object:
+        return self.mailbox.delivery(), self.mailbox.owes_chat
+
+    def _require_current_home(self) -> None:
+        if self.state.replaced:
+            raise PawnbridgeError(
+                f"Your game with {self._friend} is being played from a restored backup now, so it has "
+                "stopped here. Play it there. To bring it back, make a backup there and restore it here."
+            )
+        if self.mailbox.has_diverged:
+            raise PawnbridgeError(
+                f"This backup holds moves that your game with {self._friend} went on without. Nothing was "
+                "signed. Restore a backup from the computer on which you last played it."
+            )
+
+    # The relays
+
+    def _step(self, step: Callable[[], object]) -> None:
+        """A failure goes to the connection's owner, never to a relay that others share."""
+        with suppress(Exception), self._connection.acting():
+            step()
+            self._commit()
+
+    def _heard(self, topic: bytes, sealed: bytes) -> None:
+        if topic == self.mailbox.ours.topic:
+            self._step(lambda: self.mailbox.read_ours(sealed, time.time()))
+        else:
+            self._step(lambda: self.mailbox.read_theirs(sealed, self._at(), time.time()))
+
+    def _relays_changed(self) -> None:
+        def look() -> None:
+            topics = self._topics
+            assert topics
+            if topics.was_read and topics.is_current:
+                self.mailbox.relays_read(self._at(), time.time())
+            if self.is_relayed:
+                self.mailbox.note_relayed(topics.wanted[self.mailbox.ours.topic])
+            elif topics.wanted.get(self.mailbox.ours.topic) == b"" and topics.is_written:
+                self.state.is_at_relay = False
+            for refusal in sorted(set(topics.refusals()) - self._refusals):
+                self._refusals.add(refusal)
+                self._emit(Notice(refusal))
+
+        self._step(look)
+
+    def _write_in(self, delay_s: float) -> None:
+        loop = asyncio.get_running_loop()
+        if self._topics and not (self._timer and self._timer.when() <= loop.time() + delay_s):
+            if self._timer:
+                self._timer.cancel()
+            self._timer = loop.call_later(delay_s, self._write)
+
+    def _write(self) -> None:
+        with suppress(Exception), self._connection.acting():
+            self._write_mailbox()
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None
+        self._write_in(LOOK_S)
+
+    def _write_mailbox(self) -> None:
+        topics, mailbox, now = self._topics, self.mailbox, time.time()
+        if not (topics and topics.was_read):
+            return
+        ours, theirs = mailbox.ours.topic, mailbox.theirs.topic
+        if mailbox.is_done and self.state.peer_is_done:
+            topics.put(theirs, b"")  # they will not look again
+        else:
+            topics.wanted.pop(theirs, None)
+        is_awaited = topics.held(theirs) and not self.state.peer_is_done and not self._sync.here
+        if (mailbox.is_done and not is_awaited) or self._is_given_up(now):
+            topics.put(ours, b"")
+            self.state.is_at_relay &= bool(topics.held(ours))
+        elif mailbox.has_news or not self._sync.here:
+            mailbox.write(now)
+            self.state.is_at_relay = True
+            if self.has_unsaved:
+                self._commit()
+            topics.put(ours, mailbox.sealed)
+            if self.is_relayed:
+                mailbox.note_relayed(mailbox.sealed)
+        if self.has_unsaved:
+            self._commit()
+
+    def _is_given_up(self, now: float) -> bool:
+        entry = self._sync.closed and self._home.games.get(self._game_id)
+        return bool(entry and now - entry.updated > KEEP_S)
+
+
+def _essence(state: MailboxState) -> MailboxState:
+    """Without what changes at every heartbeat, and costs little if it is lost."""
+    return replace(state, heard_at=None, relay_read_at=None, peer_records=())
