@@ -80,6 +80,6 @@ async def test_its_invitations_and_friends_lead_to_the_same_rooms(old):
         == "a27cfb956b42d8c072682addfe2ccf6b"
     )
     assert (
-        ChallengeReceiver(ANN, Friends(old).find("Ben"), print, print).connection.channel.topic_in.hex()
+        ChallengeReceiver(old, Friends(old).find("Ben"), print, print).connection.channel.topic_in.hex()
         == "d899e7578b8419509ad1affbb6b60508"
     )
