@@ -130,6 +130,12 @@ def doctor(
             help="With --board virtual: open a joint (tile2.U17.10) or bridge two (tile2.U17.10+11).",
         ),
     ] = None,
+    online: Annotated[
+        bool,
+        typer.Option(
+            "--online", help="Check your relays and Lichess login, and a board only if you name one."
+        ),
+    ] = False,
     report: Annotated[
         Path | None,
         typer.Option(
@@ -157,7 +163,11 @@ def doctor(
         session = WorkshopSession(home, board, faults)
         if faults and not session.virtual:
             raise typer.BadParameter("It needs --board virtual.", param_hint="--fault")
-        checks = DoctorRun(session, as_json, yes)
+        if online and report:
+            raise typer.BadParameter(
+                "A report is about the board. Run --online by itself.", param_hint="--report"
+            )
+        checks = DoctorRun(session, as_json, yes, online, with_board=bool(board) or not online)
         work = write_report(home, board, checks, report) if report else checks.run()
         run_until_stopped(work, "Stopped before every check was made.")
     if checks.found_fault:

@@ -107,7 +107,15 @@ def _require_terminal(session: WorkshopSession, otherwise: str = "") -> None:
 
 
 class DoctorRun:
-    def __init__(self, session: WorkshopSession, as_json: bool, yes: bool) -> None:
+    def __init__(
+        self,
+        session: WorkshopSession,
+        as_json: bool,
+        yes: bool,
+        online: bool = False,
+        with_board: bool = True,
+    ) -> None:
+        self._online, self._with_board = online, with_board
         self._session, self._as_json, self._yes = session, as_json, yes
         self.findings: list[Finding] = []
         self.board: Board | None = None  # once it is found
@@ -117,6 +125,15 @@ class DoctorRun:
         return any(finding.verdict is CheckResult.FAULT for finding in self.findings)
 
     async def run(self, guided_tests: bool = True) -> None:
+        if self._with_board:
+            await self._check_board(guided_tests)
+        if self._online:
+            from pawnbridge.workshop.doctor.online import check_online
+
+            self._report(*await check_online(self._session.home))
+        self._sum_up()
+
+    async def _check_board(self, guided_tests: bool) -> None:
         session = self._session
         async with AsyncExitStack() as stack:
             try:
@@ -133,6 +150,9 @@ class DoctorRun:
                     await self._test_board(probe, guided_tests)
                 except LinkError as error:
                     self._report(checks.unreachable(error))
+
+    def _sum_up(self) -> None:
+        session = self._session
         verdicts = [finding.verdict for finding in self.findings]
         counts = {verdict.value: verdicts.count(verdict) for verdict in CheckResult}
         if self._as_json:
