@@ -10,6 +10,7 @@ from playwright.async_api import async_playwright, expect
 
 from pawnbridge.pgn import read_pgn
 from pawnbridge.store.signed import verify_game
+from pawnbridge.workshop.report import read_report
 from tests.rig.lichess import local_lichess
 from tests.rig.seat import PATIENCE_S, until
 from tests.rig.tools import need
@@ -236,3 +237,14 @@ async def test_the_demo_shows_both_boards(tmp_path, visit):
         await expect(page.locator("#bytes code").first).to_have_text("0x0d")
         await expect(page.locator("#headline")).to_have_text("White wins: resignation")
         await demo.wait()
+
+
+async def test_a_misread_move_is_reported_from_the_page(tmp_path, visit):
+    async with daemon(new_home(tmp_path, "Ann"), "virtual") as url:
+        page = await visit(url + "#play", PHONE)
+        await page.get_by_text("That move was read wrongly").click()
+        await look(page, "report")
+        async with page.expect_download() as saving:
+            await page.get_by_text("Save the report").click()
+        report = read_report(await (await saving.value).path())
+    assert report["boards"][0]["bytes"]
