@@ -22,7 +22,7 @@ CLEAR_S = 5
 ENCRYPTED = ("mqtts", "wss")
 # By words in the connection's trouble.
 REMEDIES = {
-    "certificate": "Check this computer's date, and that the address has the name on the relay's certificate. "
+    "certificate": "Check this computer's date, and that the relay's certificate is for this host name. "
     "For a certificate of your own, set SSL_CERT_FILE to it.",
     "ssl": "This port may not use TLS. Check the port, or use mqtt:// or ws:// for it.",
     "authorized": "Put the right USER:PASSWORD@ before the host in its address.",
