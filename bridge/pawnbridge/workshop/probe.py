@@ -11,6 +11,7 @@ import chess
 from pawnboard.wiring import FULL_SCALE
 from pawnbridge.boards.base import Board, BoardEvent, Connected, Disconnected
 from pawnbridge.boards.links.base import LinkError
+from pawnbridge.boards.links.ble import CONNECT_S
 from pawnbridge.boards.pawnboard.board import FirmwareBoard
 from pawnbridge.boards.pawnboard.client import BoardClient
 from pawnbridge.boards.vendors.board import VendorBoard
@@ -23,7 +24,7 @@ from pawnbridge.workshop.sensors import Scan, ScanSeries, SensorLayout
 
 SERIES_SCANS = 24
 PAUSE_S = 0.02
-ANSWER_S = 20
+ANSWER_S = CONNECT_S + 10  # the first reading also waits for the connection
 TEST_COLOUR = (60, 60, 60)
 
 
