@@ -9,6 +9,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
+import chess
+
 from pawnbridge.boards.base import Board
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Challenged, Changed, Event, Notice
@@ -281,14 +283,28 @@ class Bridge:
         """Gestures that begin another game are for a daemon. A command leaves when its game ends."""
         if not self.keeps_all_games:
             return
-        if meaning.command is GestureCommand.NEXT:
+        if meaning.command is GestureCommand.NEXT and self._is_cleared_for_a_seek(table):
+            self._previous.pop(table, None)
+            self._clear(table)
+        elif meaning.command is GestureCommand.NEXT:
             self._show_next(table)
-            return
-        if meaning.challenge is None and self.game_to_repeat(table) is None:
+        elif meaning.command is GestureCommand.SEEK:
+            self._spawn(table, self.start(table, "lichess", mode="saved"))
+        elif meaning.command is GestureCommand.WITHDRAW_SEEK:
+            self._spawn(table, self.stop_waiting(table))
+        elif meaning.challenge:
+            self._spawn(table, self.accept(table, meaning.challenge))
+        elif self.game_to_repeat(table):
+            self._spawn(table, self.rematch(table))
+        else:
             raise Refused("There is no finished game to play again.")
-        self._spawn(
-            table, self.accept(table, meaning.challenge) if meaning.challenge else self.rematch(table)
-        )
+
+    def _is_cleared_for_a_seek(self, table: Table) -> bool:
+        """Only an idle table seeks. So after a game, with the pieces set up again, that comes next."""
+        game, has_seek = table.game, self.home.settings.lichess_seek.strip()
+        if not (has_seek and game and (game.outcome or game.plies)):
+            return False
+        return table.state is not TableState.CHALLENGE and table.shows(chess.Board())
 
     def _show_next(self, table: Table) -> None:
         """Goes through the challenges, and then to a game. With no game, the challenges come again."""

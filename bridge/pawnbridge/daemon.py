@@ -3,9 +3,11 @@
 import asyncio
 import sys
 import time
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
+
+import chess
 
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery import AwaitedBoard, open_board
@@ -13,12 +15,14 @@ from pawnbridge.boards.links.base import BoardAbsent
 from pawnbridge.bridge import Bridge
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import BoardStatus, Event, Notice
+from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names
 from pawnbridge.recognition import take_up_by_position
 from pawnbridge.reminders import Reminders
 from pawnbridge.session import GameSession, is_game_held
 from pawnbridge.store.serving import is_simulated, may_be_same_board
 from pawnbridge.support.tasks import race
+from pawnbridge.table.states import TableState
 from pawnbridge.table.table import Table
 
 POLL_S = 1
@@ -41,6 +45,7 @@ class Daemon:
         self._board_in_use = ""
         self._change_board = asyncio.Event()
         self._started: dict[str, GameSession] = {}  # the games that it has connected by itself
+        self._tried_challenges: deque[str] = deque(maxlen=100)
         self._failures: dict[str, tuple[str, float, float]] = {}  # why, the pause, and when to try again
 
     @property
@@ -95,6 +100,7 @@ class Daemon:
                 )
                 wanted = {game for games in asked for game in games(self.home)}
                 await self._connect(wanted | {each.id for each in self.home.invitations.open()})
+                await self._accept_agreed_challenge()
             except (PawnbridgeError, OSError) as error:
                 self.table.report(explain(error))
             await asyncio.sleep(POLL_S)
@@ -118,6 +124,18 @@ class Daemon:
                     self._note_failure(game_id, error)
                 await asyncio.sleep(0)  # loading hundreds must not hold up the board
 
+    async def _accept_agreed_challenge(self) -> None:
+        """Each is tried once, when the table is free to show it and the pieces stand ready."""
+        table, challenges = self.table, self.bridge.challenges
+        if table.state is not TableState.CHALLENGE or table.state_of_game is TableState.WAITING:
+            return
+        for challenge in challenges:
+            fen = challenge.accept_at_fen
+            if fen and challenge.id not in self._tried_challenges and table.shows(chess.Board(fen)):
+                self._tried_challenges.append(challenge.id)
+                await self.bridge.accept(table, challenge)
+                return
+
     def _note_failure(self, game_id: str, error: BaseException) -> None:
         """One damaged game, or a port that is busy for a while, must not stop the rest."""
         told, pause_s, _ = self._failures.get(game_id, ("", POLL_S / 2, 0))
@@ -128,11 +146,18 @@ class Daemon:
 
     async def _listen(self, kind: OpponentKind) -> None:
         assert kind.listen
+        problem = ""
+
+        def show(challenges: Sequence[IncomingChallenge]) -> None:
+            if problem and self.table.problem == problem:
+                self.table.report("")
+            self.bridge.show_challenges(kind, challenges)
+
         while True:
             try:
-                await kind.listen(self.bridge.transports, partial(self.bridge.show_challenges, kind))
+                await kind.listen(self.bridge.transports, show)
             except Exception as error:
-                self.table.report(explain(error))
+                self.table.report(problem := explain(error))
             self.bridge.show_challenges(kind, ())
             await asyncio.sleep(REOPEN_S)
 

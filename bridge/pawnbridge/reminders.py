@@ -1,6 +1,7 @@
 """How a daemon tells a player with no screen that it is their move: on the LEDs, and on their phone."""
 
 import asyncio
+import time
 from contextlib import suppress
 
 from pawnbridge import wording
@@ -32,10 +33,15 @@ class Reminders:
         while True:
             connected, session = self._bridge.games, self._table.session
             with suppress(StoreError):  # the daemon reports it
-                if seen != (seen := (self._home.database.revision, session, len(connected))):
+                if seen != (
+                    seen := (self._home.database.revision, session, len(connected), time.time() // 60)
+                ):
                     self._waiting = self._games_waiting()
-                    others = {game_id for game_id, _ in self._waiting} - {session.id if session else ""}
+                    others = {game_id for game_id, *_ in self._waiting} - {session.id if session else ""}
                     self._table.other_game_waits = not others.isdisjoint(connected)
+                    self._table.deadline_is_near = any(
+                        is_due and game_id in connected for game_id, _, is_due in self._waiting
+                    )
                     self._table.wake()
                     self._news.set()
             await asyncio.sleep(POLL_S)
@@ -63,9 +69,10 @@ class Reminders:
                     trouble = ""
                     pauses.reset()
 
-    def _games_waiting(self) -> dict[tuple[str, int], StoredGame]:
-        games = self._home.games.entries(open_only=True)
-        return {(game.id, game.ply_count): game for game in games if game.turn == "yours"}
+    def _games_waiting(self) -> dict[tuple[str, int, bool], StoredGame]:
+        """A turn counts anew when its deadline comes near."""
+        games = (game for game in self._home.games.entries(open_only=True) if game.turn == "yours")
+        return {(game.id, game.ply_count, game.heading.is_due_soon(time.time())): game for game in games}
 
     def _is_worth_a_message(self, game: StoredGame) -> bool:
         """Not for an engine's move, nor for one that the player is sitting in front of."""
@@ -78,6 +85,8 @@ class Reminders:
 
 def _message(game: StoredGame) -> str:
     """The service can read it, so it holds no move."""
+    if game.heading.is_due_soon(time.time()):
+        return wording.deadline_warning(game.heading)
     return f"It is your move against {wording.name_of(game.heading, not game.heading.color)}."
 
 

@@ -11,7 +11,7 @@ from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.start import Start
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.invitations import StoredInvitation
-from pawnbridge.support.durations import time_until
+from pawnbridge.support.durations import time_left_warning, time_until
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
 _ACTION_LABELS = {
@@ -134,6 +134,10 @@ def challenge(offer: IncomingChallenge | Challenged) -> str:
 def start_note(start: Start) -> str:
     """The end of a list, or nothing for the usual start."""
     return "" if start.is_standard else f", {start}"
+
+
+def deadline_warning(game: Game) -> str:
+    return time_left_warning(game.deadline or 0, name_of(game, not game.color))
 
 
 def clock_text(left_ms: int) -> str:

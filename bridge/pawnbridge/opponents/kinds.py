@@ -57,8 +57,6 @@ class OpponentKind:
     options: Mapping[str, str] = field(default_factory=dict)  # what `new` reads, each with a line of help
     private_options: Sequence[str] = ()  # those that the page may not give, such as a program to run
     against_person: bool = True  # so fair play keeps engines away from its unfinished games
-    # The game that a gesture on an idle board begins, or None if the player has saved none.
-    saved_seek: Callable[[Home], Opponent | None] | None = None
     # The ids of the games that a daemon keeps connected, on a table or not. It asks every second.
     connected_games: Callable[[Home], Iterable[str]] | None = None
     # A daemon runs this for good. It reports all open challenges whenever they change.

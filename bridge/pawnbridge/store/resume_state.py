@@ -57,7 +57,7 @@ class ResumeStates:
     def mark_never_on_a_table(self, game_id: str) -> None:
         """For a game that was begun elsewhere, so that no restart puts it on the board unasked."""
         with self._database.transaction() as sql:
-            sql.execute("INSERT OR IGNORE INTO resume_states VALUES (?, 0, 0, NULL)", (game_id,))
+            sql.execute("INSERT OR IGNORE INTO resume_states VALUES (?, 0, 0, NULL, 0)", (game_id,))
 
     def pending_move(self, game: Game) -> chess.Move | None:
         """The stored move, unless the game has left the position that it was made in."""

@@ -10,3 +10,7 @@ def time_until(moment: float) -> str:
     left_s = max(0, moment - time.time())
     unit, count = next((name, int(left_s // size)) for name, size, least in _UNITS if left_s >= least * size)
     return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def time_left_warning(deadline: float, opponent: str) -> str:
+    return f"You have {time_until(deadline)} left for your move against {opponent}."

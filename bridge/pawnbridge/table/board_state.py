@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Container
 from dataclasses import replace
 
 import chess
@@ -57,6 +58,13 @@ class BoardState:
         """False while the board's own check of these moves is awaited."""
         checks = self.is_sensing and self.connection and self.connection.checks_moves
         return not checks or not game.plies or self.checked == game.plies
+
+    def shows(self, position: chess.Board, dead_squares: Container[chess.Square]) -> bool:
+        if not (self.is_sensing and self.connection and self.reading):
+            return False
+        seen, view = self.reading.squares, self.connection.senses.view(position)
+        live = [at for at in chess.SQUARES if at not in dead_squares]
+        return any(all(seen[at] == way[at] for at in live) for way in (view, view[::-1]))
 
     def differences(self, position: chess.Board) -> dict[chess.Square, str]:
         if not (self.is_sensing and self.connection and self.reading):

@@ -36,12 +36,13 @@ class LitResult:
     until: float = 0  # it is not replaced by the next game's guidance before this `time.monotonic()`
 
 
-def with_other_game(shown: Display, game: Game | None) -> Display:
+def with_other_game(shown: Display, game: Game | None, is_urgent: bool) -> Display:
     """Adds the sign that another game awaits a move, unless it would distract from a step or a clock."""
     is_busy = Light.TO in shown.picture.values() or (shown.words and shown.picture)
     if is_busy or (game and game.time_control and not game.outcome):
         return shown
-    return Display({**dict.fromkeys(SIDE_EDGES, Light.OFFER), **shown.picture}, shown.words)
+    light = Light.WARNING if is_urgent else Light.OFFER
+    return Display({**dict.fromkeys(SIDE_EDGES, light), **shown.picture}, shown.words)
 
 
 def choose(

@@ -53,6 +53,8 @@ class GestureCommand(StrEnum):
     NEXT = "go to the next thing that waits"
     REMATCH = "ask for a rematch"
     ACCEPT_CHALLENGE = "accept the challenge"
+    SEEK = "start the saved seek, or else ask for a rematch"
+    WITHDRAW_SEEK = "withdraw a seek"
 
 
 @dataclass(frozen=True)
@@ -67,14 +69,15 @@ TRANSITIONS: dict[TableState, dict[Trigger, TableState | GestureCommand | Back]]
     _S.IDLE: {
         _T.ATTACH: _S.WAITING,
         _T.CHALLENGE_COMES: _S.CHALLENGE,
-        _T.SIDE_BY_SIDE: _C.REMATCH,
+        _T.SIDE_BY_SIDE: _C.SEEK,
         _T.KINGS_HELD: _C.NEXT,
-        _T.BUTTON: _C.REMATCH,
+        _T.BUTTON: _C.SEEK,
     },
     _S.WAITING: {
         _T.DETACH: _S.IDLE,
         _T.GAME_BEGINS: _S.PLAYING,
         _T.CHALLENGE_COMES: _S.CHALLENGE,
+        _T.KINGS_HELD: _C.WITHDRAW_SEEK,
     },
     _S.SETTING_UP: {
         _T.DETACH: _S.IDLE,

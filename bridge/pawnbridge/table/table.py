@@ -62,6 +62,7 @@ class Table:
         self.name = name
         self.problem = ""  # why the last game or the board stopped
         self.other_game_waits = False  # for the player's move; the LEDs say so
+        self.deadline_is_near = False  # for the player's move in any game; the LEDs say that too
         self.board_state: BoardState
         self._home, self._on_gesture, self._has_hands = home, on_gesture, hands
         self._machine = StateMachine()
@@ -118,6 +119,11 @@ class Table:
     def require_chess960(self) -> None:
         if (connection := self.board_state.connection) and not connection.knows_chess960:
             raise PawnbridgeError(NO_CHESS960)
+
+    def shows(self, position: chess.Board) -> bool:
+        """Whether the pieces stand so, either way round. With no board, they always do."""
+        dead = reader_options(self._home.settings).dead_squares
+        return not self.board.has_pieces or self.board_state.shows(position, dead)
 
     def view(self) -> View:
         tracker, session, board = self._tracker, self.session, self.board_state
@@ -401,7 +407,12 @@ class Table:
         return bool(self._gestures.detector.homes)
 
     def _meaning_of(self, gesture: Trigger) -> GestureMeaning | None:
-        return GestureMeaning.of(self._machine.command(gesture), self.game, self._challenge)
+        command = self._machine.command(gesture)
+        if command is GestureCommand.WITHDRAW_SEEK and not (self.session and self.session.opponent.is_seek):
+            return None
+        if command is GestureCommand.SEEK and not self._home.settings.lichess_seek.strip():
+            command = GestureCommand.REMATCH
+        return GestureMeaning.of(command, self.game, self._challenge)
 
     def _obey(self, meaning: GestureMeaning | None) -> None:
         try:
@@ -559,8 +570,9 @@ class Table:
         self._display = display.choose(
             self.state, tracker, self._watch, self._gestures, self._result, self.board_state.turned
         )
-        if self.other_game_waits and self.state not in (*_GUIDING, TableState.CHALLENGE):
-            self._display = display.with_other_game(self._display, self.game)
+        has_news = self.other_game_waits or self.deadline_is_near or self._challenge
+        if has_news and self.state not in (*_GUIDING, TableState.CHALLENGE):
+            self._display = display.with_other_game(self._display, self.game, self.deadline_is_near)
         picture = self._display.picture
         self.board.show(turned_round(picture) if self.board_state.turned else picture)
         if self._display.words != self._next_step.words:

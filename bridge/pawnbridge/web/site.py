@@ -2,6 +2,7 @@
 
 import io
 import secrets
+import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
@@ -105,8 +106,18 @@ class DaemonSite:
             "on_screen": daemon.on_screen,
             "can_switch": daemon.on_screen or not is_simulated(daemon.board),
             "challenges": [{"id": each.id, "text": wording.challenge(each)} for each in bridge.challenges],
+            "deadlines": self._deadlines() if table.deadline_is_near else [],
             "log": [line for game_id, line in self._log if game_id in about and (game_id or not session)],
         }
+
+    def _deadlines(self) -> list[Json]:
+        games = (each for each in self._daemon.home.games.entries(open_only=True) if each.turn == "yours")
+        due = (each.heading for each in games if each.heading.is_due_soon(time.time()))
+        return [
+            {"id": game.id, "text": wording.deadline_warning(game)}
+            for game in due
+            if game.id in self._bridge.games
+        ]
 
     def _routes(self) -> list[web.RouteDef]:
         daemon, bridge = self._daemon, self._bridge

@@ -14,7 +14,13 @@ from aiohttp.http import HttpProcessingError
 
 from pawnbridge import __version__
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.opponents.lichess.account import Account, LoginEnded, forget_account, load_account
+from pawnbridge.opponents.lichess.account import (
+    Account,
+    LoginEnded,
+    NotLoggedIn,
+    forget_account,
+    load_account,
+)
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import printable
 
@@ -155,8 +161,11 @@ class LichessApi:
             yield response
 
     def _token(self) -> str:
-        if self._uses_stored and (stored := load_account(self._home)).id == self.account.id:
-            self.account = stored
+        try:
+            if self._uses_stored and (stored := load_account(self._home)).id == self.account.id:
+                self.account = stored
+        except NotLoggedIn:
+            raise LoginEnded from None
         return self.account.token
 
     def _end_login(self, token: str) -> LoginEnded:

@@ -7,12 +7,13 @@ only a game that has changed is fetched.
 
 import asyncio
 import time
+from collections import deque
 from contextlib import ExitStack, suppress
 from functools import partial
 from http import HTTPStatus
 from typing import NoReturn
 
-from pawnbridge.errors import PawnbridgeError, explain
+from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Notice
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
 from pawnbridge.opponents.fair_play import playing_lichess
@@ -64,6 +65,7 @@ class AccountFollower:
         self._answered: dict[str, float] = {}  # hidden until then, in `time.monotonic()`
         self._to_decline: asyncio.Queue[Listing] = asyncio.Queue()
         self._checked: dict[str, object] = {}  # how each game looked when it was last found up to date
+        self._told: deque[str] = deque(maxlen=MAX_LISTED)
         self._shown: list[IncomingChallenge] | None = None
 
     async def run(self) -> None:
@@ -190,9 +192,9 @@ class AccountFollower:
         self._checked = {key: mark for key, mark in self._checked.items() if key in listed or key in stored}
         for game in games:
             if not (game.is_real_time or game.obstacle or self._may_be_sought(game)):
-                await self._check(game.id, listed[game.id])
+                await self._check(game.id, stored.get(game.id), listed[game.id])
         for game_id in stored.keys() - listed.keys():
-            await self._check(game_id, None, may_be_cut=len(listed) >= MAX_LISTED)
+            await self._check(game_id, stored[game_id], None, may_be_cut=len(listed) >= MAX_LISTED)
         has_challenges = await self._drop_lapsed_challenges()
         return bool(listed or stored or has_challenges)
 
@@ -213,30 +215,32 @@ class AccountFollower:
             self._events.forget(challenge_id)
         return bool(shown)
 
-    async def _check(self, game_id: str, listed: Json | None, *, may_be_cut: bool = False) -> None:
-        """Fetches the game unless the store has it as it is listed."""
-        entry, stream = self._home.games.get(game_id), self._streams.by_id.get(game_id)
+    async def _check(
+        self, game_id: str, entry: StoredGame | None, listed: Json | None, *, may_be_cut: bool = False
+    ) -> None:
         if listed:
             mark = [listed.get(name) for name in ("fen", "lastMove", "isMyTurn")]
         else:
             mark = [may_be_cut and time.time() // UNLISTED_S, self._events.state.ended.get(game_id)]
-        if (
-            self._checked.get(game_id) == mark
-            or (entry and entry.closed)
-            or (stream and stream.live.is_set())
-        ):
-            return
-        if entry and listed and self._is_as_listed(entry, listed):
-            self._checked[game_id] = mark
-        elif stream or not game_lock(self._home, game_id).held_elsewhere():
-            try:
-                if self._store(game_id, entry, await self._fetch(game_id)):
-                    self._checked[game_id] = mark
-            except (Unreachable, NotLoggedIn):
-                raise
-            except PawnbridgeError as error:  # one strange game must not hide the others
+        mark.append(entry and entry.updated)  # a takeback can make the list look as it did before our move
+        try:
+            if self._checked.get(game_id) != mark and await self._bring_up_to_date(game_id, listed):
                 self._checked[game_id] = mark
-                self._tell(Notice(f"Lichess game {game_id}: {explain(error)}"))
+        except (Unreachable, NotLoggedIn):
+            raise
+        except PawnbridgeError as error:  # one damaged or strange game must not hide the others
+            if (problem := f"Lichess game {game_id}: {error}") not in self._told:
+                self._told.append(problem)
+                self._tell(Notice(problem))
+
+    async def _bring_up_to_date(self, game_id: str, listed: Json | None) -> bool:
+        """Gives whether it did. A game with an open stream, or in another process, needs no help."""
+        entry, stream = self._home.games.get(game_id), self._streams.by_id.get(game_id)
+        if stream.live.is_set() if stream else game_lock(self._home, game_id).held_elsewhere():
+            return False
+        if entry and (entry.closed or (listed and self._is_as_listed(entry, listed))):
+            return True
+        return self._store(game_id, entry, await self._fetch(game_id))
 
     def _is_as_listed(self, entry: StoredGame, listed: Json) -> bool:
         board, fields = self._home.games.replayed(entry), str(listed.get("fen")).split()

@@ -261,7 +261,7 @@ class GameStream:
     def _deadline(self, state: ReportedState, known: float | None) -> float | None:
         if not self._days:
             return None
-        deadline = round(time.time() + state.movers_ms / 1000)
+        deadline = int(time.time() + state.movers_ms / 1000)
         return known if known and abs(known - deadline) < DEADLINE_SLACK_S else deadline
 
     def _on_claimable(self) -> None:

@@ -5,7 +5,7 @@ import re
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.kinds import OpponentKind, Options
-from pawnbridge.opponents.lichess.account import current_site, logged_in_as
+from pawnbridge.opponents.lichess.account import current_site
 from pawnbridge.opponents.lichess.follower import follow_account
 from pawnbridge.opponents.lichess.game_request import GameRequest, variant_of
 from pawnbridge.opponents.lichess.new_game import (
@@ -31,6 +31,8 @@ def _new(home: Home, options: Options) -> Opponent:
             f"This command is set to play on {site}, but `pawnbridge serve` on {current_site()}. "
             "Give both the same PAWNBRIDGE_LICHESS_URL."
         )
+    if options.text("mode") == "saved":
+        options = _saved_seek(home)
     if options.text("mode") == "seek" and not (options.text("time") or options.text("days")):
         options = Options({**options.values, "time": DEFAULT_SEEK})
     variant = options.text("variant") or "standard"
@@ -58,17 +60,18 @@ def _new(home: Home, options: Options) -> Opponent:
             return accept(home, options.text("id"))
         case "attach":
             return attach(home, options.text("id"))
-    raise Refused("The mode must be seek, open, challenge, ai, accept or attach.")
+    raise Refused("The mode must be seek, saved, open, challenge, ai, accept or attach.")
 
 
-def _saved_seek(home: Home) -> Opponent | None:
-    if not (home.settings.lichess_seek.strip() and logged_in_as(home)):
-        return None
+def _saved_seek(home: Home) -> Options:
+    if not home.settings.lichess_seek.strip():
+        raise Refused("No seek is saved. Put one into the setting lichess_seek.")
     clock, *words = home.settings.lichess_seek.lower().replace(",", " ").split()
-    options = {"mode": "seek", "time": clock, "rated": "rated" in words}
-    options["color"] = next((word for word in words if word in ("white", "black")), "")
-    options["rating"] = next((word for word in words if "-" in word), "")
-    return _new(home, Options(options))
+    color = next((word for word in words if word in ("white", "black")), "")
+    rating = next((word for word in words if "-" in word), "")
+    return Options(
+        {"mode": "seek", "time": clock, "rated": "rated" in words, "color": color, "rating": rating}
+    )
 
 
 def save_seek(home: Home, options: Options) -> str:
@@ -91,11 +94,10 @@ KIND = OpponentKind(
     new=_new,
     resume=resume,
     rematch=rematch,
-    saved_seek=_saved_seek,
     connected_games=correspondence_ids,
     listen=follow_account,
     options={
-        "mode": "How the game begins: seek, open, challenge, ai, accept or attach.",
+        "mode": "How the game begins: seek, saved (the saved seek), open, challenge, ai, accept or attach.",
         "time": "The clock, such as 15+10.",
         "days": "Days per move, instead of a clock.",
         "rated": "Whether to play for rating points.",

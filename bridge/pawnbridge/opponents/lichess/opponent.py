@@ -26,7 +26,7 @@ from pawnbridge.opponents.lichess.event_stream import AccountState, EventStream
 from pawnbridge.opponents.lichess.game_stream import GameStream
 from pawnbridge.opponents.lichess.messages import opponent_of
 from pawnbridge.store.home import Home
-from pawnbridge.support.durations import time_until
+from pawnbridge.support.durations import time_left_warning
 from pawnbridge.support.tasks import in_background, race
 from pawnbridge.support.text import printable
 
@@ -268,8 +268,7 @@ class LichessOpponent(Opponent):
                 stage = (game.deadline, sum(game.deadline - time.time() <= each for each in WARNINGS_S))
                 if stage[1] and stage != warned:
                     warned = stage
-                    left = time_until(game.deadline)
-                    self._emit(Notice(f"You have {left} left for your move against {opponent_of(game)}."))
+                    self._emit(Notice(time_left_warning(game.deadline, opponent_of(game))))
             await asyncio.sleep(DEADLINE_CHECK_S if game else 1)
 
     def _emit(self, event: OpponentEvent) -> None:

@@ -16,8 +16,8 @@ def is_of_account(entry: StoredGame, account: Account) -> bool:
 
 
 def open_games(home: Home, account: Account) -> list[StoredGame]:
-    games = filter(None, map(home.games.get, home.games.open_ids(KIND)))
-    return [entry for entry in games if is_of_account(entry, account)]
+    games = home.games.entries(open_only=True, on_damage=lambda _: None)  # the daemon reports damage
+    return [entry for entry in games if entry.kind == KIND and is_of_account(entry, account)]
 
 
 def correspondence_ids(home: Home) -> list[str]:

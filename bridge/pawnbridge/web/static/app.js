@@ -34,10 +34,23 @@ function showChallenges(challenges) {
   )));
 }
 
+function showDeadlines(deadlines) {
+  const play = async (id) => {
+    if (await call("play", { id })) location.hash = "play";
+  };
+  redraw(byId("deadlines"), deadlines, () => deadlines.map(({ id, text }) => make(
+    "div",
+    { className: "banner" },
+    make("span", {}, text),
+    button("Play", () => play(id), "primary"),
+  )));
+}
+
 addEventListener("hashchange", route);
 route();
 follow((state) => {
   showPlay(state);
   showStudy(state.table);
   showChallenges(state.challenges);
+  showDeadlines(state.deadlines);
 });
