@@ -14,6 +14,9 @@ from pawnbridge.start import Start
 Result = Literal["1-0", "0-1", "1/2-1/2", "*"]
 MAX_MINUTES = 1440
 MAX_INCREMENT_S = 600
+WHEN_TO_CANCEL = (
+    "That needs a friend who has kept the game waiting for 10 minutes, or with no clock for 14 days."
+)
 MAX_START_MOVE = 9999
 DUE_SOON_S = 12 * 3600  # long enough to span a night
 
@@ -40,7 +43,8 @@ class Action(StrEnum):
 
     def require_among(self, possible: Container["Action"]) -> None:
         if self not in possible:
-            raise Refused(f"You cannot {self.replace('-', ' ')} now.")
+            why = f" {WHEN_TO_CANCEL}" if self is Action.CANCEL else ""
+            raise Refused(f"You cannot {self.replace('-', ' ')} now.{why}")
 
 
 @dataclass(frozen=True)

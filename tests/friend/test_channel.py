@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-import pytest
 from chess import BLACK, WHITE
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +18,7 @@ from pawnbridge.opponents.friend.channel import (
 from pawnbridge.opponents.friend.sync import BATCH, MAX_HELD, MAX_STRIKES, RecordSync
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.pawnshake.record_log import RecordLog
-from pawnbridge.pawnshake.records import LEAVING, OPPONENT_GONE, Op, Record, signer_byte
+from pawnbridge.pawnshake.records import Op, Record, signer_byte
 from tests.rig.friends import KEYS, genesis_of, is_here, key_of, met, play_moves, playing
 from tests.rig.games import generated_game
 
@@ -165,16 +164,6 @@ def test_a_flag_is_claimed_unasked_only_from_a_peer_who_is_there():
     heads = white.outbox.pop()
     black.hear(heads[0], heads[1:], 100_000)
     assert black.log.outcome.result == "0-1"
-
-
-@pytest.mark.parametrize(("away_ms", "why"), [(599_999, LEAVING), (600_000, OPPONENT_GONE)])
-def test_cancel_waits_for_the_players_word(away_ms, why):
-    white, _ = sessions(TimeControl(60_000, 0))
-    white.reset_channel()
-    white.tick(away_ms)
-    assert not white.unsaved
-    white.act(Action.CANCEL, away_ms)
-    assert white.unsaved[0].record.args == why
 
 
 def test_at_saturates_in_a_game_that_rests_for_months():

@@ -100,7 +100,7 @@ async def test_a_timed_game_off_its_table_hears_moves_and_catches_up(ann, ben):
         black.remove_table(black)
         signed = SignedGames(ben).load(black.id).count(BLACK)
         await white.until(lambda: "take up this game" in white.presence.text)
-        assert Action.CANCEL in white.game.actions
+        assert Action.CANCEL not in white.game.actions
         await play_moves(white, black, EVERY_KIND[2:3])
         black.move(EVERY_KIND[3])
         assert ben.games.find(None).ply_count == 3 and SignedGames(ben).load(black.id).count(BLACK) == signed

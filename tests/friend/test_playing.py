@@ -137,7 +137,7 @@ async def test_a_restored_backup_signs_nothing_until_it_has_its_records_back(ann
     with Home(tmp_path / "backup") as restored:
         async with resumed(restored) as white:
             await white.plies(2)
-            assert white.game.actions == {Action.RESIGN, Action.CANCEL}
+            assert white.game.actions == {Action.RESIGN}
             white.move("d2d4")
             assert (
                 white.pending.delayed
@@ -226,7 +226,7 @@ async def test_a_seq_is_never_released_twice_even_past_the_lock(ann, ben):
         second.connection.channel.send = sent.append
         first.act(Action.RESIGN)
         with pytest.raises(StoreError, match="Nothing was sent"):
-            second.act(Action.CANCEL)
+            second.act(Action.ABORT)
         with pytest.raises(Refused):
             second.say("hello")
     assert not sent

@@ -94,6 +94,7 @@ class Computer(ChannelHandler):
         )
         self.sync = RecordSync(RecordLog.rebuild(world.genesis, white, black), self.color, KEYS[self.color])
         self.sync.on_table = world.now >= self.back_at
+        self.sync.may_cancel = True  # at any moment, as version 0.1.0 could
         self.timeline = Timeline(self.sync, 0, self.anchor, self.moment)
         peer = world.genesis.key(not self.color)
         self.channel = SecureChannel(b"s" * 16, self.color, KEYS[self.color], peer, self.transmit, self)

@@ -115,6 +115,8 @@ def _action(possible: frozenset[Action], word: str, what: str) -> Action:
     actions = [
         action for action in WORDS[word] if action in possible and what in ("", action.partition("-")[2])
     ]
+    if word == "cancel":
+        Action.CANCEL.require_among(possible)
     if not actions:
         raise Refused(f"You cannot use {f'{word} {what}'.strip()!r} now.")
     if word == "accept" and len(actions) > 1:

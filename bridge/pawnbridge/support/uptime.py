@@ -24,6 +24,11 @@ def now() -> Moment:
     return Moment(time.time(), _uptime(), _boot())
 
 
+def awake_s() -> float:
+    """A clock that stands still while the computer sleeps, on Linux and macOS."""
+    return time.monotonic()
+
+
 def _uptime() -> float:
     if sys.platform == "linux":
         return time.clock_gettime(time.CLOCK_BOOTTIME)

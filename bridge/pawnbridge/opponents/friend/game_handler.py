@@ -12,10 +12,11 @@ from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Clocks, Game, Ply, Proof, Signing
 from pawnbridge.opponents.base import NotYet, OpponentEvent
 from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, read_text
+from pawnbridge.opponents.friend.endpoints import Endpoints
 from pawnbridge.opponents.friend.game_mailbox import GameMailbox
+from pawnbridge.opponents.friend.game_times import GameTimes
 from pawnbridge.opponents.friend.results import explain_result
 from pawnbridge.opponents.friend.sync import MAX_STRIKES, RecordSync
-from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.opponents.friend.transport.peer import OnFailure, PeerConnection
 from pawnbridge.opponents.friend.transport.pool import troubles
 from pawnbridge.pawnshake.keys import public_key
@@ -25,8 +26,6 @@ from pawnbridge.pawnshake.state import GameState, Played, Position, changes
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
-from pawnbridge.store.timelines import Timelines
-from pawnbridge.support import uptime
 
 REST_AFTER_STRIKES_S = 4
 CONFIRM_S = 3  # how long a result waits for the friend's acknowledgement, as a crossing record may change it
@@ -60,11 +59,11 @@ class GameHandler(ChannelHandler):
         self.connection = connection or PeerConnection(secret, self.hosting, key, peer, self, failed)
         self.connection.channel.handler = self
         self._database = home.database
-        self._timelines = Timelines(home.database)
-        self._stored_anchor = self._timelines.anchor(game_id)
-        self.timeline = Timeline(self.sync, self.details.origin, self._stored_anchor, uptime.now)
+        self._times = GameTimes(home.database, self.sync, self.details.origin)
+        self.timeline = self._times.timeline
         self._shown_outcome = log.outcome or log.as_seen_by(color).outcome
         self._stored = (len(log.forks), False)
+        self._has_relay = bool(Endpoints.from_json(self.details.endpoints).relays)
         self._has_warned = self._is_over = False
         self._shown: object = None
         self._presence: Presence | None = None
@@ -88,7 +87,7 @@ class GameHandler(ChannelHandler):
 
     def move(self, move: chess.Move) -> None:
         with self.connection.acting():
-            is_signed = self.mail.move(move)
+            is_signed = self.mail.move(move, self.timeline.move_at())
             self._commit()
         if not is_signed:
             raise NotYet(self.mail.why_move_waits())
@@ -144,18 +143,14 @@ class GameHandler(ChannelHandler):
         self.sync.tick(self.at())
         self._commit()
 
-    def _keep_time(self) -> None:
-        self.timeline.update()
-        if self.timeline.anchor != self._stored_anchor and self.genesis.terms.time_control:
-            self._timelines.put_anchor(self.genesis.game_id, self.timeline.anchor)
-            self._stored_anchor = self.timeline.anchor
-
     def _commit(self) -> None:
-        self._keep_time()
+        self._times.update(
+            has_relay=self._has_relay or self.mail.can_deliver, is_relay_current=self.mail.is_current
+        )
         sync, forks = self.sync, self.sync.log.forks
         storing = (len(forks), self.mail.mailbox.end_delivered or self._stored[1])
         has_changed = sync.unsaved or storing != self._stored
-        if self.mail.has_unsaved or has_changed:
+        if self.mail.has_unsaved or self._times.has_unsaved or has_changed:
             with self._database.transaction():
                 if has_changed:
                     unchanged = self.snapshots.advance()
@@ -168,6 +163,7 @@ class GameHandler(ChannelHandler):
                         delivered=storing[1],
                     )
                 self.mail.save()
+                self._times.save()
             sync.unsaved, self._stored = [], storing
         self.mail.send()
         self._show()

@@ -82,10 +82,9 @@ class GameMailbox:
     # How things stand
 
     @property
-    def relay_read_at(self) -> float | None:
-        """When we last knew what the friend had left at a relay. Now, while one is connected."""
-        is_current = self._topics and self._topics.was_read and self._topics.is_current
-        return time.time() if is_current else self.state.relay_read_at
+    def is_current(self) -> bool:
+        """Whether we know what the friend has left at a relay, and would hear of any change."""
+        return bool(self._topics and self._topics.was_read and self._topics.is_current)
 
     @property
     def is_relayed(self) -> bool:
@@ -98,13 +97,13 @@ class GameMailbox:
 
     # The player and the channel
 
-    def move(self, move: chess.Move) -> bool:
+    def move(self, move: chess.Move, at: int) -> bool:
         """Whether it is signed. The session offers one that is not again after each event."""
         sync = self._sync
         if sync.waiting and sync.waiting.move == move:
             return False
         sync.waiting = None
-        is_signed = sync.move(move, self._at())
+        is_signed = sync.move(move, at)
         if sync.waiting:
             self.mailbox.carry_on(self._at())
             return not sync.waiting
@@ -114,6 +113,7 @@ class GameMailbox:
         if (
             self.can_deliver
             and self._sync.waiting
+            and self._sync.knows_time
             and self.mailbox.may_sign
             and not self._sync.log.state.outage
         ):

@@ -17,10 +17,8 @@ from pawnbridge.errors import Refused
 from pawnbridge.game import Action, WaitingMove
 from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.pawnshake.encoding import U32_MAX, Invalid, Reader, parse, varint
-from pawnbridge.pawnshake.profile import Key
 from pawnbridge.pawnshake.record_log import MAX_CROSSING, RecordLog
 from pawnbridge.pawnshake.records import (
-    LEAVING,
     OPPONENT_GONE,
     Fork,
     Head,
@@ -67,11 +65,12 @@ class RecordSync:
         self.strikes = 0
         self.on_table = self.peer_on_table = True
         self.knows_time = True  # false after a reboot, until the time away is settled
+        self.known_until = 0  # meanwhile, a later `at` is only the calendar's word
+        self.may_cancel = False  # the friend has kept the game waiting
         self.peer_at: int | None = None  # as the peer last told it, on the present channel
         self._peer_has: dict[chess.Color, int] | None = None
         self._peer_knows_forks = 0
         self._held: dict[tuple[chess.Color, int], Record] = {}
-        self._heard_at: int | None = None
         self._claim_heard: tuple[Linked, int] | None = None
         self._last_view: tuple[int, bool] = (0, False)  # our count, and whether the game was over at it
 
@@ -158,9 +157,12 @@ class RecordSync:
             return
         seen = max(waiting.seen, own[-1].sees if own else 0, log.count(not self.color) - MAX_CROSSING)
         then = log.as_seen_by(self.color, seen)
+        is_date_unsure = (
+            not self.knows_time and waiting.at > self.known_until and then.runs_clock_of(self.color)
+        )
         if log.forked or log.state.final or then.outcome or then.position.fen != waiting.fen:
             self.waiting = None
-        elif not then.outage:  # in which it would be void, and no clock runs
+        elif not (then.outage or is_date_unsure):  # in an outage it would be void, and no clock runs
             at, op = min(max(waiting.at, self.last_at), U32_MAX), then.position.moves.index(waiting.move)
             self.unsaved.append(linked := log.sign(self.color, self._key, at, op, seen=seen))
             self._send([linked])
@@ -181,7 +183,7 @@ class RecordSync:
             possible.add(Action.ABORT)
         if state.may_claim(self.color, at) and not state.outage and not self._is_off_table:
             possible.add(Action.CLAIM_WIN)
-        if not self.here or not self.synced or state.outage or (self.needs_tables and not self.peer_on_table):
+        if self.may_cancel:
             possible.add(Action.CANCEL)
         if not self.can_sign:
             return frozenset(possible)
@@ -200,11 +202,7 @@ class RecordSync:
         self.sign_waiting()
         if self.log.outcome:
             return
-        args = b""
-        if action is Action.CANCEL:
-            terms, heard_at = self.log.state.terms, at if self._heard_at is None else self._heard_at
-            gone = terms.time_control and at - heard_at >= terms.profile[Key.AWAY_AFTER_MS]
-            args = OPPONENT_GONE if gone else LEAVING
+        args = OPPONENT_GONE if action is Action.CANCEL else b""
         self._send([self._sign(at, _OPS[action], args)])
         self.tick(at)
 
@@ -303,7 +301,6 @@ class RecordSync:
         self.outbox.append(MessageType.HEADS.message(payload))
 
     def hear(self, kind: int, payload: bytes, at: int) -> None:
-        self._heard_at = at
         known = (self.log.state.final, len(self.log.forks))
         try:
             if kind == MessageType.HEADS:

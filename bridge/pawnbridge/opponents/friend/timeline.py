@@ -11,6 +11,7 @@ nothing then, or if the calendar shows a date from before our last record.
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.opponents.friend.sync import RecordSync
@@ -38,6 +39,7 @@ class Timeline:
         then, present = self.anchor.moment, self._started
         sync.knows_time = bool(then.boot) and then.boot == present.boot and then.uptime <= present.uptime
         self._base = self.anchor if sync.knows_time else Anchor(self.anchor.at, present)
+        sync.known_until = self.anchor.at
         self._friends: tuple[Anchor, bool] | None = None
         self._beats_without_clock = 0
         self._could_claim = False
@@ -54,6 +56,10 @@ class Timeline:
     def estimate(self) -> int:
         """`at`, with the time away as the calendar has it, if that is not settled yet."""
         return self.at() if self._sync.knows_time else min(max(self.at(), self._by_calendar()), U32_MAX)
+
+    def move_at(self) -> int:
+        """The date for a move. If it rests on the calendar, the move waits, and is dated afresh when settled."""
+        return self.estimate() if self._sync.log.state.runs_clock_of(self._sync.color) else self.at()
 
     def claim_at(self) -> int:
         """The date for a claim. A friend who stays away cannot settle the time, so the calendar must do."""
@@ -87,10 +93,11 @@ class Timeline:
                 self._settle(None, is_settled=False)
             sync.tick(self.at())
         if sync.knows_time and self._is_timed:
-            # With these stored, neither a step of the calendar nor a reboot can take a claim away.
+            # With these stored, a reboot can neither take a claim away nor make a waiting move late.
             has_stepped = abs(self._now().calendar_step_since(self.anchor.moment)) > STEP_S
             can_claim = sync.log.state.may_claim(sync.color, self.at()) and not sync.log.outcome
-            if has_stepped or (can_claim and not self._could_claim):
+            has_moved = sync.waiting and sync.waiting.at > self.anchor.at
+            if has_stepped or has_moved or (can_claim and not self._could_claim):
                 self.anchor = Anchor(self.at(), self._now())
             self._could_claim = can_claim
 
@@ -107,7 +114,11 @@ class Timeline:
         self._settle_at(max(least, word if stands_alone else min(word, estimate)))
 
     def _settle_at(self, at: int) -> None:
-        self._sync.knows_time = True
+        sync, waiting = self._sync, self._sync.waiting
+        if waiting and waiting.at > sync.known_until:
+            made_at = waiting.at - (self.move_at() - at)  # it was dated by the clock that is now corrected
+            sync.waiting = replace(waiting, at=min(max(made_at, sync.known_until), at))
+        sync.knows_time = True
         self.anchor = self._base = Anchor(min(at, U32_MAX), self._now())
 
     def _by_calendar(self) -> int:
