@@ -1,6 +1,6 @@
 """One game, stopped at every store write and every send of either side, by a kill and by a full disk.
 
-It has a handshake, a takeback, chat and a mate, and is played live and then by turns through a real mosquitto.
+It has a handshake, a takeback, chat and a mate, and is played live, and by turns through a real mosquitto.
 A run that does not end final and equal on both sides stops the script, and names its point.
 """
 

@@ -1,7 +1,10 @@
+import time
+from dataclasses import replace
+
 import pytest
 
 from pawnbridge.opponents import friend
-from pawnbridge.support import addresses
+from pawnbridge.support import addresses, uptime
 from tests.rig.brokers import Mosquitto, make_certificate
 from tests.rig.friends import LOOPBACK, home_of
 
@@ -47,3 +50,17 @@ def _only_loopback(monkeypatch):
     monkeypatch.setattr(friend, "ANY_PORT", LOOPBACK)
     monkeypatch.setattr(friend, "PUBLIC_RELAYS", ("mqtt://127.0.0.1:1",))
     monkeypatch.setattr(addresses, "lan_address", lambda: "127.0.0.1")
+
+
+@pytest.fixture
+def let_pass(monkeypatch):
+    """Lets so many seconds pass, on every computer."""
+    now, passed = uptime.now, []
+
+    def later():
+        moment = now()
+        return replace(moment, calendar=moment.calendar + sum(passed), uptime=moment.uptime + sum(passed))
+
+    monkeypatch.setattr(uptime, "now", later)
+    monkeypatch.setattr(uptime, "awake_s", lambda: time.monotonic() + sum(passed))
+    return passed.append

@@ -2,7 +2,6 @@
 
 import pytest
 from chess import BLACK, WHITE
-from tests.rig.duel import Duel
 
 from pawnbridge import wording
 from pawnbridge.errors import Refused
@@ -10,6 +9,7 @@ from pawnbridge.events import Notice
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents.friend.absence import FIND_FRIEND_S
 from pawnbridge.pawnshake.records import Op
+from tests.rig.duel import Duel
 from tests.rig.friends import begin_by_turns, play_by_turns, play_moves, playing, resumed, visit
 from tests.rig.games import FOOLS_MATE
 

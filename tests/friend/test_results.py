@@ -4,7 +4,6 @@ import asyncio
 import re
 import sqlite3
 from contextlib import asynccontextmanager, closing
-from dataclasses import replace
 
 import pytest
 from chess import BLACK, WHITE
@@ -17,7 +16,6 @@ from pawnbridge.pawnshake.records import Op
 from pawnbridge.store import schema
 from pawnbridge.store.home import Home
 from pawnbridge.store.signed import SignedGames, export_signed, verify_game
-from pawnbridge.support import uptime
 from tests.rig.bridges import run
 from tests.rig.duel import Duel
 from tests.rig.friends import is_here, play_moves, playing, resumed
@@ -27,19 +25,6 @@ from tests.rig.seat import until
 
 RAPID, MINUTE = TimeControl(900_000, 0), TimeControl(60_000, 0)
 BLACK_MATES = Outcome("0-1", "checkmate")
-
-
-@pytest.fixture
-def let_pass(monkeypatch):
-    """Lets so many seconds pass, on every computer."""
-    now, passed = uptime.now, []
-
-    def later():
-        moment = now()
-        return replace(moment, calendar=moment.calendar + sum(passed), uptime=moment.uptime + sum(passed))
-
-    monkeypatch.setattr(uptime, "now", later)
-    return passed.append
 
 
 @asynccontextmanager
@@ -92,7 +77,8 @@ def test_the_clock_of_a_game_that_came_back_to_life_waits_for_the_player(late_s)
     duel.link()
     duel.wait(200)
     assert duel.outcome is None and duel.white.left_s == 60
-    assert (duel.white.move("Bb5") or duel.white.move("Bb5")) and duel.black.move("a6")
+    duel.white.move("Bb5")
+    assert duel.black.move("a6")
     duel.wait(13)
     assert duel.white.left_s == 50
 

@@ -83,7 +83,7 @@ def test_the_calendar_alone_flags_nobody_though_both_have_rebooted():
     duel.white.reboot()
     duel.black.reboot(HOURS_S)
     duel.wait(20)
-    assert not duel.black.move("Nc6") and not duel.black.signed(Op.FLAGGED)
+    assert not duel.black.signed(Op.FLAGGED)
     duel.link()
     assert duel.outcome is None and duel.black.timeline.at() == 80_000
 
@@ -99,6 +99,34 @@ def test_a_flag_that_fell_during_a_reboot_has_fallen(error_s, claims):
     duel.black.reboot(error_s)
     duel.link()
     assert duel.outcome == WHITE_WINS and duel.white.log.state.final
+
+
+@pytest.mark.parametrize("error_s", [-DAY_S, 0, HOURS_S])
+@pytest.mark.parametrize(("away_s", "outcome"), [(10, None), (45, WHITE_WINS)])
+def test_a_move_made_after_a_reboot_is_dated_truly_once_the_friend_is_back(error_s, away_s, outcome):
+    duel = Duel(HALF_MINUTE)
+    duel.black.stop()
+    duel.wait(away_s)
+    duel.black.reboot(error_s)
+    duel.wait(2)
+    assert not duel.black.move("Nc6")
+    duel.black.sync.sign_waiting()  # as it is when a relay answers
+    duel.wait(100)
+    duel.link()
+    assert duel.outcome == outcome
+    assert outcome or duel.white.log.state.position.left_ms[False] == 30_000 - 12_000 + HANDLING_S * 1000
+
+
+def test_a_move_that_waited_through_a_reboot_keeps_its_date():
+    duel = Duel(HALF_MINUTE)
+    duel.black.stop()
+    duel.black.start()
+    duel.wait(10)
+    assert not duel.black.move("Nc6")
+    duel.wait(100)
+    duel.black.reboot(HOURS_S)
+    duel.link()
+    assert duel.outcome is None and duel.white.log.state.position.left_ms[False] == 23_000
 
 
 def test_a_friend_who_lies_about_the_time_cannot_flag_a_rebooted_player():

@@ -2,6 +2,7 @@
 
 from chess import BLACK, WHITE
 
+from pawnbridge.opponents.friend.absence import Absence
 from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.opponents.friend.sync import RecordSync
 from pawnbridge.opponents.friend.timeline import Timeline
@@ -16,8 +17,9 @@ BEAT_S = 2
 class Side:
     def __init__(self, duel, color):
         self.duel, self.color = duel, color
-        self.log, self.anchor = RecordLog(duel.genesis), None
-        self.calendar_error_s = self.booted_s = 0
+        self.log, self.anchor, self.sync = RecordLog(duel.genesis), None, None
+        self.calendar_error_s = self.booted_s = self.slept_s = 0
+        self.wait, self.has_relay, self.is_relay_current = None, False, False
         self.start()
 
     def moment(self):
@@ -25,8 +27,11 @@ class Side:
         return Moment(NOW + now_s + self.calendar_error_s, now_s - self.booted_s, f"boot {self.booted_s}")
 
     def start(self):
+        waiting = self.sync and self.sync.waiting
         self.sync = RecordSync(self.log, self.color, KEYS[self.color])
+        self.sync.waiting = waiting
         self.timeline = Timeline(self.sync, NOW, self.anchor, self.moment)
+        self.absence = Absence(self.sync, self.wait, self.moment, lambda: self.duel.now_s - self.slept_s)
         self.is_on = True
         self.commit()
 
@@ -40,7 +45,10 @@ class Side:
 
     def commit(self):
         self.timeline.update()
-        self.anchor = self.timeline.anchor
+        self.absence.update(
+            self.timeline.at(), has_relay=self.has_relay, is_relay_current=self.is_relay_current
+        )
+        self.anchor, self.wait = self.timeline.anchor, self.absence.wait
 
     def hear(self, message):
         self.timeline.hear(message[0], message[1:])
@@ -48,7 +56,7 @@ class Side:
         self.commit()
 
     def move(self, san):
-        is_signed = self.sync.move(self.log.state.position.board.parse_san(san), self.timeline.at())
+        is_signed = self.sync.move(self.log.state.position.board.parse_san(san), self.timeline.move_at())
         self.commit()
         self.duel.deliver()
         return is_signed
@@ -79,9 +87,9 @@ class Side:
 
 
 class Duel:
-    def __init__(self, time_control, sans="e4 e5 Nf3", side=Side):
+    def __init__(self, time_control, sans="e4 e5 Nf3"):
         self.genesis, self.now_s, self.is_linked = genesis_of(time_control), 0, False
-        self.sides = {color: side(self, color) for color in (WHITE, BLACK)}
+        self.sides = {color: Side(self, color) for color in (WHITE, BLACK)}
         self.white, self.black = self.sides.values()
         self.link()
         for number, san in enumerate(sans.split()):

@@ -1,11 +1,11 @@
-"""Every order in which a few records can be made, delivered, lost and restarted over, in the real protocol code.
+"""Every order of playing, delivery, loss and restart for a few records, in the real protocol code.
 
-A state is both sides and what lies between them. A side's answer to an event depends on that side alone, so it
-is worked out once, and the search itself handles only numbers.
+A state is both sides and what lies between them. A side's answer to an event depends on that side alone, so
+it is worked out once, and the search itself handles only numbers.
 
-On the channel, any message in flight may arrive next, and those before it are lost, as its counters must rise.
-A relay may miss a write or forget a mailbox, and if told so, go back to the mail before. A crash before a store write is a lost
-message and a restart; a crash after it is the same, for the answer.
+On the channel, any message may be lost, and one that is overtaken is, as the counters must rise. A relay may
+miss a write or forget a mailbox, and if told so, go back to the mail before. A crash before a store write is
+a lost message and a restart. A crash after it is the same, for the answer.
 """
 
 import copy

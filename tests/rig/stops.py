@@ -1,7 +1,7 @@
 """One game between real processes, in which one side is stopped at one chosen store write or send.
 
-A kill is SIGKILL. A full disk is a file size limit of 0, under which the kernel refuses every write. The side is
-then started again, and its player carries on from what is stored, as a person would.
+A kill is SIGKILL. A full disk is a file size limit of 0, under which the kernel refuses every write.
+The side is then started again, and its player carries on from what is stored, as a person would.
 """
 
 import asyncio
@@ -13,7 +13,7 @@ import signal
 import tempfile
 import time
 import traceback
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from multiprocessing.connection import wait
 from pathlib import Path
@@ -22,6 +22,7 @@ import chess
 from chess import BLACK, WHITE
 from paho.mqtt.client import Client
 
+from pawnbridge.errors import Refused
 from pawnbridge.game import Action, Outcome
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.friend.transport.peer import PeerConnection
@@ -68,7 +69,7 @@ def stops_of(counts, every=1):
 
 
 def play(stop, relay=None):
-    """Plays the game, by turns if there is a `relay`, and checks its end. Returns the places that were passed."""
+    """Plays the game, by turns if there is a `relay`, and checks its end. Counts the places passed."""
     with tempfile.TemporaryDirectory() as folder:
         game = _Game(Path(folder), stop, relay)
         try:
@@ -235,7 +236,9 @@ class _Player:
                 seat.catch_up()
                 if seat.invite.invite:
                     self._report("invite", seat.invite.invite)
-                is_idle = not (seat.game and seat.is_running and self._take_turn(seat))
+                is_idle = False
+                with suppress(Refused):  # a write has just failed, and the game is stopping
+                    is_idle = not (seat.game and seat.is_running and self._take_turn(seat))
                 self._report_end()
                 if self._relay and is_idle and self._has_left_all(seat):
                     break

@@ -58,7 +58,7 @@ class Timeline:
         return self.at() if self._sync.knows_time else min(max(self.at(), self._by_calendar()), U32_MAX)
 
     def move_at(self) -> int:
-        """The date for a move. If it rests on the calendar, the move waits, and is dated afresh when settled."""
+        """The date for a move. If it rests on the calendar, the move waits to be dated afresh."""
         return self.estimate() if self._sync.log.state.runs_clock_of(self._sync.color) else self.at()
 
     def claim_at(self) -> int:
