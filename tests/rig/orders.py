@@ -24,8 +24,8 @@ from pawnbridge.opponents.friend.sync import RecordSync
 from pawnbridge.pawnshake.record_log import RecordLog
 from pawnbridge.pawnshake.state import changes
 from pawnbridge.store.mailboxes import MailboxState
+from tests.rig.duel import Duel
 from tests.rig.friends import KEYS, NOW
-from tests.rig.record_logs import Pair
 
 SECRET = b"s" * 16
 MAX_STATES = 2_000_000
@@ -153,7 +153,9 @@ class Search:
     def __init__(self, scenario, *, by_mailbox, restarts, serves_old_mail=False):
         self._by_mailbox, self._sides, self._numbers, self._sealed = by_mailbox, [], {}, {}
         self._after, self._check = cache(self._after), cache(self._check)
-        logs = Pair(scenario.time_control).play(scenario.opening).logs
+        logs = {
+            color: side.log for color, side in Duel(scenario.time_control, scenario.opening).sides.items()
+        }
         sides = tuple(
             self._number(Side(scenario, color, logs[color], by_mailbox)) for color in (BLACK, WHITE)
         )
