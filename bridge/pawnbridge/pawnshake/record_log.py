@@ -4,6 +4,7 @@ A new record never changes the order of the others: it slips in among the oppone
 seen. The state after every place is kept, so adding a record judges only those few again.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -31,6 +32,7 @@ class RecordLog:
         self.chains: dict[chess.Color, list[Linked]] = {chess.WHITE: [], chess.BLACK: []}
         self.forks: dict[chess.Color, Fork] = {}
         self.op_counts = {color: Counter[int]() for color in chess.COLORS}  # every move counts as op 0
+        self._to_answer: dict[chess.Color, list[int]] = {chess.WHITE: [], chess.BLACK: []}  # seqs
         self._order: list[Linked] = []
         self._places: dict[bytes, int] = {}
         self._states = [GameState.initial(genesis.terms)]  # before each place, and after the last
@@ -183,9 +185,13 @@ class RecordLog:
         return Linked(record, head, record_id, prev, seen_hash, sees, answers_at, position.fen, view.outage)
 
     def _first_to_answer(self, color: chess.Color, after_seq: int, last_seq: int) -> Record | None:
-        """An ACK needs no answer, and an END is answered by the other END."""
-        records = (self.chains[color][index].record for index in range(after_seq, last_seq))
-        return next((record for record in records if record.op not in (Op.ACK, Op.END)), None)
+        seqs = self._to_answer[color]
+        index = bisect_right(seqs, after_seq)
+        return (
+            self.chains[color][seqs[index] - 1].record
+            if index < len(seqs) and seqs[index] <= last_seq
+            else None
+        )
 
     def _first_place_outside(self, counts: dict[chess.Color, int]) -> int:
         nexts = (self.chains[color][count] for color, count in counts.items() if count < self.count(color))
@@ -223,6 +229,8 @@ class RecordLog:
             place += 1
         chain.append(linked)
         self.op_counts[color][0 if linked.record.is_move else linked.record.op] += 1
+        if linked.record.op not in (Op.ACK, Op.END):  # an END is answered by the other END
+            self._to_answer[color].append(linked.record.seq)
         self._order.insert(place, linked)
         del self._states[place + 1 :]
         for index, later in enumerate(self._order[place:], place):
