@@ -1,6 +1,7 @@
 """What a friend whose program lies can do to an honest one. White lies, unless a test says otherwise."""
 
 import pytest
+from chess import BLACK
 
 from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents.friend import sync
@@ -50,14 +51,22 @@ def test_a_claim_that_jumps_ahead_of_what_stopped_our_clock_is_disputed(stop):
     assert duel.black.log.outcome == DISPUTED
 
 
-def test_an_agreed_draw_cannot_be_undone_once_our_time_would_have_run_out():
+@pytest.mark.parametrize("what", ["DRAW", "TAKEBACK"])
+@pytest.mark.parametrize(("later_s", "claims"), [(50, False), (100, False), (100, True)])
+def test_an_acceptance_cannot_be_voided_so_that_our_clock_has_run_on(what, later_s, claims):
     duel = Duel(MINUTE)
-    duel.white.act(Action.OFFER_DRAW)
+    duel.white.act(Action[f"OFFER_{what}"])
     duel.is_linked = False
-    duel.black.act(Action.ACCEPT_DRAW)
-    duel.wait(100)
-    duel.white.forge(Op.DRAW_DECLINE)
-    assert duel.black.log.outcome == DISPUTED and not duel.black.signed(Op.FLAGGED)
+    duel.black.act(Action[f"ACCEPT_{what}"])
+    duel.wait(later_s)
+    duel.black.sync.synced = False  # so that it answers only when all has come
+    duel.black.sync.reset_channel()
+    duel.white.forge(Op[f"{what}_DECLINE"])
+    if claims:
+        duel.white.log.add(BLACK, duel.black.log.chains[BLACK][-1].record)
+        duel.white.forge(Op.FLAG_CLAIM)
+    duel.link()
+    assert duel.outcome == DISPUTED and not duel.black.signed(Op.FLAGGED)
 
 
 def test_a_true_claim_is_not_disputed():

@@ -98,7 +98,7 @@ async def test_a_dispute_after_a_mate_is_told_and_shown(ann, ben):
             disputes = lambda: sync.log.outcome == BLACK_MATES  # noqa: E731
             sync._next_step = lambda at: (Op.DISPUTE, b"\3\1") if disputes() else honest(at)
             await until(lambda: wording.headline(table.view()) == "No result: disputed")
-        assert "The result has changed to no result. Ann's program disputes the game." in notices
+        assert "The result against Ann has changed to no result. Ann's program disputes the game." in notices
     assert ben.games.find(None).heading.outcome == Outcome("*", "disputed")
 
 
@@ -139,7 +139,9 @@ async def test_an_outage_after_a_mate_gives_one_result_everywhere(ann, ben, tmp_
         assert re.findall(r'\[(?:Result|Termination) "(.*)"\]', pgn) == ["*", "cancelled"]
     async with resumed(ann) as white, resumed(ben) as black:
         assert await white.ended() == await black.ended() == BLACK_MATES
-        assert "The result has changed to Black wins." in [notice.text for notice in white.all(Notice)]
+        assert "The result against Ben has changed to Black wins." in [
+            notice.text for notice in white.all(Notice)
+        ]
     assert ann.games.find(None).heading.outcome == BLACK_MATES
 
 

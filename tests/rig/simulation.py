@@ -10,7 +10,7 @@ import chess
 
 from pawnbridge.game import Action, TimeControl
 from pawnbridge.opponents.friend.channel import ChannelHandler, SecureChannel
-from pawnbridge.opponents.friend.sync import RecordSync
+from pawnbridge.opponents.friend.sync import DATED_EARLY, RecordSync
 from pawnbridge.opponents.friend.timeline import Timeline
 from pawnbridge.pawnshake import compact
 from pawnbridge.pawnshake.encoding import parse
@@ -272,6 +272,8 @@ class World:
             before, state = state, apply(state, linked)
             unseen = log.chains[not linked.color][linked.sees : counts[not linked.color]]
             counts[linked.color] += 1
+            is_accusation = linked.record.op == Op.DISPUTE and linked.record.args.startswith(DATED_EARLY)
+            assert not is_accusation, "an honest player was taken for a changed program"
             self.counts["records"] += 1
             self.counts["crossings"] += any(other.record.op != Op.ACK for other in unseen)
             self.counts["outages"] += state.outage and not before.outage

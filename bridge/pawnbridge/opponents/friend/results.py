@@ -17,7 +17,7 @@ def explain_result(log: RecordLog, color: chess.Color, before: Outcome | None) -
         return (
             f"The game goes on: {friend} had played on before its end reached them.{clock}" if before else ""
         )
-    change = f"The result has changed to {_RESULTS[outcome.result]}. " if before else ""
+    change = f"The result against {friend} has changed to {_RESULTS[outcome.result]}. " if before else ""
     if log.forked or state.ending is None:
         return change.strip()
     op, is_ours = state.ending.record.op, state.ending.color == color

@@ -29,7 +29,7 @@ from pawnbridge.pawnshake.records import (
     signer_byte,
 )
 from pawnbridge.pawnshake.rules import end_args
-from pawnbridge.pawnshake.state import FREE_PLIES
+from pawnbridge.pawnshake.state import FREE_PLIES, GameState
 
 BATCH = 40  # records in a message
 MAX_HELD = 64  # records that wait for missing ones
@@ -72,7 +72,7 @@ class RecordSync:
         self._peer_knows_forks = 0
         self._held: dict[tuple[chess.Color, int], Record] = {}
         self._claim_heard: tuple[Linked, int] | None = None
-        self._last_view: tuple[int, bool] = (0, False)  # our count, and whether the game was over at it
+        self._own_view = (log.count(color), log.as_seen_by(color))
 
     @property
     def last_at(self) -> int:
@@ -116,12 +116,13 @@ class RecordSync:
     @property
     def is_revived(self) -> bool:
         """Whether a crossing record has undone the end, and we have signed nothing since."""
-        log, count = self.log, self.log.count(self.color)
-        if log.outcome:
-            return False
-        if self._last_view[0] != count:
-            self._last_view = (count, log.as_seen_by(self.color).outcome is not None)
-        return self._last_view[1]
+        return not self.log.outcome and self._as_last_signed.outcome is not None
+
+    @property
+    def _as_last_signed(self) -> GameState:
+        if self._own_view[0] != self.log.count(self.color):
+            self._own_view = (self.log.count(self.color), self.log.as_seen_by(self.color))
+        return self._own_view[1]
 
     @property
     def claim_against_us(self) -> Linked | None:
@@ -226,10 +227,9 @@ class RecordSync:
         is_claim_false = self._is_claim_false(at)
         if not (self.synced and (self.knows_time or log.outcome)) or log.forked or state.final:
             return None
+        if (self.claim_against_us or not state.outcome) and self._is_clock_restarted():
+            return Op.DISPUTE, DATED_EARLY + varint(log.count(not self.color))
         if self.needs_tables and self.is_revived and (state.mover == self.color or not state.outage):
-            if state.runs_clock_of(self.color):
-                # Only a changed program undoes an end so that our clock has run all the while.
-                return Op.DISPUTE, DATED_EARLY + varint(log.count(not self.color))
             return None
         if self._is_off_table or (self.claim_against_us and not self.knows_time):
             return None
@@ -262,6 +262,15 @@ class RecordSync:
             return at
         delays = state.transit.delays.get(self.color)
         return min(at, asked.at + min(delays)) if delays else at
+
+    def _is_clock_restarted(self) -> bool:
+        """Whether a record of theirs has voided the acceptance with which we had stopped our clock, so that
+        it has run all the while. Only a changed program signs one."""
+        if not self.log.state.runs_clock_of(self.color):
+            return False
+        then = self._as_last_signed
+        has_drawn = then.ending is not None and then.ending.record.op == Op.DRAW_ACCEPT
+        return has_drawn or not (then.runs_clock_of(self.color) or then.outage)
 
     def _is_claim_false(self, at: int) -> bool:
         """A claim holds by its signer's own date, and may be placed before records of ours that it missed."""
