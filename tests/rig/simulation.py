@@ -279,8 +279,8 @@ class World:
             self.counts["outages"] += state.outage and not before.outage
             self.counts["takebacks"] += state.position.ply_count < before.position.ply_count
             if linked.record.is_move and state.position is before.position:
-                self.counts["moves that crossed a takeback or the end"] += 1
-                assert before.outcome or any(other.record.op == Op.TAKEBACK_ACCEPT for other in unseen)
+                self.counts["moves that were late, or crossed a takeback or the end"] += 1
+                assert state.outcome or any(other.record.op == Op.TAKEBACK_ACCEPT for other in unseen)
         return state
 
 
