@@ -34,6 +34,7 @@ from pawnbridge.sensing.reading import Senses
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.invitations import StoredInvitation
 from pawnbridge.store.mailboxes import ChatLine
+from pawnbridge.support.text import printable
 
 Json = dict[str, Any]
 
@@ -226,7 +227,7 @@ def invitation_shape(stored: StoredInvitation) -> Json:
 
 
 def chat_shape(game: Game, line: ChatLine) -> Json:
-    return {"who": wording.name_of(game, line.color), "text": line.text, "at": line.said_at}
+    return {"who": wording.name_of(game, line.color), "text": printable(line.text), "at": line.said_at}
 
 
 def _moves_shape(game: Game) -> Json:

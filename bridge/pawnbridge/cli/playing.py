@@ -30,7 +30,9 @@ def play(home: Home, request: Request, board: str | None, trace: Path | None, as
             where = str(trace.absolute()) if trace else None
             await _play(home, replace(request, board=board, trace=where, style=screen.style), screen)
 
-    advice = " `pawnbridge resume` carries on an unfinished game." * (request.kind != "study")
+    advice = " `pawnbridge resume` carries on an unfinished game or an open invitation." * (
+        request.kind != "study"
+    )
     run_until_stopped(run(), f"Stopped.{advice}")
 
 

@@ -89,7 +89,8 @@ def obey(table: Table, line: str) -> None:
     word = word.lower()
     if not word:
         return
-    if (view.game is None or view.game.outcome) and not (word == "continue" and view.set_up_by_kinds):
+    needs_no_game = (word == "continue" and view.set_up_by_kinds) or (word == "say" and view.chats)
+    if (view.game is None or view.game.outcome) and not needs_no_game:
         raise Refused("No game is under way.")
     if word == "say":
         table.say(rest)

@@ -4,7 +4,7 @@ import json
 import secrets
 import sqlite3
 import time
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from pawnbridge.errors import Refused
@@ -93,8 +93,8 @@ class Invitations:
         if found and found.game:
             raise Refused("That invitation has become a game. Abort or resign that instead.")
         if not (found and self.end(found.id, "withdrawn")):
-            raise Refused("No such invitation is open.")
-        return found
+            raise Refused("No open invitation has that id. It may have run out, or been withdrawn already.")
+        return replace(found, ending="withdrawn")
 
     def note_word_left(self, invitation: StoredInvitation) -> None:
         with self._database.transaction() as sql:

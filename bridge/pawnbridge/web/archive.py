@@ -6,8 +6,9 @@ from aiohttp import web
 
 from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.pgn import stored_pgn
-from pawnbridge.shapes import entry_shape, stored_shape
+from pawnbridge.shapes import chat_shape, entry_shape, stored_shape
 from pawnbridge.store.home import Home
+from pawnbridge.store.mailboxes import Mailboxes
 from pawnbridge.store.signed import export_signed
 from pawnbridge.support.fields import Fields
 
@@ -26,7 +27,8 @@ def archive_routes(home: Home) -> list[web.RouteDef]:
 
     async def one(request: web.Request) -> web.Response:
         entry = home.games.find(request.match_info["id"])
-        return web.json_response(stored_shape(entry, home.games.load(entry)))
+        chat = [chat_shape(entry.heading, line) for line in Mailboxes(home.database).chat(entry.id)]
+        return web.json_response(stored_shape(entry, home.games.load(entry)) | {"chat": chat})
 
     async def download(request: web.Request) -> web.Response:
         entry, form = home.games.find(request.match_info["id"]), request.match_info["form"]

@@ -16,7 +16,7 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Attached, Chat, Ended, Event, Notice
 from pawnbridge.game import Action
 from pawnbridge.notation import parse_move
-from pawnbridge.shapes import Json, view_shape
+from pawnbridge.shapes import Json, invitation_shape, view_shape
 from pawnbridge.store.serving import Announcement, announce, is_simulated, lasting_token
 from pawnbridge.support.addresses import LOOPBACK, Address, is_loopback, lan_address
 from pawnbridge.support.fields import Fields
@@ -90,7 +90,9 @@ class DaemonSite:
     def _state(self) -> Json:
         daemon, bridge, table = self._daemon, self._bridge, self._daemon.table
         session, game = table.session, table.game
+        invitations = []
         try:
+            invitations = daemon.home.invitations.open()
             offers = {"rematch": bool(bridge.game_to_repeat(table)), "next": bool(bridge.next_game(table))}
         except PawnbridgeError as error:
             offers = {"rematch": False, "next": False}
@@ -107,6 +109,10 @@ class DaemonSite:
             "can_switch": daemon.on_screen or not is_simulated(daemon.board),
             "challenges": [{"id": each.id, "text": wording.challenge(each)} for each in bridge.challenges],
             "deadlines": self._deadlines() if table.deadline_is_near else [],
+            "invitations": [
+                invitation_shape(each) | {"on_table": bool(session and session.key == each.id)}
+                for each in invitations
+            ],
             "log": [line for game_id, line in self._log if game_id in about and (game_id or not session)],
         }
 
@@ -134,6 +140,7 @@ class DaemonSite:
             "next": lambda form: bridge.next(self._table(form), anyway=form.flag("anyway")),
             "rematch": lambda form: bridge.rematch(self._table(form)),
             "leave": lambda _: bridge.stop_waiting(daemon.table),
+            "withdraw": lambda form: bridge.withdraw(form.text("id")),
             "challenge": self._answer_challenge,
             "board": lambda form: daemon.use_screen(form.flag("screen")),
             "choose-board": self._choose_board,

@@ -24,6 +24,7 @@ def list_games(as_json: JsonOption = False) -> None:
 
     from pawnbridge import wording
     from pawnbridge.console.lines import print_json
+    from pawnbridge.shapes import delivery_shape
     from pawnbridge.store.home import Home
 
     with Home() as home, reporting() as report:
@@ -39,6 +40,7 @@ def list_games(as_json: JsonOption = False) -> None:
                     "finished": entry.closed,
                     "turn": entry.turn,
                     "deadline": game.deadline,
+                    **delivery_shape(game),
                 }
                 print_json({"game": entry.id, "started": entry.started, **names, **state})
             else:

@@ -36,17 +36,27 @@ def play(request: Request, board: str | None, trace: Path | None, as_json: bool)
 @commands.command(rich_help_panel=PLAY)
 def resume(
     game: Annotated[
-        str | None, typer.Argument(help="The start of a game's id. By default the latest.")
+        str | None, typer.Argument(help="The start of a game's or an invitation's id. By default the latest.")
     ] = None,
+    relay: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL", help="Move a friend game to this relay, and print a line for the friend."
+        ),
+    ] = None,
+    share_password: Annotated[
+        bool, typer.Option("--share-password", help="Let that line carry the relay's password.")
+    ] = False,
     board: BoardOption = None,
     trace: TraceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Carry on an unfinished game, whoever its opponent.
+    """Carry on an unfinished game, whoever its opponent, or an open invitation.
 
     Example: pawnbridge resume
     """
-    play(Request(game=game), board, trace, as_json)
+    moving = {"mode": "move", "id": game, "relays": relay, "share_password": share_password}
+    play(Request("friend", moving) if relay else Request(game=game), board, trace, as_json)
 
 
 @commands.command(rich_help_panel=PLAY)

@@ -102,6 +102,11 @@ class FriendOpponent(Opponent):
         else:
             game.say(text)
 
+    async def exchange_mail(self) -> None:
+        """Returns once the relays have been read and written, or cannot be."""
+        await self._has_begun.wait()
+        await self._under_way().mail.flush()
+
     def table_changed(self) -> None:
         if game := self._game:
             game.set_on_table(self._listener.on_table)

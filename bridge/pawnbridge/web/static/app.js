@@ -46,6 +46,21 @@ function showDeadlines(deadlines) {
   )));
 }
 
+/** Those that are not on the board. */
+function showInvitations(invitations) {
+  const others = invitations.filter((each) => !each.on_table);
+  const show = async (id) => {
+    if (await call("play", { id })) location.hash = "play";
+  };
+  redraw(byId("invitations"), others, () => others.map(({ invitation: id, text }) => make(
+    "div",
+    { className: "banner" },
+    make("span", {}, text),
+    button("Show", () => show(id)),
+    button("Withdraw", () => call("withdraw", { id })),
+  )));
+}
+
 addEventListener("hashchange", route);
 route();
 follow((state) => {
@@ -53,4 +68,5 @@ follow((state) => {
   showStudy(state.table);
   showChallenges(state.challenges);
   showDeadlines(state.deadlines);
+  showInvitations(state.invitations);
 });

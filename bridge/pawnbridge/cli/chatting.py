@@ -1,0 +1,33 @@
+"""The `chat` command's look at a game's relays."""
+
+import time
+
+from pawnbridge.bridge import Bridge
+from pawnbridge.errors import Refused
+from pawnbridge.opponents.friend.chat import store_line
+from pawnbridge.opponents.friend.opponent import FriendOpponent
+from pawnbridge.session import is_game_held
+from pawnbridge.store.games import StoredGame
+from pawnbridge.store.home import Home
+from pawnbridge.store.mailboxes import KEEP_S
+from pawnbridge.store.signed import KIND
+from pawnbridge.support.tasks import race
+from pawnbridge.support.text import MAX_CHAT_CHARS, whole
+
+
+async def exchange_chat(home: Home, entry: StoredGame, text: str | None) -> None:
+    """Stores the line, if there is one. Sends and fetches too, unless another process is doing that."""
+    if entry.kind != KIND or entry.heading.color is None:
+        raise Refused("Only a game with a friend keeps its chat.")
+    is_too_old = entry.closed and time.time() - entry.updated > KEEP_S
+    if text is not None and is_too_old:
+        raise Refused("That game ended too long ago for a line to arrive. Say it in your next one.")
+    if text is not None:
+        store_line(home, entry.id, entry.heading.color, whole(text, MAX_CHAT_CHARS, "A chat line"))
+    if not is_too_old and not is_game_held(home, entry.id):
+        async with Bridge(home) as bridge:
+            session = bridge.connect(entry.id)
+            assert isinstance(session.opponent, FriendOpponent)
+            await race(session.opponent.exchange_mail(), session.done.wait())
+            if session.error:
+                raise session.error
