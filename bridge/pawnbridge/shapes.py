@@ -129,6 +129,7 @@ def view_shape(view: View) -> Json:
         "headline": wording.headline(view),
         "words": wording.sentence(view.words or view.prompt.words),
         "study": view.prompt.study,
+        **({"seat": view.prompt.study["seat"]} if view.prompt.study and "seat" in view.prompt.study else {}),
         "choices": [{"uci": move.uci(), "san": position.san(move)} for move in view.choices],
         "legal": sorted(move.uci() for move in position.legal_moves) if view.can_move else [],
         "board": view.board and {"up": view.board.connected, "text": wording.board_state(view.board)},

@@ -1,5 +1,6 @@
 """The engine's levels and its hints. bench/levels.py plays the matches."""
 
+import gc
 import random
 
 import chess
@@ -37,6 +38,16 @@ async def test_a_level_is_named_and_kept_for_resume_and_rematch(home, scripted):
     async with seated(kind_named("engine").rematch(home, home.games.find(None))) as seat:
         await seat.plies(1)
     assert any(line.startswith(f"go depth {LEVELS[6].depth} ") for line in scripted.log())
+
+
+async def test_leaving_while_the_engine_searches_prints_nothing(home, scripted, caplog):  # noqa: F811
+    opponent = new_opponent(home, "engine", {"program": scripted("pass"), "level": 8, "color": "black"})
+    async with seated(opponent) as seat:
+        await seat.plies(0)
+        await seat.until(lambda: scripted.log()[-1].startswith("go"))
+    del seat, opponent
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 @pytest.mark.parametrize("options", [{"level": 0}, {"level": 9}, {"level": 3, "elo": 1500}])

@@ -8,9 +8,10 @@ import random
 from dataclasses import dataclass
 
 import chess
-from chess.engine import INFO_PV, INFO_SCORE, EngineError, InfoDict, Limit, PlayResult, UciProtocol
+from chess.engine import EngineError, InfoDict, Limit, PlayResult, UciProtocol
 
 from pawnbridge.errors import Refused
+from pawnbridge.opponents.search import best_lines
 
 CANDIDATES = 4
 MATE_CP = 1_000_000
@@ -52,14 +53,10 @@ async def play_at_level(
     most_s: float | None = None,
 ) -> PlayResult:
     """Its `info` has the score of the best move, whichever is played."""
-    lines = await engine.analyse(
-        board,
-        Limit(depth=level.depth, time=most_s),
-        multipv=CANDIDATES if "MultiPV" in engine.options else 1,
-        game=game,
-        info=INFO_SCORE | INFO_PV,
+    found = await best_lines(
+        engine, board, Limit(depth=level.depth, time=most_s), count=CANDIDATES, game=game
     )
-    lines = [line for line in lines if line.get("pv") and "score" in line]
+    lines = [line for line in found if line.get("pv")]
     if not lines:
         raise EngineError("it does not report its lines, which a level needs")
 

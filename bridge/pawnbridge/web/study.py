@@ -80,6 +80,8 @@ class StudyRoutes:
             if self._current:
                 self._current[1].cancel()
             self._current = review, asyncio.create_task(review.run())
+            # The page may have left by the time that it fails.
+            self._current[1].add_done_callback(lambda task: task.cancelled() or task.exception())
         review, task = self._current
         await asyncio.wait([task], timeout=wait_s)
         if task.cancelled():

@@ -59,7 +59,7 @@ def _analysis(home: Home, options: Options) -> Opponent:
         raise Refused(f"That game has only {len(moves)} plies.")
     while len(line.move_stack) > ply:
         line.pop()
-    return Analysis(home, line, moves[ply:], (entry.heading.white, entry.heading.black))
+    return Analysis(home, line, moves[ply:], entry.heading)
 
 
 def _of_game(home: Home, entry: StoredGame, mode: Mode | None, color: chess.Color | None) -> Source:

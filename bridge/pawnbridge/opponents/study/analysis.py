@@ -7,7 +7,7 @@ import chess
 
 from pawnbridge.errors import Refused
 from pawnbridge.events import Prompt
-from pawnbridge.game import Action
+from pawnbridge.game import Action, Game
 from pawnbridge.opponents.base import OpponentListener
 from pawnbridge.opponents.engine import find_program
 from pawnbridge.opponents.fair_play import RECHECK_S, FairPlay
@@ -26,14 +26,16 @@ class Analysis(UnstoredGame):
         home: Home,
         line: chess.Board,
         onward: Sequence[chess.Move] = (),
-        names: tuple[str, str] = ("White", "Black"),
+        game: Game | None = None,
     ) -> None:
-        """It begins at the end of `line`. `onward` are the moves that the game went on with."""
+        """It begins at the end of `line`. `onward` are the moves that the stored `game` went on with."""
         super().__init__()
         find_program(engine_program(home))
         if why := FairPlay(home).objection([line]):  # the rest is checked once the table is free
             raise Refused(why)
-        self.home, self._line, self._names = home, line, names
+        self.home, self._line = home, line
+        self._names = (game.white, game.black) if game else ("White", "Black")
+        self._seat = "black" if game and game.color is chess.BLACK else "white"
         self._game_moves = [*line.move_stack, *onward]
         self._furthest = self._game_moves  # what going forward follows
         self._found: Evaluation | str = ""  # or why there is none
@@ -98,7 +100,7 @@ class Analysis(UnstoredGame):
         return Action.HINT, Action.BACK, Action.FORWARD, Action.STOP
 
     def _prompt(self) -> Prompt:
-        found, state = self._found, {"mode": "analysis", "title": "Analysis"}
+        found, state = self._found, {"mode": "analysis", "title": "Analysis", "seat": self._seat}
         if isinstance(found, str):
             return Prompt(found, study=state)
         line = self._board.variation_san(found.line)

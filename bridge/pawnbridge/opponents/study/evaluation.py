@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import chess
-from chess.engine import INFO_PV, INFO_SCORE, Cp, EngineError, Limit, Mate, PovScore, Score, UciProtocol
+from chess.engine import Cp, EngineError, Limit, Mate, PovScore, Score, UciProtocol
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.opponents.engine import DEFAULT_PROGRAM, answering_within, engine_crash, started_engine
 from pawnbridge.opponents.fair_play import FairPlay, require_no_lichess, watch_for_lichess
+from pawnbridge.opponents.search import best_lines
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
 
@@ -45,10 +46,10 @@ class Evaluator:
         if not any(line.legal_moves):
             return Evaluation(PovScore(Mate(0) if line.is_check() else Cp(0), line.turn).white())
         async with answering_within(MOST_S):
-            limit = Limit(nodes=nodes, time=MOST_S)
-            found = await self._engine.analyse(line, limit, game=self, info=INFO_SCORE | INFO_PV)
-        if "score" not in found:
+            lines = await best_lines(self._engine, line, Limit(nodes=nodes, time=MOST_S), game=self)
+        if not lines:
             raise EngineError("it gave no score")
+        found = lines[0]
         return Evaluation(found["score"].white(), self._fair_part(line, found.get("pv", [])[:LINE_PLIES]))
 
     def _fair_part(self, position: chess.Board, moves: list[chess.Move]) -> tuple[chess.Move, ...]:
