@@ -99,16 +99,19 @@ async def test_a_partner_challenges_mates_and_gets_a_rematch_with_no_screen(ann,
 
 
 async def test_a_named_partner_is_accepted_once_the_pieces_stand_and_nobody_else(ann, server):
-    ann.home.change_settings(lichess_accept=["BOB"])
     knight = ann.board.lift(chess.G1)
     await ann.board.wait(1000)
     cats, bobs = server.challenge_ann(by=CAT, clock=(600, 0)), server.challenge_ann(by=BOB, clock=(600, 0))
     await ann.until(lambda: len(ann.bridge.challenges) == 2)
+    ann.home.change_settings(lichess_accept=["BOB"])
     await asyncio.sleep(0.3)
     assert not ann.table.session
     ann.board.put(chess.G1, knight)
     await ann.until(lambda: ann.plies == [])
     assert (list(server.games), list(server.challenges)) == ([bobs], [cats])
+    server.games[bobs].finish("aborted")
+    rematch = server.offer_rematch(server.games[bobs])
+    await ann.until(lambda: ann.table.game and ann.table.game.id == rematch)
 
 
 async def test_terms_that_a_board_may_not_play_are_declined_with_the_reason(ann, server):

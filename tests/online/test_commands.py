@@ -127,3 +127,11 @@ def test_wrong_usage(site, line):
     result = CliRunner().invoke(build_app(), line.split())
     assert result.exit_code == 2
     assert "lip_secret" not in result.output
+
+
+async def test_a_seek_is_saved_only_if_lichess_would_allow_it(server, home):
+    code, _, errors = await run("lichess", "seek", "--time", "3+0", "--save")
+    assert code == 1 and "8+0" in errors
+    assert (await run("lichess", "seek", "--color", "black", "--save"))[0] == 0
+    home.reload_settings()
+    assert (home.settings.lichess_seek, server.requests) == ("15+10 black", [])

@@ -226,6 +226,11 @@ async def test_logging_in_to_lichess_and_playing_there(tmp_path, monkeypatch, vi
         await until(lambda: game.board.move_stack)
         game.play("c7c5")
         await shows_moves([page], "e4 c5")
+        lichess.start_game(chess.WHITE, days=1).moved_at -= 20.5 * 3600
+        lichess.challenge_ann(chess.BLACK, days=3, rated=True)
+        await expect(page.locator("#challenges")).to_contain_text("Lichess: 3 days a move, rated")
+        await expect(page.locator("#deadlines")).to_contain_text("3 hours left for your move against Bob")
+        await look(page, "lichess-waiting")
 
 
 async def test_the_demo_shows_both_boards(tmp_path, visit):

@@ -66,7 +66,7 @@ class AccountFollower:
         self._to_decline: asyncio.Queue[Listing] = asyncio.Queue()
         self._checked: dict[str, object] = {}  # how each game looked when it was last found up to date
         self._told: deque[str] = deque(maxlen=MAX_LISTED)
-        self._shown: list[IncomingChallenge] | None = None
+        self._shown: object = None
 
     async def run(self) -> None:
         with self._engines_off:
@@ -85,10 +85,11 @@ class AccountFollower:
                     await self._events.news()
 
     def _update(self) -> None:
+        self._note_real_time([game for game in self._real_time if self._is_running(game.id)])
         challenges = incoming(self._events.state)
         present = {each.id for each in (*challenges, *self._real_time)}
         self._answered = {key: at for key, at in self._answered.items() if key in present}
-        games = [each for each in self._real_time if not each.obstacle and self._is_running(each.id)]
+        games = [each for each in self._real_time if not each.obstacle]
         offers = [
             self._game_offer(each) for each in games if self._waits(each) and not self._may_be_sought(each)
         ]
@@ -98,8 +99,8 @@ class AccountFollower:
             elif not challenge.rematch_of:  # that game was played elsewhere, and so may its rematch be
                 self._tell(Notice(f"{challenge.opponent}'s challenge was declined. {challenge.obstacle}"))
                 self._decline(challenge)
-        if offers != self._shown:
-            self._shown = offers
+        if (shown := [(each, each.accept_at_fen) for each in offers]) != self._shown:
+            self._shown = shown
             self._show(offers)
 
     def _waits(self, listing: Listing) -> bool:
@@ -116,9 +117,7 @@ class AccountFollower:
 
     def _challenge(self, challenge: Listing) -> IncomingChallenge:
         names = {name.removeprefix("@").lower() for name in self._home.settings.lichess_accept}
-        is_welcome = challenge.user in names and not any(
-            self._is_running(game.id) for game in self._real_time
-        )
+        is_welcome = challenge.user in names and not self._real_time
         verb = "offers a rematch" if challenge.rematch_of else "challenges you"
         return IncomingChallenge(
             challenge.id,
@@ -188,7 +187,7 @@ class AccountFollower:
         games = [
             read_running_game(self._events.state.games.get(key, {}) | game) for key, game in listed.items()
         ]
-        self._note_real_time([game for game in games if game.is_real_time])
+        self._note_real_time([game for game in games if game.is_real_time and self._is_running(game.id)])
         self._checked = {key: mark for key, mark in self._checked.items() if key in listed or key in stored}
         for game in games:
             if not (game.is_real_time or game.obstacle or self._may_be_sought(game)):
@@ -203,8 +202,9 @@ class AccountFollower:
             self._engines_off.close()
         elif not self._real_time:
             self._engines_off.enter_context(playing_lichess(self._home))
-        self._real_time = games
-        self._events.wake()
+        if games != self._real_time:
+            self._real_time = games
+            self._events.wake()
 
     async def _drop_lapsed_challenges(self) -> bool:
         """They go with no event. Gives whether there were any to look at."""
