@@ -11,6 +11,7 @@ from pawnbridge.store.signed import SignedGames
 from tests.rig.calendars import Calendar
 from tests.rig.tools import need
 
+LISTEN = "127.0.0.2:0"  # on 127.0.0.1, any outgoing connection may take the port while the host is down
 HOURS_S, DAY_S = 7200, 86_400
 MOVES = ["e2e4", "e7e5", "g1f3", "b8c6", "f1b5", "a7a6", "b5a4", "g8f6"]
 
@@ -22,7 +23,7 @@ def calendar(tmp_path):
 
 async def begin(start, calendar, clock):
     """Ann has White, and the calendar that is set."""
-    hosting = ("--name", "Ann", "--color", "white", "--listen", "127.0.0.1:0", "--time", clock)
+    hosting = ("--name", "Ann", "--color", "white", "--listen", LISTEN, "--time", clock)
     ann = await start("ann", "host", *hosting, env=calendar.environment)
     ben = await start("ben", "join", (await ann.has("invite"))["invite"], "--name", "Ben")
     for side in (ann, ben):

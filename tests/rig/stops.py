@@ -32,7 +32,7 @@ from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.mailboxes import Mailboxes
 from pawnbridge.store.signed import SignedGames, export_signed
-from tests.rig.friends import LOOPBACK, home_of
+from tests.rig.friends import home_of
 from tests.rig.seat import seated
 
 NAMES = {WHITE: "Ann", BLACK: "Ben"}
@@ -228,8 +228,8 @@ class _Player:
             opponent = friend.join(home, invite)
         elif self._relay:
             opponent = friend.host(home, WHITE, relays=[self._relay], share_password=True)
-        else:
-            opponent = friend.host(home, WHITE, listen=LOOPBACK)
+        else:  # on 127.0.0.1, any outgoing connection may take the port while this side is down
+            opponent = friend.host(home, WHITE, listen=f"127.0.0.{2 + os.getpid() % 250}:0")
         async with seated(opponent) as seat:
             while not seat.task.done():
                 await asyncio.sleep(0.01)
