@@ -158,6 +158,14 @@ class NatsCluster(ExitStack):
             self.push(started.pop_all())
         return self
 
+    def restart(self):
+        for node in self.nodes:
+            node.kill()
+            node.log.unlink()
+        for node in self.nodes:
+            node.start()
+        self.nodes[0].wait_until(lambda: any(map(self.has_led, self.nodes)))
+
     @staticmethod
     def has_led(node):
         return "Self is new JetStream cluster metadata leader" in node.log.read_text()
