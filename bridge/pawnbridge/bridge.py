@@ -187,10 +187,12 @@ class Bridge:
             if each.session and (each is table or each.board.has_pieces)
         }
         present = self.home.games.get(table.session.id) if table.session else None
-        after, ours = present.started if present else 0, self.games
+        after = present.started if present else 0
+        ours = {session.id for session in self._sessions}  # one that is on its way out still has its lock
         games = (game for game in self.home.games.entries(open_only=True) if game.kind in kind_names())
         waiting = [game for game in games if game.turn == "yours" and game.id not in taken]
-        waiting = [game for game in waiting if game.id in ours or not with_a_person]
+        connected = self.games
+        waiting = [game for game in waiting if game.id in connected or not with_a_person]
         waiting.sort(key=lambda game: (game.started <= after, game.started))
         return next(
             (game for game in waiting if game.id in ours or not is_game_held(self.home, game.id)), None

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal
 
 from pawnbridge.errors import Refused
-from pawnbridge.store.database import Database
+from pawnbridge.store.database import Database, StoreError
+from pawnbridge.store.values import read_endpoints
 
 KIND = "friend"
 GOOD_DAYS = 14
@@ -45,6 +46,7 @@ class StoredInvitation:
 
 
 _NAMES = [each.name for each in fields(StoredInvitation)]
+_LAST_DAY = f"created + iif(hosting OR ending IS NOT NULL OR NOT length(message), {GOOD_S}, {ACCEPTED_S})"
 _AS_JSON = ("endpoints", "call_endpoints")
 
 
@@ -129,13 +131,16 @@ class Invitations:
         rows = self._database.query(
             f"SELECT * FROM invitations WHERE {condition} ORDER BY created DESC", values
         )
-        return list(map(_invitation, rows))
+        return [each for row in rows if (each := self._read(row))]
 
-
-_LAST_DAY = f"created + iif(hosting OR ending IS NOT NULL OR NOT length(message), {GOOD_S}, {ACCEPTED_S})"
-
-
-def _invitation(row: sqlite3.Row) -> StoredInvitation:
-    values = {name: json.loads(row[name]) if name in _AS_JSON else row[name] for name in _NAMES}
-    values.update(hosting=bool(row["hosting"]), is_word_left=bool(row["is_word_left"]))
-    return StoredInvitation(**values)
+    def _read(self, row: sqlite3.Row) -> StoredInvitation | None:
+        """A damaged one counts as gone. It holds no game, and must not stop those that a daemon runs."""
+        values = {name: row[name] for name in _NAMES}
+        values.update(hosting=bool(row["hosting"]), is_word_left=bool(row["is_word_left"]))
+        try:
+            for name in _AS_JSON:
+                is_none = row[name] == "null"
+                values[name] = None if is_none else read_endpoints(self._database, "An invitation", row[name])
+        except StoreError:
+            return None
+        return StoredInvitation(**values)

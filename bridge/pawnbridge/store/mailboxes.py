@@ -62,8 +62,11 @@ class Mailboxes:
         rows = self._database.query("SELECT * FROM mailboxes WHERE game = ?", (game_id,))
         if not rows:
             return MailboxState()
-        state = MailboxState(**json.loads(rows[0]["state"]), **{name: rows[0][name] for name in _COLUMNS})
-        return replace(state, peer_records=tuple(state.peer_records), peer_chat=tuple(state.peer_chat))
+        try:
+            state = MailboxState(**json.loads(rows[0]["state"]), **{name: rows[0][name] for name in _COLUMNS})
+            return replace(state, peer_records=tuple(state.peer_records), peer_chat=tuple(state.peer_chat))
+        except (ValueError, TypeError) as error:
+            raise self._database.damage(f"Game {game_id}", "its mailbox cannot be read") from error
 
     def put(
         self, game_id: str, state: MailboxState, delivery: Delivery | None = None, *, owes_chat: bool = False
@@ -103,15 +106,14 @@ class Mailboxes:
         """Those in which our chat has yet to arrive, the last few in which the friend may still write, and
         those whose mailbox has waited long enough, and is to be cleared."""
         kept = (now := time.time()) - KEEP_S
+        final = "SELECT game FROM games CROSS JOIN mailboxes ON id = game WHERE closed AND kind = 'friend'"
         rows = self._database.query(
             "SELECT game FROM (SELECT game FROM mailboxes WHERE owes_chat"
-            "  UNION SELECT game FROM chat WHERE number IS NULL) CROSS JOIN games ON id = game"
-            " WHERE closed AND updated > ?"
-            " UNION SELECT game FROM mailboxes CROSS JOIN games ON id = game"
-            "  WHERE is_at_relay AND closed AND updated BETWEEN ? AND ?"
-            " UNION SELECT * FROM (SELECT game FROM games CROSS JOIN mailboxes ON id = game"
-            "  WHERE closed AND updated > ? AND coalesce(relay_read_at, ?) < updated + ?"
-            "  ORDER BY updated DESC LIMIT ?)",
-            (kept, kept - KEEP_S, kept, kept, now, CHAT_AFTER_END_S, MAX_CHATTING_GAMES),
+            "  UNION ALL SELECT game FROM chat WHERE number IS NULL) CROSS JOIN games ON id = game"
+            "  WHERE closed AND updated > ?"
+            f" UNION SELECT * FROM ({final} AND updated > ? AND coalesce(relay_read_at, ?) < updated + ?"
+            "  ORDER BY updated DESC LIMIT ?)"
+            f" UNION {final} AND is_at_relay AND updated BETWEEN ? AND ?",
+            (kept, kept, now, CHAT_AFTER_END_S, MAX_CHATTING_GAMES, kept - KEEP_S, kept),
         )
         return [row[0] for row in rows]

@@ -161,7 +161,7 @@ STEPS: list[list[str | Conversion]] = [
             owes_chat INTEGER NOT NULL,
             state TEXT NOT NULL
         ) WITHOUT ROWID""",
-        "CREATE INDEX mailboxes_at_relays ON mailboxes (game) WHERE is_at_relay",
+        "CREATE INDEX final_friend_games ON games (updated) WHERE closed AND kind = 'friend'",
         "CREATE INDEX mailboxes_with_chat ON mailboxes (game) WHERE owes_chat",
         """CREATE TABLE chat (
             game TEXT NOT NULL REFERENCES signed_games ON DELETE CASCADE,

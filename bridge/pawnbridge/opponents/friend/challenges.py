@@ -159,6 +159,8 @@ class ChallengeReceiver(ChannelHandler):
 
     def refresh(self) -> None:
         """Also for when time has passed, or the store may have changed."""
+        if not (self._left or self._called or self.challenges):
+            return
         is_game = SignedGames(self._home).with_secret
         left = (each for each, until in self._left.items() if until > time.time())
         heard = [each for each in left if not is_game(each.invitation.secret)]

@@ -11,7 +11,8 @@ from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
 from pawnbridge.opponents.friend.challenges import ChallengeListener, FriendChallenge
 from pawnbridge.opponents.friend.channel import MessageType, derive
 from pawnbridge.opponents.friend.invitation_mailbox import tidy
-from pawnbridge.opponents.friend.opponent import FriendOpponent, RunningGames, guest_invitation
+from pawnbridge.opponents.friend.new_game import guest_invitation
+from pawnbridge.opponents.friend.opponent import FriendOpponent, RunningGames
 from pawnbridge.opponents.kinds import ShowChallenges
 from pawnbridge.store.invitations import new_invitation_id
 from pawnbridge.store.mailboxes import Mailboxes

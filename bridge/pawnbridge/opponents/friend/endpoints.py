@@ -19,6 +19,7 @@ PUBLIC_RELAYS = (
     "mqtts://test.mosquitto.org:8886",
     "wss://test.mosquitto.org:8081",
     "mqtts://async-mqtt.redboltz.net",
+    "wss://async-mqtt.redboltz.net",  # on port 443, which few networks block
 )
 
 

@@ -27,6 +27,7 @@ WRITE_S = 0.02  # the board and the channel come first
 WRITE_IF_HERE_S = 1  # a friend who is here has most likely answered by then
 LOOK_S = 3600  # for whether the daily mail is due
 FLUSH_S = 3
+BEATS_WITHOUT_MAIL = 3  # then the friend's program is one that has no mailbox
 GRAIN_S = 600  # the times are stored by themselves only when they have moved this far
 
 
@@ -57,6 +58,7 @@ class GameMailbox:
         self._said: Mail | None = None
         self._trusted = self.mailbox.trusts_channel
         self._has_heard_mail = bool(self.state.peer_serial)
+        self._beats_without_mail = 0
         self._refusals: set[str] = set()
         self._require_current_home()
 
@@ -146,6 +148,12 @@ class GameMailbox:
         if kind == MessageType.MAIL:
             self._has_heard_mail = True
             self.mailbox.hear(payload, self._at(), time.time())
+        elif kind == MessageType.HEADS and self.state.catching_up:
+            self._beats_without_mail += not self._has_heard_mail
+            if self._beats_without_mail == BEATS_WITHOUT_MAIL:
+                self._emit(
+                    Notice(f"{self._friend} must upgrade pawnbridge before a restored game can go on.")
+                )
         elif kind == MessageType.HEADS and self.mailbox.trusts_channel:
             self.state.heard_at, self.state.peer_has_game = time.time(), True
 

@@ -1,7 +1,6 @@
 """A friend as an opponent: how a game is hosted, joined or resumed, and then kept connected to its end."""
 
 import asyncio
-import secrets
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import ExitStack
@@ -14,29 +13,33 @@ from pawnbridge.events import Chat, Invite, Notice, Presence
 from pawnbridge.game import Action
 from pawnbridge.opponents.base import Opponent, OpponentEvent, OpponentListener, Transports
 from pawnbridge.opponents.friend.challenges import ChallengeListener, ChallengeSender, FriendChallenge
-from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.opponents.friend.chat import store_line
 from pawnbridge.opponents.friend.endpoints import Endpoints, Relay
 from pawnbridge.opponents.friend.game_handler import GameHandler
 from pawnbridge.opponents.friend.game_mailbox import FLUSH_S
 from pawnbridge.opponents.friend.handshake import InvitationEnded
-from pawnbridge.opponents.friend.invitation import SECRET_BYTES, Invitation
+from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.opponents.friend.invitation_mailbox import tidy
+from pawnbridge.opponents.friend.new_game import (
+    addressed,
+    guest_invitation,
+    host_invitation,
+    new_key_warning,
+    store_game,
+)
 from pawnbridge.opponents.friend.open_invitation import OpenInvitation
 from pawnbridge.opponents.friend.transport.peer import PeerConnection
 from pawnbridge.opponents.friend.transport.pool import TransportPool, any_relay_works, require_port, troubles
-from pawnbridge.pawnshake.encoding import digest, parse
-from pawnbridge.pawnshake.genesis import NONCE_BYTES, Challenge, GameTerms, Genesis
-from pawnbridge.pawnshake.keys import Certificate, fingerprint, public_key
-from pawnbridge.pawnshake.record_log import RecordLog
+from pawnbridge.pawnshake.encoding import parse
+from pawnbridge.pawnshake.genesis import GameTerms, Genesis
+from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.invitations import StoredInvitation
-from pawnbridge.store.mailboxes import Mailboxes, MailboxState, restore_mark
-from pawnbridge.store.signed import ConnectionDetails, SignedGames
+from pawnbridge.store.signed import SignedGames
 from pawnbridge.support.addresses import LOOPBACK, Address, is_loopback
-from pawnbridge.support.tasks import race
+from pawnbridge.support.tasks import in_background, race
 
 
 class RunningGames:
@@ -81,12 +84,11 @@ class FriendOpponent(Opponent):
     async def _play_to_the_end(self) -> None:
         await self._begin(self)
         game = self._under_way()
-        if self._open:
-            await self._leave_last_word(self._open)
-        await game.has_met.wait()
-        self._stop_challenging()
-        await game.is_delivered.wait()
-        await game.mail.flush()
+        async with in_background(self._tidy_invitations()):
+            await game.has_met.wait()
+            self._stop_challenging()
+            await game.is_delivered.wait()
+            await game.mail.flush()
         self._has_finished = True
 
     def move(self, move: chess.Move) -> None:
@@ -178,34 +180,13 @@ class FriendOpponent(Opponent):
 
     async def host(self, terms: GameTerms, endpoints: Endpoints | None, friend: Friend | None) -> None:
         """It needs endpoints, or a friend, whose last ones then serve."""
-        key, now = device_key(self.home), time.time()
-        secret, nonce = secrets.token_bytes(SECRET_BYTES), secrets.token_bytes(NONCE_BYTES)
-        usual = Endpoints.from_json(friend.endpoints) if friend else Endpoints()
-        challenge = Challenge.make(key, Certificate.own(key, self.home.player_name, now), terms, nonce)
-        stored = StoredInvitation(
-            self._listener.invitation,
-            hosting=True,
-            secret=secret,
-            peer=friend.key if friend else None,
-            name=friend.name if friend else "",
-            endpoints=(endpoints or usual).to_json(),
-            terms=terms.encode(),
-            nonce=nonce,
-            restore_mark=restore_mark(self.home),
-            created=now,
-            message=challenge.encoded,
-        )
+        where = endpoints or (Endpoints.from_json(friend.endpoints) if friend else Endpoints())
+        stored = host_invitation(self.home, self._listener.invitation, terms, where, friend)
         self._listener.emit(Presence(False, f"waiting for {friend.name if friend else 'a friend to join'}"))
         waiting = self._meet(stored)
         if endpoints:
             await self._check_endpoints(waiting.connection)
-        found = waiting.connection.endpoints
-        if friend:
-            call = secret + terms.encode() + (found.encode() if endpoints else b"")
-            stored = replace(stored, call=call, call_endpoints=usual.to_json())
-        else:
-            stored = replace(stored, line=str(Invitation(secret, public_key(key), found)))
-        self._store_invitation(waiting, replace(stored, endpoints=found.to_json()))
+        self._store_invitation(waiting, addressed(self.home, stored, waiting.connection.endpoints))
         await self._await_game()
 
     async def resume_invitation(self, stored: StoredInvitation) -> None:
@@ -279,20 +260,27 @@ class FriendOpponent(Opponent):
             self.home.invitations.end(waiting.stored.id, ended.ending, ended.last_word)
             waiting.connection.channel.hang_up(time.monotonic(), rest_s=2 * FLUSH_S)
             waiting.close()
-            await self._leave_last_word(waiting)
+            if stored := self.home.invitations.get(waiting.stored.id):
+                await tidy(self._listener.transports, stored, FLUSH_S)
             waiting.connection.close()
         self._stop_challenging()
 
-    async def _leave_last_word(self, waiting: OpenInvitation) -> None:
-        if stored := self.home.invitations.get(waiting.stored.id):
-            await tidy(self._listener.transports, stored, FLUSH_S)
+    async def _tidy_invitations(self) -> None:
+        """A daemon does this by itself, but there may be none."""
+        for stored in self.home.invitations.to_tidy() if self._listener.on_table else ():
+            await tidy(self._listener.transports, stored)
 
     def _start(self, genesis: Genesis) -> None:
         waiting = self._open
         assert waiting
         stored, channel = waiting.stored, waiting.connection.channel
         color = genesis.challenger_color if stored.hosting else not genesis.challenger_color
-        self._store_game(genesis, color, stored, waiting.connection.endpoints)
+        if self.home.games.get(genesis.game_id):
+            raise InvitationEnded("That invitation leads to a game that you have already. Ask for a new one.")
+        self._listener.hold(genesis.game_id)
+        if warning := new_key_warning(self.home, genesis.player(not color)):
+            self._listener.emit(Notice(warning))
+        store_game(self.home, genesis, color, stored, waiting.connection.endpoints)
         waiting.close()
         if channel.peer != genesis.key(not color):  # somebody else may have been on the channel
             channel.hang_up(time.monotonic())
@@ -301,30 +289,6 @@ class FriendOpponent(Opponent):
         game.mail.connect()
         game.set_on_table(self._listener.on_table)
         game.beat()
-
-    def _store_game(
-        self, genesis: Genesis, color: chess.Color, stored: StoredInvitation, endpoints: Endpoints
-    ) -> None:
-        if self.home.games.get(genesis.game_id):
-            raise InvitationEnded("That invitation leads to a game that you have already. Ask for a new one.")
-        self._listener.hold(genesis.game_id)
-        details = ConnectionDetails(stored.secret, endpoints.to_json(), time.time())
-        friends, player = Friends(self.home), genesis.player(not color)
-        namesakes = friends.named(player.name)
-        if namesakes and all(friend.key != player.device_key for friend in namesakes):
-            new = f"This {player.name} has a new key, {fingerprint(player.device_key)}."
-            known = f"The one you know has {namesakes[0].fingerprint}."
-            self._listener.emit(Notice(f"{new} {known} It is another computer, or another person."))
-        word = MessageType.TAKEN.message(digest(player.device_key)) if stored.line else b""
-        with self.home.database.transaction():
-            if not self.home.invitations.end(stored.id, "used", word, genesis.game_id):
-                raise InvitationEnded("The invitation has been withdrawn.", "withdrawn")
-            SignedGames(self.home).add(RecordLog(genesis), color, details)
-            # If the invitation came from a backup, an earlier home may have begun this very game.
-            Mailboxes(self.home.database).put(
-                genesis.game_id, MailboxState(stored.restore_mark, heard_at=time.time())
-            )
-            friends.remember(player.device_key, player.name, details.endpoints)
 
     # Connecting
 
@@ -378,23 +342,6 @@ class FriendOpponent(Opponent):
                 invitation = Invitation(secret, game.genesis.key(game.sync.color), now_at)
                 advice = f"{friend.name} can find it with: pawnbridge join {invitation}"
                 self._listener.emit(Notice(f"This computer's address has changed. {advice}"))
-
-
-def guest_invitation(
-    home: Home, invitation_id: str, invitation: Invitation, challenge: FriendChallenge | None
-) -> StoredInvitation:
-    return StoredInvitation(
-        invitation_id,
-        hosting=False,
-        secret=invitation.secret,
-        peer=invitation.host_key,
-        name=challenge.friend.name if challenge else "",
-        endpoints=invitation.endpoints.to_json(),
-        terms=challenge.terms.encode() if challenge else b"",
-        nonce=secrets.token_bytes(NONCE_BYTES),
-        restore_mark=restore_mark(home),
-        created=time.time(),
-    )
 
 
 def _no_relay(connection: PeerConnection, when: str = "") -> str:

@@ -35,6 +35,7 @@ from pawnbridge.support.text import printable
 TOPIC_ROOT = "pawnbridge/1/"
 ANSWER_S = 5
 ECHO_S = 5
+UNTRUSTED_PAUSE_S = 30  # a certificate is seldom mended sooner
 KEEPALIVE_S = 15
 UPKEEP_S = 1
 MAX_QUEUED = 256
@@ -92,11 +93,12 @@ class RelayConnection(Transport):
     async def _stay_connected(self) -> None:
         backoff = Backoff(FIRST_PAUSE_S, LONGEST_PAUSE_S)
         while True:
-            connecting = _in_thread(self._connect)
+            connecting, is_untrusted = _in_thread(self._connect), False
             try:
                 self._client = client = await asyncio.wrap_future(connecting)
                 await race(self._converse(client), _pump(client))
             except OSError as error:
+                is_untrusted = isinstance(error, ssl.SSLCertVerificationError)
                 self._is_writing &= not isinstance(error, TimeoutError)
                 self.trouble = printable(str(error) if isinstance(error, ssl.SSLError) else describe(error))
             except Exception as error:  # paho raises all sorts for what a broken server sends
@@ -113,7 +115,7 @@ class RelayConnection(Transport):
             for reader in list(self._readers):
                 if reader in self._readers:
                     reader.note_lost(self)
-            await backoff.pause()
+            await (asyncio.sleep(UNTRUSTED_PAUSE_S) if is_untrusted else backoff.pause())
 
     @cached_property
     def _tls(self) -> ssl.SSLContext:
