@@ -27,6 +27,8 @@ from pawnbridge.table.set_up import fen_on_board
 from pawnbridge.table.states import GestureCommand, TableState
 from pawnbridge.table.table import Table
 
+FEW_TABLES = 4  # with more, a full collection for each new game would hold up the other boards
+
 
 class TimedGameUnderWay(Refused):
     """The table's game has a clock, and is left only on purpose."""
@@ -144,7 +146,8 @@ class Bridge:
         if key and (older := self.connected.get(key)):
             self._sessions[older].cancel()
         await self._until_stopped(key)
-        gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
+        if len(self.tables) <= FEW_TABLES:
+            gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
         lock = lock_game(self.home, key) if key else None
         return self._attach(table, GameSession(opponent, self.transports, lock))
 
@@ -253,7 +256,15 @@ class Bridge:
             with suppress(PawnbridgeError):
                 await self.play(table, previous.id, unattended=True)
 
+    async def clear(self, table: Table) -> None:
+        """Takes the table's game off, unless it may not be left."""
+        self._require_free(table, None, anyway=False)
+        if stopping := self._clear(table):
+            await asyncio.wait(stopping)
+
     def _require_free(self, table: Table, game_id: str | None, anyway: bool) -> None:
+        if table.session and table.session.opponent.keeps_table:
+            raise Refused(table.session.opponent.keeps_table)
         game = table.game
         if game and game.time_control and not game.outcome and game.id != game_id and not anyway:
             raise TimedGameUnderWay("A timed game is under way. Finish it first.")

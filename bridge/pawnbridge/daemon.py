@@ -17,7 +17,7 @@ from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import BoardStatus, Event, Notice
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names
-from pawnbridge.recognition import take_up_by_position
+from pawnbridge.recognition import last_game_of, take_up_by_position
 from pawnbridge.reminders import Reminders
 from pawnbridge.session import GameSession, is_game_held
 from pawnbridge.store.serving import is_simulated, may_be_same_board
@@ -26,6 +26,7 @@ from pawnbridge.table.states import TableState
 from pawnbridge.table.table import Table
 
 POLL_S = 1
+READ_POLL_S = 0.05
 REOPEN_S = 10
 MAX_RETRY_S = 60
 MAX_OPEN_FILES = 10_240  # the most that macOS allows
@@ -43,6 +44,7 @@ class Daemon:
         self._given_board = board
         self._chosen_board = self._board_problem = ""
         self._board_in_use = ""
+        self._awaits_board = False
         self._change_board = asyncio.Event()
         self._started: dict[str, GameSession] = {}  # the games that it has connected by itself
         self._tried_challenges: deque[str] = deque(maxlen=100)
@@ -62,15 +64,29 @@ class Daemon:
         games = list(
             self.home.games.last_on_a_table(unfinished=True)
         )  # a store that fails is a reason not to start
-        _allow_many_files()
+        allow_many_files()
         self.bridge.keeps_all_games = True
         self.table = await self.bridge.add_table(await self._open_board())
         self.table.subscribe(self._on_table)
-        if game := next((each for each in games if not is_game_held(self.home, each.id)), None):
-            try:
-                await self.bridge.play(self.table, game.id, unattended=True)
-            except PawnbridgeError as error:
-                self.table.report(str(error))
+        game = next((each for each in games if not is_game_held(self.home, each.id)), None)
+        place = self.home.resume_states.get(game.id).recorded_on if game else ""
+        self._awaits_board = bool(place) and not is_simulated(self.board)
+        if game and not self._awaits_board:
+            await self._resume(game.id)
+
+    async def _resume(self, game_id: str) -> None:
+        try:
+            await self.bridge.play(self.table, game_id, unattended=True)
+        except PawnbridgeError as error:
+            self.table.report(str(error))
+
+    async def _resume_own_recording(self) -> None:
+        """Several boards may have been recording, so the board must first show which one it is."""
+        while self._awaits_board and not self.table.is_read:
+            await asyncio.sleep(READ_POLL_S)
+        if self._awaits_board and not self.table.session and (game_id := last_game_of(self.home, self.table)):
+            await self._resume(game_id)
+        await asyncio.Event().wait()
 
     async def run(self) -> None:
         kinds = []
@@ -82,6 +98,7 @@ class Daemon:
         listening = [self._listen(kind) for kind in kinds if kind.listen]
         reminders = Reminders(self.bridge, self.table)
         with_no_screen = (
+            self._resume_own_recording(),
             reminders.keep_lit(),
             reminders.keep_notifying(),
             take_up_by_position(self.bridge, self.table),
@@ -171,8 +188,8 @@ class Daemon:
 
     def holds(self, board: str) -> bool:
         """Whether --board names this daemon's board. While that is still looked for, any board may be it."""
-        link = getattr(self.table.board.present, "link", None)
-        return may_be_same_board(link.name if link and self.board.casefold() == "auto" else self.board, board)
+        place = self.table.board.place
+        return may_be_same_board(place if place and self.board.casefold() == "auto" else self.board, board)
 
     def use_screen(self, on_screen: bool) -> None:
         self.on_screen = on_screen
@@ -219,7 +236,7 @@ class Daemon:
             self.table.report("")
 
 
-def _allow_many_files() -> None:
+def allow_many_files() -> None:
     """Each game and each friend takes a lock and a socket or two, and a process starts with as few as 256."""
     if sys.platform != "win32":
         import resource

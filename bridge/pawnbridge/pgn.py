@@ -87,10 +87,14 @@ def read_annotated(
 
 def parse_annotated(text: str, source: str) -> PgnGame:
     """The text's first game."""
-    game = next(_games_and_faults(io.StringIO(text, newline=None), source, annotated=True))
-    if isinstance(game, Refused):
-        raise game
-    return game
+    return next(parse_all_annotated(text, source))
+
+
+def parse_all_annotated(text: str, source: str) -> Iterator[PgnGame]:
+    for game in _games_and_faults(io.StringIO(text, newline=None), source, annotated=True):
+        if isinstance(game, Refused):
+            raise game
+        yield game
 
 
 def _games(file: TextIO, source: str, on_bad_game: OnBadGame | None) -> Iterator[PgnGame]:

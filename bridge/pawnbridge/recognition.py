@@ -1,4 +1,4 @@
-"""Setting up a game's position on a free board puts that game on it."""
+"""Knowing a game by the pieces: one that is set up on a free board, or the one that a board was left in."""
 
 import asyncio
 from contextlib import suppress
@@ -9,13 +9,48 @@ from pawnbridge.bridge import Bridge
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import Game
 from pawnbridge.sensing.reading import Senses
+from pawnbridge.session import is_game_held
+from pawnbridge.store.home import Home
+from pawnbridge.store.serving import may_be_same_board
 from pawnbridge.table.states import TableState
 from pawnbridge.table.table import Table
 
 POLL_S = 1
 STILL_POLLS = 5  # pieces that are being put back after a game pass through other positions
+NEAR_SQUARES = 6  # about three plies
 
 _FREE = (TableState.IDLE, TableState.ENDED)
+
+
+def squares_apart(table: Table, position: chess.Board) -> int:
+    """On how many squares the board, whichever way it lies, does not show this position."""
+    board = table.board_state
+    if not (board.reading and board.connection):
+        return len(chess.SQUARES)
+    view, seen = board.connection.senses.view(position), board.reading.squares
+    return min(sum(map(str.__ne__, view, way)) for way in (seen, seen[::-1]))
+
+
+def last_game_of(home: Home, table: Table) -> str | None:
+    """The unfinished game that was last on this board. Ports change their names, so a recording also counts
+    as this board's if the pieces show it."""
+    found = []
+    for age, game in enumerate(home.games.last_on_a_table(unfinished=True)):
+        place = home.resume_states.get(game.id).recorded_on
+        if is_game_held(home, game.id):
+            continue
+        if not place:
+            found.append((2, age, game.id))
+            break
+        is_here = may_be_same_board(place, table.board.place)
+        apart = squares_apart(table, home.games.replayed(game))
+        if apart <= NEAR_SQUARES and (
+            is_here or (game.ply_count and apart < squares_apart(table, game.heading.position()))
+        ):
+            found.append((0, age, game.id) if is_here else (1, apart, game.id))
+        elif is_here:
+            found.append((2, age, game.id))
+    return min(found)[2] if found else None
 
 
 async def take_up_by_position(bridge: Bridge, table: Table) -> None:

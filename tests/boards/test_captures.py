@@ -5,7 +5,7 @@ import json
 import chess
 import pytest
 
-from pawnbridge.boards.base import Battery, ButtonPressed
+from pawnbridge.boards.base import Battery, ButtonPressed, ClockPressed
 from pawnbridge.boards.discovery.kinds import DRIVERS
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors import chessnut, millennium
@@ -78,7 +78,10 @@ def check_decoded(entry, data, driver, reports):
                 assert parse_clock(data[3:]) == (
                     value and ClockTimes(value["left"], value["right"], value["turn"])
                 )
-                assert reports == []
+                stopped = value and {"left": "right", "right": "left"}.get(value["turn"])
+                assert reports == (
+                    [ClockPressed(stopped == "left", 1000 * value[stopped])] if stopped else []
+                )
             case "ack" if entry["board"] == "dgt":
                 assert parse_clock(data[3:]) == bytes.fromhex(value)
             case "ack" | "key_accepted":

@@ -6,6 +6,8 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import chess
+
 from pawnbridge.boards.links.base import Link, LinkError
 from pawnbridge.game import Game, Ply
 from pawnbridge.lights import Picture
@@ -70,8 +72,24 @@ class BoardNotice:
     text: str
 
 
+@dataclass(frozen=True)
+class ClockPressed:
+    """The board's own clock runs for one side. The other side's time stands at `left_ms`."""
+
+    by: chess.Color  # as the board is built: White is on the clock's left
+    left_ms: int
+
+
 BoardEvent = (
-    Connected | Disconnected | Reading | MovesChecked | MoveRejected | Battery | ButtonPressed | BoardNotice
+    Connected
+    | Disconnected
+    | Reading
+    | MovesChecked
+    | MoveRejected
+    | Battery
+    | ButtonPressed
+    | BoardNotice
+    | ClockPressed
 )
 EmitBoardEvent = Callable[[BoardEvent], None]
 
@@ -131,6 +149,12 @@ class Board(ABC):
     def present(self) -> "Board":
         """The board itself, where this object only stands in for one."""
         return self
+
+    @property
+    def place(self) -> str:
+        """Its port or its Bluetooth name. Empty if it has none, or is not found yet."""
+        link: Link | None = getattr(self.present, "link", None)
+        return link.name if link else ""
 
     @abstractmethod
     async def run(self, emit: EmitBoardEvent) -> None:

@@ -13,7 +13,7 @@ import typer
 
 from pawnbridge.cli.streams import is_terminal
 from pawnbridge.cli.terminal.screens import Screen, choose_screen
-from pawnbridge.console.request import Request
+from pawnbridge.console.request import CLUB_NIGHT, Request
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.store.home import Home
 from pawnbridge.store.serving import announcement, is_daemon_running, is_simulated
@@ -26,13 +26,15 @@ RETRY_S = 0.1
 
 def play(home: Home, request: Request, board: str | None, trace: Path | None, as_json: bool) -> None:
     async def run() -> None:
-        async with choose_screen(as_json) as screen:
+        async with choose_screen(as_json, lines_only=request.kind == CLUB_NIGHT) as screen:
             where = str(trace.absolute()) if trace else None
             await _play(home, replace(request, board=board, trace=where, style=screen.style), screen)
 
     advice = " `pawnbridge resume` carries on an unfinished game or an open invitation." * (
         request.kind != "study"
     )
+    if request.kind == CLUB_NIGHT:
+        advice = " The same command carries on the round."
     run_until_stopped(run(), f"Stopped.{advice}")
 
 
@@ -69,6 +71,11 @@ async def _play_here(home: Home, request: Request, screen: Screen, is_taken_over
     from pawnbridge.console.command import PlayingCommand, check
     from pawnbridge.session import GameHeld
 
+    if request.kind == CLUB_NIGHT:
+        from pawnbridge.web.club import ClubSite
+
+        async with Bridge(home) as bridge:
+            await ClubSite(bridge).run_command(request, screen.show, screen.typed_lines())
     wanted = check(home, request)
     try:
         try:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from rich.console import Console
@@ -21,10 +22,18 @@ from pawnbridge.store.home import Home
 from pawnbridge.store.serving import sole_daemon
 from pawnbridge.support.addresses import Address
 from pawnbridge.support.tasks import race
+from pawnbridge.web.livechess import LiveChessServer
 from pawnbridge.web.site import DaemonSite
 
 
-async def serve(home: Home, address: Address, board: str | None, trace: Path | None, as_json: bool) -> None:
+async def serve(
+    home: Home,
+    address: Address,
+    board: str | None,
+    trace: Path | None,
+    as_json: bool,
+    livechess: Address | None = None,
+) -> None:
     if sys.platform != "win32":
         # Or `serve &` would be suspended as it looks for typed lines.
         signal.signal(signal.SIGTTIN, signal.SIG_IGN)
@@ -42,8 +51,17 @@ async def serve(home: Home, address: Address, board: str | None, trace: Path | N
             bridge.subscribe(show)
             await daemon.open()
             with tracing(daemon.table, str(trace) if trace else None):
-                async with site.listening(address) as url:
+                async with site.listening(address) as url, AsyncExitStack() as stack:
+                    server = LiveChessServer(bridge, site.club.is_delayed)
+                    socket_url = (
+                        await stack.enter_async_context(server.listening(livechess)) if livechess else ""
+                    )
                     show(Listening(url))
+                    if socket_url:
+                        event = lines.json_line({"event": "livechess", "url": socket_url})
+                        screen.show(
+                            {"line": event if as_json else f"LiveChess clients connect to {socket_url}"}
+                        )
                     if site.is_on_network and not as_json and is_terminal(sys.stdout):
                         print_qr(url, Console())
                     await race(daemon.run(), _obey(daemon, screen))

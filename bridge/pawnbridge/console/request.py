@@ -9,6 +9,8 @@ Style = Literal["json", "text", "live"]
 # "view" to draw; and last, from a daemon, "exit" with the failure or an empty text.
 Output = dict[str, Any]
 
+CLUB_NIGHT = "club night"  # in place of a kind: `record` with several boards
+
 
 @dataclass(frozen=True)
 class Request:

@@ -103,6 +103,8 @@ class Opponent(ABC):
     start = STANDARD_START  # if the board is to check the game, it is asked about this before `run`
     invitation: str | None = None  # set if the wait for the game is stored, under this id
     rewinds = False  # putting the pieces back takes moves back, with nobody to ask
+    hold_ms = 0  # how long a move must stand, where both sides move here or moves can be put back
+    keeps_table = ""  # if set, why no other game may take its place
     chats = False
     chats_after_end = False  # `say` works even after `run` has returned
     stays_connected = False  # under a daemon, it goes on running when its game leaves the table
@@ -133,6 +135,10 @@ class Opponent(ABC):
 
     def say(self, text: str) -> None:
         raise Refused("This game has no chat.")
+
+    def note_time(self, color: chess.Color, left_ms: int) -> bool:
+        """A player has pressed the board's own clock. False asks to hear of it again, after the move."""
+        return True
 
     def table_changed(self) -> None:  # noqa: B027
         """The listener's `on_table` has changed. This may come before `run`."""

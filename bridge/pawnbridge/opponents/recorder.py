@@ -17,8 +17,8 @@ from pawnbridge.support.text import MAX_NAME_CHARS, whole
 class Recorder(Opponent):
     rewinds = True
 
-    def __init__(self, home: Home, game: Game) -> None:
-        self._sheet = Scoresheet(home, game, KIND.name, actions=_actions, judges=False)
+    def __init__(self, home: Home, game: Game, detail: dict[str, object] | None = None) -> None:
+        self._sheet = Scoresheet(home, game, KIND.name, detail, actions=_actions, judges=False)
         self.home, self.game_id = home, self._sheet.stored_id
 
     @classmethod
@@ -60,12 +60,19 @@ class Recorder(Opponent):
     def rewind(self, ply_count: int) -> None:
         self._sheet.rewind(ply_count)
 
+    def note_time(self, color: chess.Color, left_ms: int) -> bool:
+        game = self._sheet.game
+        is_movers = bool(game.plies) and game.mover(len(game.plies)) == color
+        if is_movers and not game.outcome:
+            self._sheet.set_last_time(left_ms)
+        return is_movers
+
     def conclude(self, outcome: Outcome) -> None:
         if not self._sheet.game.plies:
             raise Refused("No move has been made yet.")
         self._sheet.finish(outcome)
 
-    def following(self) -> Opponent:
+    def following(self) -> Opponent | None:
         return Recorder.new(self.home, self._sheet.game.white, self._sheet.game.black, self._sheet.game.start)
 
 

@@ -77,6 +77,14 @@ class Scoresheet:
             changes["outcome"] = outcome
         self._commit(board, replace(self.game, plies=tuple(plies), **changes))
 
+    def set_last_time(self, clock_ms: int) -> None:
+        """Gives the last move its mover's time left."""
+        *earlier, last = self.game.plies
+        if self._emit and last.clock_ms != clock_ms:
+            game = replace(self.game, plies=(*earlier, replace(last, clock_ms=clock_ms)))
+            self._home.games.save(game, len(earlier))
+            self._commit(self.board, game)
+
     def finish(self, outcome: Outcome, **changes: Any) -> None:
         self.update(outcome=outcome, **changes)
 

@@ -19,6 +19,7 @@ class ResumeState:
     # else since. For an hour after that, a move found standing on the board is sent. Otherwise it is offered.
     trusted_at: float | None = None
     must_confirm: bool = False  # the game has been idle or aside since the player's last move
+    recorded_on: str = ""  # the port or name of the board, for a game with both players at it
     updated: float = field(default_factory=time.time, compare=False)  # the game's last change
 
     @property
@@ -36,28 +37,35 @@ class ResumeStates:
 
     def get(self, game_id: str) -> ResumeState:
         rows = self._database.query(
-            "SELECT aside, trusted_at, must_confirm, updated FROM games"
+            "SELECT aside, trusted_at, must_confirm, coalesce(recorded_on, ''), updated FROM games"
             " LEFT JOIN resume_states ON game = id WHERE id = ?",
             (game_id,),
         )
         return (
-            ResumeState(bool(rows[0][0]), rows[0][1], bool(rows[0][2]), rows[0][3]) if rows else ResumeState()
+            ResumeState(bool(rows[0][0]), rows[0][1], bool(rows[0][2]), *rows[0][3:])
+            if rows
+            else ResumeState()
         )
 
     def put(self, game_id: str, state: ResumeState, *, takes_the_pieces: bool) -> None:
         """Also marks the game as the last one on a table."""
         with self._database.transaction() as sql:
             if takes_the_pieces:
-                sql.execute("UPDATE resume_states SET trusted_at = NULL WHERE trusted_at IS NOT NULL")
+                # A recording on another board has pieces of its own.
+                sql.execute(
+                    "UPDATE resume_states SET trusted_at = NULL"
+                    " WHERE trusted_at IS NOT NULL AND (recorded_on IN ('', :on) OR :on = '')",
+                    {"on": state.recorded_on},
+                )
             sql.execute(
-                "INSERT OR REPLACE INTO resume_states SELECT id, ?, ?, ?, ? FROM games WHERE id = ?",
-                (time.time(), state.aside, state.trusted_at, state.must_confirm, game_id),
+                "INSERT OR REPLACE INTO resume_states SELECT id, ?, ?, ?, ?, ? FROM games WHERE id = ?",
+                (time.time(), state.aside, state.trusted_at, state.must_confirm, state.recorded_on, game_id),
             )
 
     def mark_never_on_a_table(self, game_id: str) -> None:
         """For a game that was begun elsewhere, so that no restart puts it on the board unasked."""
         with self._database.transaction() as sql:
-            sql.execute("INSERT OR IGNORE INTO resume_states VALUES (?, 0, 0, NULL, 0)", (game_id,))
+            sql.execute("INSERT OR IGNORE INTO resume_states VALUES (?, 0, 0, NULL, 0, '')", (game_id,))
 
     def pending_move(self, game: Game) -> chess.Move | None:
         """The stored move, unless the game has left the position that it was made in."""

@@ -24,7 +24,7 @@ def _resume_states_from_keys(sql: sqlite3.Connection, folder: Path) -> list[Path
         trusted_at[str(pieces["game"])] = float(pieces["touched"])
     for game in {name.removeprefix("game-aside-") for name in aside} | set(trusted_at):
         sql.execute(
-            "INSERT INTO resume_states SELECT id, updated, ?, ?, 0 FROM games WHERE id = ?",
+            "INSERT INTO resume_states SELECT id, updated, ?, ?, 0, '' FROM games WHERE id = ?",
             (f"game-aside-{game}" in aside, trusted_at.get(game), game),
         )
     return list(map(vault.path, ["pieces", *aside]))
@@ -130,7 +130,8 @@ STEPS: list[list[str | Conversion]] = [
             on_table_at REAL NOT NULL,
             aside INTEGER NOT NULL,
             trusted_at REAL,
-            must_confirm INTEGER NOT NULL
+            must_confirm INTEGER NOT NULL,
+            recorded_on TEXT NOT NULL DEFAULT ''
         ) WITHOUT ROWID""",
         """CREATE TABLE pending_moves (
             game TEXT PRIMARY KEY REFERENCES games ON DELETE CASCADE,
@@ -210,5 +211,6 @@ STEPS: list[list[str | Conversion]] = [
         " WHERE result IS NULL AND initial_ms IS NULL AND color = ply_count % 2",
         "ALTER TABLE games ADD COLUMN cancelled_by INTEGER",
         _results_from_records,
+        "CREATE TABLE rounds (number INTEGER PRIMARY KEY, updated REAL NOT NULL, content TEXT NOT NULL)",
     ],
 ]

@@ -67,6 +67,12 @@ class Settings:
         'a clock with any more terms, such as "15+10" or "10+5 rated white 1500-1800"',
         _text(SEEK_PATTERN),
     )
+    livechess_hold: float = _setting(
+        0.75, "seconds, from 0 to 30", lambda value: type(value) in (int, float) and 0 <= value <= 30
+    )
+    livechess_origins: tuple[str, ...] = _setting(
+        (), 'a list such as ["https://example.org"]', _list_of(r"[a-z-]+://[^/\s]+/?")
+    )
     engine: str = _setting("", "the path of a UCI program", _text(".*"))
 
 

@@ -7,7 +7,15 @@ from dataclasses import replace
 
 import chess
 
-from pawnbridge.boards.base import Battery, Board, BoardEvent, Connected, Disconnected, MovesChecked
+from pawnbridge.boards.base import (
+    Battery,
+    Board,
+    BoardEvent,
+    ClockPressed,
+    Connected,
+    Disconnected,
+    MovesChecked,
+)
 from pawnbridge.events import BoardStatus
 from pawnbridge.game import Game, Ply
 from pawnbridge.sensing.reading import Reading
@@ -27,6 +35,7 @@ class BoardState:
         self.turned = False
         # The pieces not touched since the board last showed a game. Most sensors cannot tell them apart.
         self.known_pieces: chess.BaseBoard | None = None
+        self.clock: ClockPressed | None = None  # the last press, until a game has taken it
         self.checked: tuple[Ply, ...] | None = None
 
     @property
@@ -51,6 +60,8 @@ class BoardState:
                 self.status = replace(status, connected=False, trouble=event.why)
             case Battery():
                 self.status = replace(status, battery=event.percent, charging=event.charging)
+            case ClockPressed():
+                self.clock = event
             case MovesChecked():
                 self.checked = event.plies
 

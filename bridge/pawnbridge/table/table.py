@@ -337,6 +337,8 @@ class Table:
         with self._command() as tracker:
             if self._machine.of_game in _GUIDING:
                 tracker.set_up_guide.skip()
+            if self._machine.of_game is TableState.SETTING_UP:
+                self._due = [each for each in self._due if each is not Trigger.OTHER_PIECES]
             self._fire(Trigger.TAKE_UP)
 
     @contextmanager
@@ -593,6 +595,8 @@ class Table:
         touched = self._watch.touched // GRAIN_S * GRAIN_S if self._watch else 0
         is_aside = self._machine.of_game is TableState.ASIDE
         state = ResumeState(is_aside, touched if is_trusted else None, tracker.must_confirm and has_pieces)
+        if game.color is None:
+            state = replace(state, recorded_on=self.board.place)
         if state != self._stored:
             self._stored = state
             self._home.resume_states.put(game.id, state, takes_the_pieces=has_pieces)

@@ -81,7 +81,7 @@ class MoveTracker:
         if self.must_confirm:
             return None
         if game is None or game.color is None or self.session.opponent.rewinds:
-            return 0
+            return self.session.opponent.hold_ms
         left_ms = game.clocks.left_ms(game.color, time.monotonic()) if game.clocks else None
         return hold_for(game.time_control, left_ms, self.hold_s)
 
@@ -200,6 +200,7 @@ class MoveTracker:
         if (reader := self.reader) is None:
             return
         self._board.turned = reader.turned
+        self._pass_on_time()
         stands = reader.in_sync and not (self._guides_only and reader.guidance.words)
         if stands:
             self._carried_out, self.trusted = len(reader.position.move_stack), self.session.game is not None
@@ -209,6 +210,14 @@ class MoveTracker:
             self._stands_at = self._stands_at or self._now_ms + self._set_up_ms
         else:
             self._stands_at = None
+
+    def _pass_on_time(self) -> None:
+        """The clock may be pressed before its move is read. A press between two games is for neither."""
+        press, session = self._board.clock, self.session
+        if press and (
+            not session.game or session.opponent.note_time(press.by != self._board.turned, press.left_ms)
+        ):
+            self._board.clock = None
 
     def _realign_reader(self) -> list[Finding]:
         session = self.session

@@ -9,7 +9,7 @@ from typing import Any
 from aiohttp import WSMsgType, web
 
 from pawnbridge.console.command import PlayingCommand, check
-from pawnbridge.console.request import Request
+from pawnbridge.console.request import CLUB_NIGHT, Request
 from pawnbridge.daemon import Daemon
 from pawnbridge.errors import explain
 from pawnbridge.events import Event
@@ -17,18 +17,20 @@ from pawnbridge.shapes import Json, event_shape
 from pawnbridge.store.serving import is_simulated
 from pawnbridge.support.tasks import race
 from pawnbridge.table.table import Table
+from pawnbridge.web.club import ClubSite
 from pawnbridge.web.guard import has_secret
 from pawnbridge.web.server import MAX_WATCHERS
 
 MAX_UNSENT = 100_000  # messages; a client that reads none of them is dropped
-MAX_MESSAGE_BYTES = 64 * 1024
+MAX_MESSAGE_BYTES = 2 << 20  # a round's pairings, with every character escaped
 
 _Send = Callable[[Json], None]
 _Conversation = Callable[[web.WebSocketResponse, _Send], Coroutine[Any, Any, None]]
 
 
 class Clients:
-    def __init__(self, daemon: Daemon, secret: str) -> None:
+    def __init__(self, daemon: Daemon, secret: str, club: ClubSite) -> None:
+        self._club = club
         self._daemon, self._bridge, self._secret = daemon, daemon.bridge, secret
         self._open: set[asyncio.Task[None]] = set()
         self._streams = self._at_own_table = 0
@@ -81,6 +83,8 @@ class Clients:
 
         async def play(request: Request) -> None:
             self._daemon.follow_settings()  # the command may just have changed them
+            if request.kind == CLUB_NIGHT:
+                await self._club.run_command(request, send, lines())
             wanted = check(self._daemon.home, request)
             async with self._table_for(request.board) as table:
                 await PlayingCommand(self._bridge, table, request, send).run(wanted, lines())

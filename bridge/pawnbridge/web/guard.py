@@ -56,10 +56,10 @@ def guard(listen_host: str, token: str, secret: str, is_lasting: bool) -> Middle
             raise web.HTTPForbidden(text="This page answers only under its own address.")
         if not _has_token(request, token) and not has_secret(request, secret):
             raise web.HTTPForbidden(text=_HOW_TO_GET_IN)
-        is_visit = request.path == "/" and "text/html" in request.headers.get("Accept", "")
+        is_visit = request.path in ("/", "/club") and "text/html" in request.headers.get("Accept", "")
         if is_visit and "token" in request.query:
             # The browser keeps it as a cookie, out of the address bar.
-            raise remembered(web.HTTPSeeOther("/"))
+            raise remembered(web.HTTPSeeOther(request.path))
         if request.method == "POST" and request.content_type != "application/json":
             raise web.HTTPUnsupportedMediaType(text="Commands are sent as JSON.")
         try:

@@ -4,6 +4,7 @@ from dataclasses import asdict
 
 from aiohttp import web
 
+from pawnbridge.club.broadcast import SCOPE as BROADCAST_SCOPE
 from pawnbridge.daemon import Daemon
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.opponents import friend, lichess
@@ -83,7 +84,8 @@ class NewGame:
         return web.json_response({})
 
     async def _lichess_login(self, request: web.Request) -> web.Response:
-        self._login = lichess.BrowserLogin(f"http://{request.host}/lichess/return")
+        more_scopes = [BROADCAST_SCOPE] if "broadcast" in request.query else []
+        self._login = lichess.BrowserLogin(f"http://{request.host}/lichess/return", more_scopes)
         return web.json_response({"url": self._login.url})
 
     async def _lichess_logout(self, _: web.Request) -> web.Response:

@@ -26,9 +26,9 @@ HEARTBEAT_S = 20
 class Feed:
     """Each open page gets the whole state. A slow one skips states instead of piling them up."""
 
-    def __init__(self, state: Callable[[], object]) -> None:
+    def __init__(self, state: Callable[[], object], frame_s: float = FRAME_S) -> None:
         self.visited = asyncio.Event()
-        self._state = state
+        self._state, self._frame_s = state, frame_s
         self._watchers: dict[web.WebSocketResponse, asyncio.Event] = {}
 
     def changed(self) -> None:
@@ -58,7 +58,7 @@ class Feed:
             stirred.clear()
             if (state := json.dumps(self._state())) != sent:
                 await socket.send_str(sent := state)
-            await asyncio.sleep(FRAME_S)
+            await asyncio.sleep(self._frame_s)
             await stirred.wait()
 
 
@@ -83,6 +83,10 @@ async def _piece(request: web.Request) -> web.Response:
     return response
 
 
+def piece_route() -> web.RouteDef:
+    return web.get("/pieces/{symbol:[pnbrqkPNBRQK]}.svg", _piece)
+
+
 @asynccontextmanager
 async def serving(
     page: str,
@@ -103,9 +107,16 @@ async def serving(
     app.add_routes(
         [web.get("/", front), web.get("/live", feed.watch), web.static("/static", STATIC), *routes]
     )
-    app.add_routes([web.get("/pieces/{symbol:[pnbrqkPNBRQK]}.svg", _piece)])
+    app.add_routes([piece_route()])
     app.on_response_prepare.append(add_headers)
     app.on_shutdown.append(feed.close)
+    async with running(app, address, "--listen") as bound:
+        yield bound
+
+
+@asynccontextmanager
+async def running(app: web.Application, address: Address, option: str) -> AsyncIterator[Address]:
+    """`option` is the one that gave the address."""
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
     await runner.setup()
     try:
@@ -113,7 +124,7 @@ async def serving(
             await web.TCPSite(runner, address.host, address.port).start()
         except OSError as error:
             raise PawnbridgeError(
-                f"The page cannot listen on {address} ({error.strerror}). Choose another with --listen."
+                f"The page cannot listen on {address} ({error.strerror}). Choose another with {option}."
             ) from error
         yield Address(address.host, runner.addresses[0][1])
     finally:

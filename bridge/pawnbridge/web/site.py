@@ -25,6 +25,7 @@ from pawnbridge.table.table import Table
 from pawnbridge.web.archive import archive_routes
 from pawnbridge.web.backup import backup_routes
 from pawnbridge.web.clients import Clients
+from pawnbridge.web.club import ClubSite
 from pawnbridge.web.new_game import NewGame
 from pawnbridge.web.sensors import report_shape, sensors_shape
 from pawnbridge.web.server import Feed, fields_of, serving, svg_response
@@ -40,6 +41,7 @@ class DaemonSite:
         self._daemon, self._bridge = daemon, daemon.bridge
         self._feed = Feed(self._state)
         self._log: deque[tuple[str, Json]] = deque(maxlen=LOG_LINES)  # each line with its game
+        self.club = ClubSite(daemon.bridge, daemon)
         self._url = ""
         self._announced: Announcement | None = None
         self._last_recorded: Json | None = None
@@ -70,16 +72,18 @@ class DaemonSite:
         """Yields the page's URL, with its token."""
         home, secret = self._daemon.home, secrets.token_urlsafe(32)
         token, self.is_on_network = lasting_token(home), not is_loopback(address.host)
-        clients = Clients(self._daemon, secret)
+        clients = Clients(self._daemon, secret, self.club)
         routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home), *clients.routes()]
         routes += backup_routes(home)
         routes += StudyRoutes(home).routes()
+        routes += self.club.routes()
         async with serving("index.html", self._feed, routes, address, token, secret) as bound:
             shown = Address(lan_address(), bound.port) if bound.host in _EVERYWHERE else bound
             self._url = f"http://{shown}/?token={token}"
             self._announce(f"http://{Address(_EVERYWHERE.get(bound.host, bound.host), bound.port)}/", secret)
             try:
-                yield self._url
+                async with self.club.under_daemon(f"http://{shown}/club?token={token}"):
+                    yield self._url
             finally:
                 await clients.close()
 

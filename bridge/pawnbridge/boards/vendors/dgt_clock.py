@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import chess
 
-from pawnbridge.boards.base import BoardNotice, BoardTarget, ButtonPressed
+from pawnbridge.boards.base import BoardNotice, BoardTarget, ButtonPressed, ClockPressed
 from pawnbridge.boards.vendors.driver import Report
 from pawnbridge.boards.vendors.leds import by_urgency, without_news
 from pawnbridge.game import Clocks, Game
@@ -116,6 +116,7 @@ class DgtClock:
         self._present = text_command == REVELATION_TEXT  # whose display is built in
         self._is_explained = False
         self._reported: ClockTimes | None = None
+        self._pressed: ClockPressed | None = None
         self._forget()
 
     def _forget(self) -> None:
@@ -134,7 +135,8 @@ class DgtClock:
         if isinstance(heard, ClockTimes):
             self._reported = heard
             lever, self._lever = self._lever, payload[6] & LEVER
-            return [ButtonPressed("clock lever")] if was_present and lever not in (None, self._lever) else []
+            has_moved = was_present and lever not in (None, self._lever)
+            return [*[ButtonPressed("clock lever")] * has_moved, *self._press_in(heard)]
         if heard and heard[0] == REFUSED and self._awaited and self._awaited[3] == SET_AND_RUN:
             self._awaited, self._set_from, self._refused_at = None, None, self._sent_at
             was_explained, self._is_explained = self._is_explained, True
@@ -146,6 +148,17 @@ class DgtClock:
         elif heard and self._awaited and heard[:2] == bytes([SUCCESS, self._awaited[3]]):
             self._awaited, self._reported, self._failures = None, None, 0
         return []
+
+    def _press_in(self, times: ClockTimes) -> list[Report]:
+        """An increment may come a message after the lever, so a changed time is reported again."""
+        if times.running is None or self._set_from:
+            return []
+        is_left = times.running == "right"
+        before, self._pressed = (
+            self._pressed,
+            ClockPressed(is_left, 1000 * (times.left_s if is_left else times.right_s)),
+        )
+        return [] if self._pressed == before else [self._pressed]
 
     def next_command(self, target: BoardTarget, now: float) -> bytes:
         if self._awaited:

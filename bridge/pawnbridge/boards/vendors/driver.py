@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import chess
 
-from pawnbridge.boards.base import Battery, BoardNotice, BoardTarget, ButtonPressed
+from pawnbridge.boards.base import Battery, BoardNotice, BoardTarget, ButtonPressed, ClockPressed
 from pawnbridge.boards.links.spec import LinkSpec, Medium
 from pawnbridge.game import Game
 from pawnbridge.lights import Picture
@@ -71,6 +71,7 @@ Report = (
     | Unusable
     | Battery
     | ButtonPressed
+    | ClockPressed
     | BoardNotice
 )
 

@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, Connected
+from pawnbridge.boards.base import Battery, BoardEvent, BoardNotice, ButtonPressed, ClockPressed, Connected
 from pawnbridge.boards.links.base import LinkError
 from pawnbridge.boards.links.spec import Medium
 from pawnbridge.boards.vendors.board_clock import BoardClock
@@ -76,7 +76,7 @@ class DriverScheduler:
                 case Battery() if report != self._battery:
                     self._battery = report
                     yield report
-                case ButtonPressed() | BoardNotice():
+                case ButtonPressed() | BoardNotice() | ClockPressed():
                     yield report
 
     def _see(self, seen: SensedPosition, now: int) -> Iterator[BoardEvent]:

@@ -112,11 +112,37 @@ def record(
     fen: FenOption = None,
     chess960: Chess960Option = None,
     from_board: FromBoardOption = None,
-    board: BoardOption = None,
+    boards: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--board",
+            metavar="BOARD",
+            help="A port, ble:NAME, KIND:PORT and so on. Repeat it for each board.",
+        ),
+    ] = None,
+    pairings: Annotated[
+        Path | None,
+        typer.Option(metavar="PGN", help="The round's pairings: board n gets the nth game's tags."),
+    ] = None,
+    pgn: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Keep the whole round in this file, move by move.")
+    ] = None,
+    spectators: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where spectators watch. By default 127.0.0.1:8465.")
+    ] = "",
+    broadcast: Annotated[
+        str, typer.Option(metavar="ROUND", help="The address or id of a Lichess broadcast's round.")
+    ] = "",
+    delay: Annotated[
+        float, typer.Option(metavar="SECONDS", help="Keep the spectators and the broadcast so far behind.")
+    ] = 0,
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Where the organiser's view is, unless `serve` runs.")
+    ] = "",
     trace: TraceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Record two people at one board, game after game.
+    """Record two people at one board, game after game, or a club's round on many.
 
     Put the pieces back to take a move back. Both kings in the centre give the result.
 
@@ -125,7 +151,26 @@ def record(
     from pawnbridge.cli.usage import start_options
 
     start = start_options(fen, chess960, from_board)
-    play(Request("record", {"white": white, "black": black, **start}), board, trace, as_json)
+    boards = boards or []
+    if not (len(boards) > 1 or pairings or pgn or spectators or broadcast or delay or listen):
+        play(
+            Request("record", {"white": white, "black": black, **start}),
+            next(iter(boards), None),
+            trace,
+            as_json,
+        )
+        return
+    from pawnbridge.cli.club import club_request
+
+    if trace or from_board:
+        raise typer.BadParameter("--trace and --from-board are for one board, with no round.")
+    more = {"spectators": spectators, "broadcast": broadcast, "delay_s": delay, "listen": listen}
+    play(
+        club_request(boards, pairings, pgn, {"white": white, "black": black, **start}, more),
+        None,
+        None,
+        as_json,
+    )
 
 
 @commands.command(rich_help_panel=PLAY)
@@ -197,6 +242,12 @@ def serve(
         str | None,
         typer.Option(metavar="HOST:PORT", help="Where the page is. By default 127.0.0.1:8464."),
     ] = None,
+    livechess: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Offer the boards to programs for DGT LiveChess, which use 1982."
+        ),
+    ] = None,
     board: BoardOption = None,
     trace: TraceOption = None,
     as_json: JsonOption = False,
@@ -214,8 +265,12 @@ def serve(
 
     with wrong_usage("--listen"):
         address = Address.parse(listen or str(DEFAULT_PORT))
+    with wrong_usage("--livechess"):
+        for_clients = None if livechess is None else Address.parse(livechess)
     with Home() as home:
-        run_until_stopped(serve(home, address, board, trace, as_json), "Stopped. Unfinished games are kept.")
+        run_until_stopped(
+            serve(home, address, board, trace, as_json, for_clients), "Stopped. Unfinished games are kept."
+        )
 
 
 @commands.command(rich_help_panel=PLAY)

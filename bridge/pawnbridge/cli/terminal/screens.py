@@ -108,8 +108,8 @@ def write(line: str | None, stream: TextIO | None) -> None:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def choose_screen(as_json: bool) -> Screen:
-    if not as_json and is_terminal(sys.stdin) and is_terminal(sys.stdout):
+def choose_screen(as_json: bool, *, lines_only: bool = False) -> Screen:
+    if not (as_json or lines_only) and is_terminal(sys.stdin) and is_terminal(sys.stdout):
         from pawnbridge.cli.terminal.live import LiveScreen
 
         return LiveScreen()

@@ -1,0 +1,177 @@
+"""One round with its games as they now stand: what each board records next, corrections, and the PGN."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from pawnbridge.errors import Refused
+from pawnbridge.game import Game, Outcome, Result
+from pawnbridge.pgn import pgn_text
+from pawnbridge.store.home import Home
+from pawnbridge.store.rounds import Round, RoundGame, Rounds
+from pawnbridge.support.text import MAX_NAME_CHARS, printable, whole
+
+BY_ORGANISER = "the organiser's decision"
+UNPLAYED = "unplayed"
+MAX_NAME_TAG_CHARS = 100
+SIDES = ("White", "Black")
+
+
+@dataclass(frozen=True, eq=False)
+class ShownGame:
+    """A game of the round at one moment. A later moment keeps this object if nothing has changed."""
+
+    board: int
+    game: Game
+    tags: dict[str, str]
+
+    @cached_property
+    def pgn(self) -> str:
+        return pgn_text(self.game, None, self.tags)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    number: int = 0  # of the round
+    games: tuple[ShownGame, ...] = ()
+    broadcast: str = ""
+
+    @property
+    def pgn(self) -> str:
+        return "\n".join(game.pgn for game in self.games)
+
+    def without_play(self) -> "Snapshot":
+        games = (replace(each, game=replace(each.game, plies=(), outcome=None)) for each in self.games)
+        return Snapshot(self.number, tuple(games))
+
+
+class RoundScores:
+    def __init__(self, home: Home, round_: Round) -> None:
+        self.round, self._home, self._rounds = round_, home, Rounds(home.database)
+        self._games: dict[str, Game] = {}
+        self._noted: dict[str, Game] = {}  # so that a board's old news undoes no correction
+        self._shown: dict[str, ShownGame] = {}
+        self.last_played = round_.updated  # Unix time, as of loading
+        for entry in round_.games:
+            if stored := home.games.get(entry.id):
+                self._games[entry.id] = home.games.load(stored)
+                self.last_played = max(self.last_played, stored.updated)
+
+    def save(self) -> None:
+        self._rounds.put(self.round)
+
+    def game(self, entry: RoundGame) -> Game:
+        if entry.id not in self._games:
+            self._games[entry.id] = Game(entry.id, None, *SIDES).starting_at(entry.start)
+        white, black = (printable(entry.tags.get(side, side), MAX_NAME_CHARS) for side in SIDES)
+        game = self._games[entry.id]
+        return game if (game.white, game.black) == (white, black) else replace(game, white=white, black=black)
+
+    def note(self, game: Game) -> None:
+        """Takes a board's latest snapshot."""
+        if game is not self._noted.get(game.id):
+            self._games[game.id] = self._noted[game.id] = game
+
+    def is_open(self, entry: RoundGame) -> bool:
+        return not (entry.result or self.game(entry).outcome)
+
+    def is_under_way(self, entry: RoundGame) -> bool:
+        return self.is_open(entry) and bool(self.game(entry).plies)
+
+    def unfinished(self) -> list[RoundGame]:
+        """The pairings that have moves and no result."""
+        return [entry for entry in self.round.games if entry.is_paired and self.is_under_way(entry)]
+
+    def on_board(self, number: int) -> list[RoundGame]:
+        return [entry for entry in self.round.games if entry.board == number]
+
+    def open_game(self, number: int) -> RoundGame | None:
+        return next(filter(self.is_open, self.on_board(number)), None)
+
+    def main_game(self, number: int) -> RoundGame:
+        """The one that people mean by this board's game."""
+        listed = [entry for entry in self.on_board(number) if self._is_shown(entry)]
+        if not listed:
+            raise Refused(f"This round has no game on board {number}.")
+        return listed[-1]
+
+    def game_to_record(self, number: int) -> RoundGame:
+        """Whatever is played gets stored. But a paired round lists only its pairings, and any game that
+        follows one which was set up again with no result, as that may have been a warm-up."""
+        if entry := self.open_game(number):
+            return entry
+        entry, earlier = (
+            RoundGame(
+                number,
+                {"Board": str(number), "Date": time.strftime("%Y.%m.%d"), **self.round.names},
+                self.round.start,
+            ),
+            self.on_board(number),
+        )
+        last = earlier[-1] if earlier else None
+        outcome = self.game(last).outcome if last else None
+        if last and last.is_paired and outcome and outcome.result == "*" and outcome.reason != BY_ORGANISER:
+            casual, entry = entry, replace(last, id=entry.id, tags=dict(last.tags), began_early=False)
+            if last.began_early:
+                self.round.games[self.round.games.index(last)] = entry
+                self.label(replace(casual, id=last.id))
+                self.save()
+                return entry
+        elif last:
+            entry.is_listed = not self.round.pairings
+        self.round.games.append(entry)
+        self.save()
+        return entry
+
+    def label(self, entry: RoundGame) -> None:
+        self._shown.pop(entry.id, None)
+        game = self.game(entry)
+        self._rounds.label(entry, game.white, game.black)
+
+    def rename(self, entry: RoundGame, white: str, black: str) -> None:
+        """An empty name stays as it is."""
+        names = [whole(name, MAX_NAME_TAG_CHARS, "A name") for name in (white, black)]
+        entry.tags |= {side: name for side, name in zip(SIDES, names, strict=True) if name}
+        self.label(entry)
+        self.save()
+
+    def set_result(self, entry: RoundGame, result: Result) -> None:
+        """For a game that is not being recorded. With no moves, * lets it be played after all."""
+        game = self.game(entry)
+        if game.plies:
+            self._games[entry.id] = game = replace(game, outcome=Outcome(result, BY_ORGANISER))
+            self._home.games.save(game, len(game.plies))
+        else:
+            entry.result = None if result == "*" else result
+            begun = next((each for each in self.on_board(entry.board) if self.is_under_way(each)), None)
+            if begun and not (entry.result or begun.is_listed):  # the late player came after all
+                self.round.games.remove(begun)
+                entry.id, entry.began_early = begun.id, True
+                self.label(entry)
+        self._shown.pop(entry.id, None)
+        self.save()
+
+    def _is_shown(self, entry: RoundGame) -> bool:
+        game = self._games.get(entry.id)
+        return entry.is_listed and (bool(game and game.plies) or entry is self.on_board(entry.board)[0])
+
+    def snapshot(self) -> Snapshot:
+        """Each board's first game, in the order of the boards, and then the later ones that have moves."""
+        firsts: dict[int, ShownGame] = {}
+        later = []
+        for entry in self.round.games:
+            if entry.board not in firsts:
+                firsts[entry.board] = self._show(entry)
+            elif entry.is_listed and (shown := self._show(entry)).game.plies:
+                later.append(shown)
+        games = (*(firsts[number] for number in sorted(firsts)), *later)
+        return Snapshot(self.round.number, games, self.round.broadcast)
+
+    def _show(self, entry: RoundGame) -> ShownGame:
+        shown = self._shown.get(entry.id)
+        if shown is None or not (entry.result or shown.game is self._games.get(entry.id)):
+            self._games[entry.id] = game = self.game(entry)
+            if entry.result:
+                game = replace(game, outcome=Outcome(entry.result, UNPLAYED))
+            self._shown[entry.id] = shown = ShownGame(entry.board, game, entry.tags | {"GameId": entry.id})
+        return shown
