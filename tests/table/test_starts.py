@@ -1,5 +1,7 @@
 """Games from another start, at a table with the real firmware."""
 
+from contextlib import asynccontextmanager
+
 import chess
 import pytest
 from hypothesis import given, settings
@@ -7,9 +9,11 @@ from hypothesis import strategies as st
 
 from pawnboard.config import StoredConfig
 from pawnbridge.boards.base import Connected
+from pawnbridge.bridge import Bridge
 from pawnbridge.console.typed import obey
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.lights import Light
+from pawnbridge.opponents import friend
 from pawnbridge.opponents.bot import bot_kind
 from pawnbridge.opponents.kinds import Options
 from pawnbridge.opponents.starts import fen_start, requested_start
@@ -22,6 +26,8 @@ from pawnbridge.table.set_up import SetUpSteps, fen_on_board
 from pawnbridge.table.states import TableState
 from tests.rig import devices
 from tests.rig.commands import commands
+from tests.rig.friends import home_of
+from tests.rig.seat import seated as seat_for
 from tests.rig.wires import OverSerial
 from tests.table.seating import Puppet, seated
 
@@ -47,7 +53,7 @@ def piece_asked_for(words):
     return chess.Piece(chess.PIECE_NAMES.index(name.removesuffix("s")), color == "white")
 
 
-async def follow_the_lights(seat):
+async def follow_the_lights(seat, until=None):
     """A player who has only the LEDs and the words, and does not know the position."""
     await seat.until(lambda: seat.table.view().set_up_by_kinds)
     while (view := seat.table.view()).set_up_by_kinds:
@@ -55,7 +61,7 @@ async def follow_the_lights(seat):
         square, light = next(iter(view.lights.items()))
         seat.board.put(square, piece_asked_for(view.words) if light is Light.TO else None)
         await seat.until(lambda view=view: seat.table.view().lights != view.lights)
-    await seat.until(lambda: seat.table.state is TableState.PLAYING)
+    await seat.until(until or (lambda: seat.table.state is TableState.PLAYING))
 
 
 @settings(max_examples=25, deadline=None)
@@ -171,6 +177,39 @@ async def test_older_firmware_is_asked_first_and_still_plays_other_games(home, o
         assert "pawnbridge flash" in str(session.error) and not list(home.games.entries())
         await seat.start(bot(home, fen=ENDING))
         await seat.until(lambda: seat.plies and seat.table.state is TableState.PLAYING)
+
+
+@asynccontextmanager
+async def invited_to_chess960(folder):
+    with home_of(folder, "Ann") as ann:
+        hosting = friend.host(ann, chess.WHITE, listen="127.0.0.1:0", start=Start.numbered(0))
+        async with seat_for(hosting) as host:
+            yield host, await host.until(lambda: host.invite.invite)
+
+
+async def test_a_guest_is_led_to_the_hosts_start_and_then_to_their_first_move(home, tmp_path):
+    async with invited_to_chess960(tmp_path / "ann") as (host, invite), seated(home, None) as seat:
+        await seat.start("friend", mode="join", invite=invite)
+        await host.until(lambda: host.game)
+        host.move("e2e4")
+        await seat.until(lambda: seat.plies == ["e2e4"])
+        await follow_the_lights(seat, until=lambda: "e2 to e4" in seat.table.view().words)
+        assert seat.board.pieces.board_fen() == Start.numbered(0).board().board_fen()
+        await seat.move("e2e4")
+        await seat.until(lambda: seat.table.state is TableState.PLAYING)
+        await seat.move("e7e5")
+        await seat.until(lambda: len(host.game.plies) == 2)
+
+
+async def test_a_guest_with_older_firmware_declines_before_anything_is_signed(home, tmp_path, older_firmware):
+    with pytest.raises(PawnbridgeError, match="declined the game: their board's firmware is too old"):
+        async with invited_to_chess960(tmp_path / "ann") as (host, invite), Bridge(home) as bridge:
+            session = await bridge.start(
+                await bridge.add_table(VirtualBoard()), "friend", mode="join", invite=invite
+            )
+            await session.done.wait()
+            assert "pawnbridge flash" in str(session.error) and not list(home.games.entries())
+            await host.ended()
 
 
 async def test_older_firmware_stops_a_chess960_game_that_began_elsewhere(home, older_firmware):

@@ -19,9 +19,10 @@ from pawnbridge.opponents.friend.mail import MAX_CONTENT_BYTES, MailboxKey, shar
 from pawnbridge.opponents.friend.transport.peer import OnFailure, PeerConnection
 from pawnbridge.opponents.friend.transport.pool import TransportPool, relays_of, require_port
 from pawnbridge.opponents.friend.transport.retained import RetainedTopics
-from pawnbridge.pawnshake.encoding import U64_MAX, Reader, parse, varint
+from pawnbridge.pawnshake.encoding import U64_MAX, Invalid, Reader, parse, varint
 from pawnbridge.pawnshake.genesis import GameTerms
 from pawnbridge.pawnshake.keys import public_key
+from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
@@ -43,6 +44,13 @@ class FriendChallenge:
     def color(self) -> chess.Color | None:
         """The side that the challenged player gets. None is by lot."""
         return None if self.terms.color is None else not self.terms.color
+
+    @property
+    def start(self) -> Start:
+        """For showing. Terms that cannot be read are declined in the handshake."""
+        with suppress(Invalid):
+            return self.terms.start
+        return STANDARD_START
 
     def prevails_over(self, ours: GameTerms, our_key: bytes) -> bool:
         """Of two challenges that cross, one is taken if it gives the other sender all that they asked for."""

@@ -48,6 +48,7 @@ async def _show_challenges(transports: Transports, show: ShowChallenges) -> None
             challenge.terms.time_control,
             partial(accept, challenge),
             partial(decline, challenge),
+            start=challenge.start,
         )
 
     is_stored = SignedGames(home).with_secret

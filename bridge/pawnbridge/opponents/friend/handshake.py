@@ -14,6 +14,7 @@ from pawnbridge.opponents.friend.channel import ChannelHandler, MessageType, Sec
 from pawnbridge.pawnshake.encoding import Invalid, digest, parse
 from pawnbridge.pawnshake.genesis import Challenge, Genesis
 from pawnbridge.pawnshake.keys import BACKDATE_S, Certificate, public_key
+from pawnbridge.start import Start
 from pawnbridge.store.invitations import GOOD_DAYS, GOOD_S, Ending, StoredInvitation
 
 TAKEN = "Somebody else has already used that invitation. Ask for a new one."
@@ -39,10 +40,13 @@ class Handshake(ChannelHandler):
         clock: Callable[[], float],
         accepted: Callable[[bytes, str], None],
         agreed: Callable[[Genesis], None],
+        board_takes: Callable[[Start], bool],
     ) -> None:
         """`accepted` must store a guest's ACCEPT with the host's name, and `agreed` the game."""
         self._key, self._name, self._invitation, self._clock = key, name, invitation, clock
         self._accepted, self._agreed = accepted, agreed
+        self._board_takes = board_takes
+        self._held_back: Challenge | None = None  # until the board has said whether it can play this
         self._hosting, self._message = invitation.hosting, invitation.message
 
     @property
@@ -80,7 +84,9 @@ class Handshake(ChannelHandler):
     def _take(self, kind: int, payload: bytes, peer: bytes | None) -> None:
         if kind == MessageType.DECLINE:
             who = self._invitation.name or "The other side"
-            raise InvitationEnded(f"{who} declined the game{f': {read_text(payload)}' * bool(payload)}.")
+            why = f": {read_text(payload)}" * bool(payload)
+            advice = " For a game from this start, they need to upgrade pawnbridge." * ("profile" in why)
+            raise InvitationEnded(f"{who} declined the game{why}.{advice}")
         if kind == MessageType.ACCEPT and self._hosting:
             genesis = parse(self._message, Challenge.read).start(self._key, payload, self._invitation.nonce)
             self._check(genesis, genesis.accepter, genesis.challenge.certificate, peer)
@@ -104,11 +110,25 @@ class Handshake(ChannelHandler):
             self._judge(challenge.check)
             self._judge(lambda: host.check_date(now))
             self._require_terms(challenge)
+            if not self._ask_board(challenge):
+                return
             ours = Certificate.own(self._key, self._name, now)
             message = challenge.accept(self._key, ours, self._invitation.nonce)
             self._accepted(message, host.name)
             self._message = message
         self.beat()
+
+    def try_again(self) -> None:
+        if self._held_back:
+            self._accept(self._held_back)
+
+    def _ask_board(self, challenge: Challenge) -> bool:
+        try:
+            self._held_back = None if self._board_takes(challenge.terms.start) else challenge
+        except PawnbridgeError as error:
+            word = self._decline(Invalid("their board's firmware is too old for Chess960")).last_word
+            raise InvitationEnded(f"{error} Then ask for a new invitation.", last_word=word) from error
+        return self._held_back is None
 
     def _check(self, genesis: Genesis, theirs: Certificate, ours: Certificate, peer: bytes | None) -> None:
         genesis.check()

@@ -34,7 +34,9 @@ class OpenInvitation:
     ) -> None:
         self.stored, self._listener, self._home = stored, listener, listener.transports.home
         key, name = device_key(self._home), self._home.player_name
-        self._handshake = Handshake(key, name, stored, time.time, self._store_accept, agreed)
+        self._handshake = Handshake(
+            key, name, stored, time.time, self._store_accept, agreed, listener.board_takes
+        )
         self.connection = PeerConnection(
             stored.secret, stored.hosting, key, stored.peer, self._handshake, failed
         )
@@ -75,7 +77,7 @@ class OpenInvitation:
                 raise InvitationEnded(EXPIRED, "expired")
             if has_waited and not stored.hosting and not stored.message:
                 self._say_nobody_answers()
-            self._update()
+            self._step(Handshake.try_again)
             await asyncio.sleep(POLL_S)
 
     def _store_accept(self, message: bytes, name: str) -> None:
