@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 HEARTBEAT_MS = 500
 # From the end of one scan to the start of the next. On a Pico, a whole check of a move fits between two.
 CHECKING_PAUSE_MS = 42
-CATCHING_UP_PAUSE_MS = 32  # leaves room for the garbage collector
+WORKING_PAUSE_MS = 32  # for other work. It leaves room to collect garbage, or to read a move.
 WORK_AHEAD_MS = 3  # in one step, so that the ports are read often
 _MAX_NOTICE_CHARS = 200
 
@@ -33,6 +33,7 @@ class Device:
         self.read_at_ms: int | None = None
         self._scanned_ms = self._paused_ms = self._reported_ms = -HEARTBEAT_MS
         self._changes = 0
+        self._is_working = False
         self._at_rail: list[int] = []
         self.notice = ""  # kept until a host can hear it
 
@@ -134,9 +135,9 @@ class Device:
         self._show({})
 
     def _scan_due_ms(self) -> int:
-        if not self._referee.job:
+        if not (self._referee.job or self._is_working):
             return self._scanned_ms + SCAN_MS
-        return self._paused_ms + (CHECKING_PAUSE_MS if self._referee.checks_move else CATCHING_UP_PAUSE_MS)
+        return self._paused_ms + (CHECKING_PAUSE_MS if self._referee.checks_move else WORKING_PAUSE_MS)
 
     def _scan_if_due(self) -> None:
         now_ms, sensors, host = self._now_ms(), self.config.sensors, self._host
@@ -173,9 +174,11 @@ class Device:
         checking = referee.job is not None
         until_ms = self._scan_due_ms() if checking else now_ms() + WORK_AHEAD_MS
         while referee.work():
+            self._is_working = True
             if now_ms() >= until_ms or (checking and not referee.job):
                 self._scan_if_due()  # before the ports are read, which can take another 7 ms
                 return True
+        self._is_working = False
         return False
 
     def _show(self, picture: "Picture") -> None:

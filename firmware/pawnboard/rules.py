@@ -71,7 +71,7 @@ class Position:
         return square_of(king) if self._attacked(king) else None
 
     def list_moves(self) -> "Slices[list[int]]":
-        """The legal moves, each at the index that is its code. Pauses after each piece."""
+        """The legal moves, each at the index that is its code. Pauses every millisecond or so."""
         cells, us = self.cells, self.turn
         in_check = self.checked_king() is not None
         pinned = self._pinned()
@@ -93,7 +93,8 @@ class Position:
                     moves += [move | 1, move | 2, move | 3, move | 4]
                 else:
                     moves.append(move)
-            yield
+            if kind != PAWN or square & 3 == 3:  # a pause costs as much as a pawn
+                yield
         return moves
 
     def captured_square(self, move: int) -> "int | None":

@@ -23,16 +23,15 @@ class UsbPort:
 
     def read(self) -> bytes:
         ipoll, read_into = self._readable.ipoll, sys.stdin.buffer.readinto  # type: ignore[union-attr]
-        byte, received, count, most = self._byte, self._received, 0, _MOST_AT_ONCE
-        while count < most:
+        byte, received = self._byte, self._received
+        for count in range(len(received)):
             for _ in ipoll(0):
                 read_into(byte)
                 received[count] = byte[0]
-                count += 1
                 break
             else:
-                break
-        return bytes(received[:count]) if count else b""
+                return bytes(received[:count]) if count else b""
+        return bytes(received)
 
     def write(self, data: bytes) -> None:
         # Writing to a host that has stopped reading would stall the scan.

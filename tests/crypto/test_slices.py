@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nacl.signing import SigningKey
 
-from pawnboard.crypto.ed25519 import Verifier, verify
+from pawnboard.crypto.ed25519 import Verifier, _as_fraction, verify
 from tests.crypto.answers import check, finish
-from tests.crypto.vectors import RFC_8032
+from tests.crypto.vectors import RFC_8032, L
 
 KEY, MESSAGE, SIGNATURE, _ = RFC_8032[2]
 
@@ -42,7 +42,7 @@ def test_preparing_takes_most_of_the_work_out_of_the_first_check():
     cold, prepared = Verifier(KEY), Verifier(KEY)
     list(prepared.prepare())
     cold_slices, prepared_slices = (len(list(each.check(MESSAGE, SIGNATURE))) for each in (cold, prepared))
-    assert 50 < prepared_slices < cold_slices / 2
+    assert 50 < prepared_slices < cold_slices * 2 / 3
 
 
 def test_checks_that_overlap_do_not_disturb_each_other():
@@ -51,3 +51,10 @@ def test_checks_that_overlap_do_not_disturb_each_other():
     for _ in range(100):
         next(good), next(bad)
     assert (finish(good), finish(bad)) == (True, False)
+
+
+@given(st.integers(1, L) | st.sampled_from([2**126 - 1, 2**126, 2**126 + 1, L // 2, L // 3, L - 1, L]))
+def test_halving_the_scalars_keeps_the_equation(scalar):
+    u, v = _as_fraction(scalar)
+    assert (u - v * scalar) % L == 0 and v != 0
+    assert u >= 0 and 3 * max(u, abs(v)) // 2 < 2**127

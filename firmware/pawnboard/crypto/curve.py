@@ -50,16 +50,19 @@ class Point:
             if not ~column % pause:
                 yield
 
-    def climb(self, table: Bank, signs: bytes, size: int, other: Bank, digits: bytes) -> "Iterator[None]":
-        """A walk whose other point has no table. It is subtracted for a digit of 1, and added for a 2."""
-        run, add, steps, pause = self._bank.run, formulas.ADD, formulas.DIGIT_STEPS, STEPS_PER_SLICE
+    def climb(
+        self, table: Bank, signs: bytes, size: int, one: Bank, other: Bank, digits: bytes
+    ) -> "Iterator[None]":
+        """A walk with two points that have no table. Each has two bits of a digit: 1 subtracts, 2 adds."""
+        run, add, pause = self._bank.run, formulas.ADD, STEPS_PER_SLICE
+        run(formulas.KEEP, other, 0)
+        steps = [first + second for first in formulas.DIGIT_STEPS for second in formulas.KEPT_STEPS]
         alone = digits[: -len(signs)]  # before the table joins in, one formula can take many digits
-        for at in range(0, len(alone), 3 * pause):
-            run(b"".join([steps[digit] for digit in alone[at : at + 3 * pause]] + [_END]), other, 0)
+        for at in range(0, len(alone), 2 * pause):
+            run(b"".join([steps[digit] for digit in alone[at : at + 2 * pause]] + [_END]), one, 0)
             yield
-        single = [step + _END for step in steps]
         for column in range(-len(signs), 0):
-            run(single[digits[column]], other, 0)
+            run(steps[digits[column]] + _END, one, 0)
             index = signs[column] - size
             run(add[index < 0], table, 3 * (~index if index < 0 else index))
             if not ~column % pause:

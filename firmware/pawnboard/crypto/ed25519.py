@@ -3,7 +3,8 @@
 Both B and the opponent's key A stay the same for a whole game, so each gets a comb table. A scalar is
 written with the digits +1 and -1 and cut into TEETH rows. Each column then names one table entry, or its
 negative, and a check costs one doubling and two additions a column instead of some 250 doublings.
-A check that comes before A's table is ready does those doublings, which is quicker than building it.
+A check that comes before A's table is ready multiplies the whole equation by a number that makes the scalars
+of A and R half as long (Antipa and others, 2005). That needs 127 doublings, which is quicker than the table.
 Scalars are taken modulo L even if A has a part of small order: the factor 8 wipes that part out.
 """
 
@@ -24,6 +25,7 @@ _L = 2**252 + 27742317777372353535851937790883648493
 _BASE = b"\x58" + b"\x66" * 31
 
 _BITS = 253
+_HALF_BITS = 127
 _COLUMNS = -(-_BITS // TEETH)
 _ENTRIES = 1 << (TEETH - 1)
 _ALL_ONES = ((1 << TEETH * _COLUMNS) - 1) % _L
@@ -35,9 +37,23 @@ def _columns(scalar: int) -> bytes:
     return transpose((twice + _L if twice & 1 else twice) >> 1, TEETH, _COLUMNS)
 
 
-def _digits(scalar: int) -> bytes:
-    """The non-adjacent form: each bit of 3n/2, to be added, beside that of n/2, to be subtracted."""
-    return transpose(3 * scalar >> 1 << _BITS | scalar >> 1, 2, _BITS)
+def _as_fraction(scalar: int) -> "tuple[int, int]":
+    """Numbers u and v, both under 2**126.1, with u = v * scalar modulo L. v is not 0, and may be negative.
+
+    This is Euclid's algorithm, stopped half-way. Each remainder carries its cofactor in the bits below it.
+    """
+    room = _HALF_BITS + 3
+    larger, smaller, limit = _L << room, scalar << room | 1, 1 << _HALF_BITS - 1 + room
+    while smaller > limit:
+        larger, smaller = smaller, larger % smaller
+    u = smaller + (1 << room - 1) >> room
+    return u, smaller - (u << room)
+
+
+def _digit_rows(scalar: int) -> int:
+    """The non-adjacent form, as two rows of bits: those to add, and below them those to subtract."""
+    added, subtracted = 3 * abs(scalar) >> 1, abs(scalar) >> 1
+    return added << _HALF_BITS | subtracted if scalar > 0 else subtracted << _HALF_BITS | added
 
 
 def _table(first: "Bank | None") -> "Generator[None, None, Bank | None]":
@@ -121,12 +137,16 @@ class Verifier:
         minus_k = _L - int.from_bytes(hashed, "little") % _L
         if self._table:
             yield from point.walk(_base_table, _columns(s), self._table, _columns(minus_k), _ENTRIES)
+            point.add(r, 0, True)
         else:
-            other = self._point or (yield from point.decode(self._public_key))
-            if other is None:
+            yield
+            key = self._point or (yield from point.decode(self._public_key))
+            if key is None:
                 return False
-            yield from point.climb(_base_table, _columns(s), _ENTRIES, other, _digits(minus_k))
-        point.add(r, 0, True)
+            u, v = _as_fraction(minus_k)
+            digits = transpose(_digit_rows(u) << 2 * _HALF_BITS | _digit_rows(-v), 4, _HALF_BITS)
+            yield
+            yield from point.climb(_base_table, _columns(v * s % _L), _ENTRIES, key, r, digits)
         return point.has_small_order()
 
 

@@ -14,7 +14,7 @@ ROOT_OF_MINUS_ONE = pow(2, (P - 1) // 4, P)
 PLUS, MINUS, TIMES, SQUARED, END = range(5)
 _OPERATORS = "+-*^"  # `x = y ^ 5` squares five times over
 
-_VARIABLES = "01xyzabcdefghuvwpqr"  # no formula writes to `0` or `1`, or to `v`, which holds D
+_VARIABLES = "01xyzabcdefghijkuvwpqr"  # no formula writes to `0` or `1`, or to `v`, which holds D
 ONE, X, Y, A, B, U, V, WINDOW = [_VARIABLES.index(name) for name in "1xyabuvp"]
 
 
@@ -36,16 +36,19 @@ _DOUBLE = (
     "g = a - b; f = c + g;" + _FINISH
 )
 _SUM = (
-    "c = e * h; c = c * r; a = y - x; a = a * {0}; b = y + x; b = b * {1}; d = z + z;"
+    "c = e * h; c = c * {4}; a = y - x; a = a * {0}; b = y + x; b = b * {1}; d = z + z;"
     "e = b - a; h = b + a; {2} = d - c; {3} = d + c;" + _FINISH
 )
-_ADD_OR_SUBTRACT = (_SUM.format("q", "p", "f", "g"), _SUM.format("p", "q", "g", "f"))
+_ADD_OR_SUBTRACT = (_SUM.format("q", "p", "f", "g", "r"), _SUM.format("p", "q", "g", "f", "r"))
 CLEAR = formula("x = 0 + 0; y = 1 + 0; z = 1 + 0; e = 0 + 0; h = 0 + 0")
 DOUBLE = formula(_DOUBLE)
 ADD = tuple([formula(text) for text in _ADD_OR_SUBTRACT])  # by whether the stored point is negated
 DOUBLE_AND_ADD = tuple([formula(_DOUBLE + ";" + text) for text in _ADD_OR_SUBTRACT])
 # By a digit of the non-adjacent form. These lack their END, so that a row of them can be joined into one.
 DIGIT_STEPS = tuple([code[:-1] for code in (DOUBLE, DOUBLE_AND_ADD[True], DOUBLE_AND_ADD[False], DOUBLE)])
+# A second stored point can be kept in the bank itself, as i, j and k. These steps do not double.
+KEEP = formula("i = p + 0; j = q + 0; k = r + 0")
+KEPT_STEPS = (b"", formula(_SUM.format(*"ijgfk"))[:-1], formula(_SUM.format(*"jifgk"))[:-1], b"")
 
 # w = u ** (2**252 - 3), the heart of both inverse and square root, in pieces of about equal work.
 _POWER = (

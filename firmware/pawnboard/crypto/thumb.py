@@ -9,7 +9,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator
 
-STEPS_PER_SLICE = 8
+STEPS_PER_SLICE = 12  # some 5 ms
 TEETH = 7  # of a comb table. Each one more doubles its size.
 
 # `call` branches to the address in r3 (`blx r3`) and keeps r4 to r7. Compiling it here keeps our files free
