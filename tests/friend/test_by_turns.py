@@ -4,6 +4,7 @@ import shutil
 
 import chess
 import pytest
+from paho.mqtt.client import Client
 
 from pawnbridge import wording
 from pawnbridge.errors import PawnbridgeError, Refused
@@ -20,6 +21,7 @@ from pawnbridge.store.signed import SignedGames, export_signed
 from tests.rig.brokers import Mosquitto, retained_at
 from tests.rig.friends import (
     begin_by_turns,
+    has_delivery,
     is_here,
     left_at_relay,
     mailbox_written,
@@ -297,6 +299,14 @@ async def test_a_broker_that_refuses_retained_messages_is_named_and_still_carrie
             assert not any(
                 each.delivery.state == "relayed" for each in white.told if isinstance(each, Delivered)
             )
+
+
+async def test_a_broker_that_drops_retained_messages_without_a_word_is_named_too(ann, relay, monkeypatch):
+    publish = Client.publish
+    monkeypatch.setattr(Client, "publish", lambda *sent, qos=0, retain=False: publish(*sent, qos=qos))
+    async with seated(friend.host(ann, relays=[relay], share_password=True)) as seat:
+        await seat.until(lambda: seat.all(Invite))
+        assert "does not keep messages" in seat.all(Notice)[0].text and not has_delivery(seat, 0, "relayed")
 
 
 async def test_a_move_that_a_friend_left_too_soon_for_goes_to_the_relay(ann, ben, relay):

@@ -44,7 +44,7 @@ READS_AT_ONCE = 15
 WRITES_AT_ONCE = 15  # paho holds back what is over 20
 MAX_HANG_UPS = 2  # in a row, each at a retained message
 MAX_MISSES = 3
-REST_S = 3600  # before a broker that hangs up is offered another
+FIRST_REST_S, LONGEST_REST_S = 15, 3600  # before a broker that hangs up is offered another
 
 T = TypeVar("T")
 
@@ -57,6 +57,7 @@ class RelayConnection(Transport):
         self._routes: dict[PeerConnection, Route] = {}
         self._backlog = 0
         self.keeps_nothing = False  # it refuses retained messages
+        self._has_kept = False
         self._readers: dict[RetainedTopics, None] = {}
         self._watching: dict[bytes, list[RetainedTopics]] = {}
         self._echo: tuple[str, bytes, asyncio.Event] | None = None
@@ -216,7 +217,8 @@ class RelayConnection(Transport):
             if message and reader.copies
         ]:
             self._misses = 0 if any(kept) else self._misses + 1
-            self.keeps_nothing = self._misses >= MAX_MISSES
+            self._has_kept |= any(kept)
+            self.keeps_nothing = self._misses >= MAX_MISSES and not self._has_kept
         for reader in readers:
             if reader in self._readers:
                 reader.note_read(self)
@@ -226,7 +228,9 @@ class RelayConnection(Transport):
         """MQTT 3.1.1 gives a broker no other way to refuse. The channel can use it all the same."""
         self._hang_ups += self._is_writing
         if self._is_writing and self._hang_ups >= MAX_HANG_UPS:
-            self.keeps_nothing, self._rests_until = True, time.monotonic() + REST_S
+            # A cluster that is choosing a leader hangs up too, so the first rests are short.
+            rest_s = min(FIRST_REST_S * 2 ** (self._hang_ups - MAX_HANG_UPS), LONGEST_REST_S)
+            self.keeps_nothing, self._rests_until = not self._has_kept, time.monotonic() + rest_s
         self._is_writing = False
 
     def _take(self, message: MQTTMessage) -> None:
