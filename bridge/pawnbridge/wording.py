@@ -76,15 +76,19 @@ def date_and_time(moment: float) -> str:
 
 
 def last_heard(game: Game) -> str:
-    return f"last heard from {date_and_time(game.heard_at)}" if game.heard_at else ""
+    if not game.heard_at or game.color is None:
+        return ""
+    return f"{name_of(game, not game.color)} was last heard from on {date_and_time(game.heard_at)}"
 
 
 def delivery(game: Game | None, sent: Delivery) -> str:
     """Where the player's last move is. Nothing once the friend has answered it."""
     if game is None or game.color is None:
-        return "It is at the relay now, so you need not stay online." * (sent.state == "relayed")
+        return "The relay keeps this for your friend, so you need not stay online." * (
+            sent.state == "relayed"
+        )
     friend = name_of(game, not game.color)
-    if len(game.plies) > sent.ply or (not sent.ply and sent.state == "received"):
+    if len(game.plies) > sent.ply or (not sent.ply and sent.state != "relayed"):
         return ""
     what = "Your move" if sent.ply else "The start of the game"
     return {
@@ -186,9 +190,8 @@ def link_state(view: View) -> str:
     if not text:
         text = f"{name_of(game, not game.color)} is {'here' if view.presence.here else 'away'}"
     if not view.presence.here:
-        text = ", ".join(filter(None, (text, last_heard(game))))
-        if where := game.delivery and delivery(game, game.delivery):
-            text = f"{text}. {where.removesuffix('.')}"
+        where = delivery(game, game.delivery).removesuffix(".") if game.delivery else ""
+        text = ". ".join(filter(None, (text, where, last_heard(game))))
     paused_ms = game.clocks.paused_ms if game.clocks else 0
     return f"{text}. Paused by outages: {clock_text(paused_ms)}" if paused_ms >= 1000 else text
 

@@ -1,6 +1,7 @@
 """Friends who are never online together, through a real mosquitto."""
 
 import shutil
+from dataclasses import replace
 
 import chess
 import pytest
@@ -12,6 +13,7 @@ from pawnbridge.events import Chat, Delivered, Invite, Notice
 from pawnbridge.game import Action, Delivery, Outcome, TimeControl
 from pawnbridge.opponents import friend
 from pawnbridge.opponents.friend import game_handler
+from pawnbridge.opponents.friend.invitation import Invitation
 from pawnbridge.pawnshake.keys import public_key
 from pawnbridge.pawnshake.records import Op
 from pawnbridge.store.home import Home
@@ -23,6 +25,7 @@ from tests.rig.friends import (
     begin_by_turns,
     has_delivery,
     is_here,
+    key_of,
     left_at_relay,
     mailbox_written,
     met,
@@ -110,7 +113,9 @@ async def test_each_side_sees_where_its_move_is_and_when_the_friend_was_heard(an
             1, "received"
         )
     entry = ann.games.find(None)
-    assert entry.heading.heard_at >= before and "has arrived, last heard from" in wording.summary(entry)
+    assert entry.heading.heard_at >= before and "has arrived, Ben was last heard from" in wording.summary(
+        entry
+    )
 
 
 async def test_a_relay_that_forgets_everything_only_delays(ann, ben, mosquitto, relay):
@@ -165,6 +170,7 @@ async def test_a_move_made_in_time_with_no_link_stands_against_a_waiting_claim(a
     async with resumed(ann) as white:
         await white.plies(2)
         white.move("g1f3")
+        assert white.game.clocks.running is None
     made_at = ann.resume_states.waiting_move(white.game.id).at
     mosquitto.start()
     for home in (ann, ben):  # a minute passes
@@ -271,6 +277,10 @@ async def test_a_game_moves_to_another_relay_after_its_own_has_closed(ann, ben, 
             await mailbox_written(black)
         async with seated(friend.join(ann, moved.invite)) as white:
             await white.plies(2)
+        forged = replace(Invitation.parse(moved.invite), host_key=public_key(key_of("Cat")))
+        with pytest.raises(PawnbridgeError, match="not from your opponent"):
+            async with seated(friend.join(ann, str(forged))) as white:
+                await white.ended()
         await play_by_turns(ann, ben, FOOLS_MATE[2:])
         assert await finish_by_turns(ann, ben) == Outcome("0-1", "checkmate")
         async with seated(friend.host(ann, friend="Ben")) as challenger:

@@ -74,7 +74,7 @@ def as_text(event: Event) -> str | None:
             return wording.numbered(game, number)
         case Delivered(delivery, game):
             is_away = game is None or game.heard_at  # while the friend is here, it would only be noise
-            heard = wording.sentence(wording.last_heard(game)) if game else ""
+            heard = wording.last_heard(game) if game and delivery.state != "stored" else ""
             where = wording.delivery(game, delivery) if is_away else ""
             return (f"{where} {heard}." if where and heard else where) or None
         case Offered(what, local):

@@ -177,22 +177,26 @@ class GameHandler(ChannelHandler):
         self._show_presence()
         self._judge_end()
         self._explain_result()
-        game, actions = self.snapshots.game, sync.actions(at) if self.mail.mailbox.may_sign else frozenset()
-        delivery, heard_at = self.mail.mailbox.delivery(), None if sync.here else self.mail.state.heard_at
+        game, mailbox = self.snapshots.game, self.mail.mailbox
+        actions = sync.actions(at) if mailbox.may_sign else frozenset()
+        delivery, heard_at = mailbox.delivery(), None if sync.here else mailbox.state.heard_at
+        # A move that had to wait is offered again after each snapshot, so one goes out when it can be signed.
         shown = (
             game,
             actions,
             self._is_over,
-            sync.can_sign,  # a move that had to wait is offered again after each snapshot
+            sync.can_sign,
             delivery,
             heard_at,
-            sync.log.state if game.time_control else None,
+            game.time_control and sync.log.state,
         )
         if shown != self._shown:
             self._shown = shown
             game = replace(game, actions=actions, outcome=game.outcome if self._is_over else None)
-            game = replace(game, delivery=delivery, heard_at=heard_at)
-            self._emit(replace(game, clocks=self.snapshots.clocks(at, time.monotonic())))
+            clocks = self.snapshots.clocks(sync.waiting.at if sync.waiting else at, time.monotonic())
+            if clocks and sync.waiting:
+                clocks = replace(clocks, running=None)
+            self._emit(replace(game, clocks=clocks, delivery=delivery, heard_at=heard_at))
         if self.mail.mailbox.is_done:
             self.is_delivered.set()
 

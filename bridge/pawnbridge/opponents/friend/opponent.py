@@ -32,7 +32,7 @@ from pawnbridge.opponents.friend.transport.peer import PeerConnection
 from pawnbridge.opponents.friend.transport.pool import TransportPool, any_relay_works, require_port, troubles
 from pawnbridge.pawnshake.encoding import parse
 from pawnbridge.pawnshake.genesis import GameTerms, Genesis
-from pawnbridge.pawnshake.keys import public_key
+from pawnbridge.pawnshake.keys import fingerprint, public_key
 from pawnbridge.store.friends import Friend, Friends
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
@@ -155,6 +155,10 @@ class FriendOpponent(Opponent):
         if entry := SignedGames(self.home).with_secret(invitation.secret):
             if entry.closed and entry.id not in SignedGames(self.home).end_undelivered():
                 raise PawnbridgeError("That invitation is used up: its game is over. Ask for a new one.")
+            if fingerprint(invitation.host_key) != SignedGames(self.home).opponents_fingerprint(entry):
+                raise PawnbridgeError(
+                    "That line is about one of your games, but not from your opponent in it."
+                )
             self._listener.hold(entry.id)
             known = Endpoints.from_json(SignedGames(self.home).details(entry.id).endpoints)
             endpoints = invitation.endpoints
