@@ -66,6 +66,13 @@ def engines_may_run(home):
     return True
 
 
+async def record_instead(seat):
+    await seat.start("record")
+    await seat.arrange(chess.Board())
+    await seat.until(lambda: seat.plies == [])
+    await seat.move("a2a3")  # an empty recording is not kept
+
+
 async def play_on_the_board(seat, game, moves):
     for move in moves:
         count = len(game.board.move_stack)
@@ -236,11 +243,29 @@ async def test_out_of_reach_the_stored_position_stands_and_a_move_waits(running,
         await seat.move("g1f3")
         await seat.until(lambda: home.games.get(game.id).has_pending_move)
         if "days" in terms:
-            await seat.start("record")  # so that the move goes from off the table
+            await record_instead(seat)  # so that the move goes from off the table
     async with running(home.folder) as seat:
         server.reachable = True
         await seat.until(lambda: home.games.get(game.id).ply_count == 3)
     assert len(server.asked("/move/g1f3")) == 1
+
+
+async def test_a_waiting_move_that_is_refused_off_the_table_holds_up_no_other_game(running, home, server):
+    game, other = server.start_game(chess.WHITE, days=3), server.start_game(chess.BLACK, days=3)
+    async with running(home.folder) as seat:
+        await seat.until(lambda: len(seat.bridge.games) == 2)
+        await seat.bridge.play(seat.table, game.id)
+        await seat.until(lambda: seat.plies == [])
+        server.go_out_of_reach()
+        await seat.move("e2e4")
+        await seat.until(lambda: home.games.get(game.id).has_pending_move)
+        await record_instead(seat)
+    server.reachable = True
+    server.fail_next("/move/", 400)
+    async with running(home.folder) as seat:
+        await seat.until(lambda: "Lichess refused" in notices(seat))
+        other.play("d2d4")
+        await seat.until(lambda: home.games.get(other.id).ply_count and not game.stream.reader)
 
 
 async def test_a_revoked_token_leads_to_a_new_login_and_loses_no_move(ann, server):
@@ -304,6 +329,6 @@ async def test_holding_the_kings_withdraws_no_challenge(ann, server):
 def test_many_games_through_faults_and_a_restart_earn_no_429_and_miss_no_move(tmp_path, monkeypatch):
     monkeypatch.undo()  # the real waits, in fast time
     day = run_in_fast_time(live_a_day(tmp_path, games=8, seconds=1800, moves_every_s=15, faults_every_s=120))
-    assert len(day.moves) == 4 and min(day.moves.values()) > 0
+    assert min(day.moves[where] for where in ("board", "phone", "opponent")) > 5
     assert (day.unreported, day.unsent, day.differing) == ({}, {}, [])
     assert not [request for request in day.requests if request.status == 429] and day.most_streams <= 4

@@ -96,7 +96,7 @@ class LichessOpponent(Opponent):
                         self._stream.game_id = await self._game(self._api, listener)
                         listener.hold(self._stream.game_id)
                     await race(
-                        self._stream.run(listener, lambda: bool(self._delivery or self._queued)),
+                        self._stream.run(listener, self._has_work),
                         self._send_requests(),
                         self._watch_for_abort(events, following),
                         self._warn_of_deadlines(),
@@ -153,6 +153,9 @@ class LichessOpponent(Opponent):
         self._queued.append(request)
         self._work.set()
 
+    def _has_work(self) -> bool:
+        return bool(self._queued or (self._delivery and self._is_open(self._delivery)))
+
     async def _send_requests(self) -> NoReturn:
         while True:
             await self._work.wait()
@@ -164,6 +167,8 @@ class LichessOpponent(Opponent):
                 await self._try_move(self._delivery)
             else:
                 self._work.clear()
+                if self.stays_connected and not self._listener.on_table:
+                    self._stream.reopen()  # it stays closed, and gives the next game its turn
                 continue
             await self._api.pause.pace()
 
@@ -187,7 +192,7 @@ class LichessOpponent(Opponent):
             if not (
                 isinstance(error, Rejected) and error.status in (HTTPStatus.BAD_REQUEST, HTTPStatus.NOT_FOUND)
             ):
-                self._signal_delay(delivery, "Your move is kept until you have logged in again.")
+                self._signal_delay(delivery, "Your move was not sent, and is kept.")
                 raise
             if not delivery.reply_lost:  # or else our first request may have overtaken this one
                 self._give_up(delivery, str(error))
