@@ -80,7 +80,11 @@ def first_puzzle(folder):
     command = [*PAWNBRIDGE, "study", path, "--board", "screen", "--json"]
     began = time.perf_counter()
     process = subprocess.Popen(
-        command, env=environment(folder), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        command,
+        env=environment(folder),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
     )
     next(line for line in process.stdout if json.loads(line)["event"] == "start")
     start_s = time.perf_counter() - began
