@@ -13,7 +13,7 @@ from tests.rig.micropython import PtyBoard
 from tests.rig.seat import until
 from tests.web.daemons import daemon_process
 
-RUNS = 5
+RUNS = 3
 
 
 async def measure(folder, relay):
