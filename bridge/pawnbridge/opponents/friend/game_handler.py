@@ -150,7 +150,8 @@ class GameHandler(ChannelHandler):
         sync, forks = self.sync, self.sync.log.forks
         storing = (len(forks), self.mail.mailbox.end_delivered or self._stored[1])
         has_changed = sync.unsaved or storing != self._stored
-        if self.mail.has_unsaved or self._times.has_unsaved or has_changed:
+        has_mail = self.mail.has_unsaved
+        if has_mail or self._times.has_unsaved or has_changed:
             with self._database.transaction():
                 if has_changed:
                     unchanged = self.snapshots.advance()
@@ -162,7 +163,8 @@ class GameHandler(ChannelHandler):
                         closed=sync.closed or storing[1],
                         delivered=storing[1],
                     )
-                self.mail.save()
+                if has_mail:
+                    self.mail.save()
                 self._times.save()
             sync.unsaved, self._stored = [], storing
         self.mail.send()

@@ -13,7 +13,6 @@ from pawnbridge.events import Chat, Notice
 from pawnbridge.opponents.base import MoveFailed, OpponentEvent
 from pawnbridge.opponents.friend.channel import MessageType
 from pawnbridge.opponents.friend.chat import ChatLog
-from pawnbridge.opponents.friend.mail import Mail
 from pawnbridge.opponents.friend.mailbox import Mailbox
 from pawnbridge.opponents.friend.sync import RecordSync
 from pawnbridge.opponents.friend.transport.peer import PeerConnection
@@ -55,7 +54,7 @@ class GameMailbox:
         self.mailbox.start(restore_mark(home), time.time())
         self._topics: RetainedTopics | None = None
         self._timer: asyncio.TimerHandle | None = None
-        self._said: Mail | None = None
+        self._said: object = None
         self._trusted = self.mailbox.trusts_channel
         self._has_heard_mail = bool(self.state.peer_serial)
         self._beats_without_mail = 0
@@ -141,7 +140,7 @@ class GameMailbox:
         """Stores first, as the mail may number a line, or echo a takeover."""
         if self.has_unsaved:
             self._commit()
-        mail = self._said = self.mailbox.for_channel(time.time())
+        mail, self._said = self.mailbox.for_channel(time.time()), self._news()
         self._connection.channel.send(MessageType.MAIL.message(mail.encode()))
 
     def hear(self, kind: int, payload: bytes) -> None:
@@ -196,15 +195,17 @@ class GameMailbox:
         outbox, sync.outbox = sync.outbox, []
         for message in outbox if mailbox.trusts_channel else ():
             self._connection.channel.send(message)
-        if self._connection.channel.is_open and self._has_more_to_say():
+        if self._connection.channel.is_open and self._news() != self._said:
             self.beat()
         self._trusted = mailbox.trusts_channel
         self._write_in(WRITE_IF_HERE_S if sync.here else WRITE_S)
 
-    def _has_more_to_say(self) -> bool:
-        """New records need no mail on the channel, as they go by themselves."""
-        mail, said = self.mailbox.for_channel(time.time()), self._said
-        return (replace(mail, counts=said.counts) if said and self.mailbox.trusts_channel else mail) != said
+    def _news(self) -> object:
+        """It changes when the channel needs mail. New records need none, as they go by themselves."""
+        mailbox, state = self.mailbox, self.state
+        if not mailbox.trusts_channel:
+            return mailbox.for_channel(time.time())
+        return state.takeover, state.peer_takeover, mailbox.chat.counts, state.peer_chat, mailbox.is_done
 
     def _summary(self) -> object:
         return self.mailbox.delivery(), self.mailbox.owes_chat
