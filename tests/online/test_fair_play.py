@@ -10,6 +10,7 @@ from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents import engine, fair_play
 from pawnbridge.opponents.bot import Bot
 from pawnbridge.opponents.fair_play import FairPlay, playing_lichess, require_no_lichess
+from pawnbridge.opponents.kinds import new_opponent
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.store.home import Home
 from tests.rig.games import game_of
@@ -125,3 +126,10 @@ async def test_no_hint_is_given_for_a_line_through_the_position(home, stockfish)
         await seat.plies(16)
         with pytest.raises(Refused, match="too close"):
             seat.act(Action.HINT)
+
+
+@pytest.mark.parametrize("kind", ["engine", "record", "friend", "lichess"])
+def test_no_game_starts_from_the_position_of_an_unfinished_one(home, kind):
+    store(home, RUY)
+    with pytest.raises(Refused, match="too close"):
+        new_opponent(home, kind, {"fen": line(f"{RUY} Bb3").fen()})
