@@ -168,7 +168,10 @@ async def main(count=64, plies=80):
             files = ["--pairings", folder / "pairings.pgn", "--pgn", room.path]
             club = await start("club", "record", *words, *files, "--spectators", "127.0.0.1:0", board=None)
             for number in range(1, count + 1):
-                await club.has("start", board=number)
+                try:
+                    await club.has("start", board=number)
+                except TimeoutError:
+                    sys.exit(f"Board {number} did not start: {[it for it in club.events if it.get('board') == number]}")
             took_s, cpu_s = time.monotonic() - began, cpu_seconds(club.process)
             print(f"{count} boards ready in {took_s:.1f} s ({cpu_s:.1f} s of processor time)", flush=True)
             return club
