@@ -171,7 +171,8 @@ async def main(count=64, plies=80):
                 try:
                     await club.has("start", board=number)
                 except TimeoutError:
-                    sys.exit(f"Board {number} did not start: {[it for it in club.events if it.get('board') == number]}")
+                    said = [event for event in club.events if event.get("board") == number]
+                    sys.exit(f"Board {number} did not start: {said}")
             took_s, cpu_s = time.monotonic() - began, cpu_seconds(club.process)
             print(f"{count} boards ready in {took_s:.1f} s ({cpu_s:.1f} s of processor time)", flush=True)
             return club

@@ -170,6 +170,8 @@ class Bridge:
         self._require_free(table, game_id, anyway)
         await self._until_stopped(game_id)
         session = self.connected.get(game_id) or self._load(game_id)
+        if session.opponent.keeps_table and session is not table.session:
+            raise Refused("That game is being recorded on another board.")
         if session is not table.session:
             return self._attach(table, session, unattended=unattended)
         if table.state_of_game in (TableState.ASIDE, TableState.RESTING) and not unattended:

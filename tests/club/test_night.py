@@ -51,7 +51,7 @@ async def play(night, number, moves):
     game = table.game
     await until(
         lambda: (
-            any(each.game.plies == game.plies for each in night.snapshot.games)
+            any(each.game.plies == game.plies for each in night.out.snapshot.games)
             or not night.scores.on_board(number)[-1].is_listed
         )
     )
@@ -65,9 +65,9 @@ async def test_with_no_pairings_every_game_of_a_board_is_in_the_round(home):
     async with evening(home) as night:
         await play(night, 1, "f3 e5 g4 Qh4#")
         await until(lambda: len(night.scores.on_board(1)) == 2)
-        assert len(night.snapshot.games) == 2
+        assert len(night.out.snapshot.games) == 2
         await play(night, 1, "d4")
-        assert summary(night.snapshot.pgn) == [
+        assert summary(night.out.snapshot.pgn) == [
             ("White", "f3 e5 g4 Qh4#", "0-1"),
             ("White", "", "*"),
             ("White", "d4", "*"),
@@ -82,11 +82,18 @@ async def test_a_game_after_the_paired_one_is_stored_but_not_listed_and_may_beco
         assert summary(night.scores.snapshot().pgn) == [("Ann", "f3 e5 g4 Qh4#", "0-1"), ("Cy", "", "*")]
         night.next_round(SECOND, "2.pgn")
         await play(night, 1, "d5")
-        assert summary(night.snapshot.pgn) == [("Di", "d4 d5", "*"), ("Ben", "", "*")]
-        assert home.games.get(night.snapshot.games[0].game.id).heading.white == "Di"
+        assert summary(night.out.snapshot.pgn) == [("Di", "d4 d5", "*"), ("Ben", "", "*")]
+        assert home.games.get(night.out.snapshot.games[0].game.id).heading.white == "Di"
         # It was only the last round's players, going over their game.
         night.board(1).table.session.conclude(Outcome("*", "pieces set up again"))
-        await until(lambda: summary(night.snapshot.pgn) == [("Di", "", "*"), ("Ben", "", "*")])
+        await until(lambda: summary(night.out.snapshot.pgn) == [("Di", "", "*"), ("Ben", "", "*")])
+
+
+async def test_no_other_table_takes_a_game_of_the_round(home):
+    async with evening(home) as night:
+        await play(night, 1, "e4")
+        with pytest.raises(PawnbridgeError, match="recorded on another board"):
+            await night.bridge.play(await night.bridge.add_table("screen"), night.board(1).table.game.id)
 
 
 async def test_a_warm_up_does_not_use_up_the_pairing(home):
@@ -95,7 +102,7 @@ async def test_a_warm_up_does_not_use_up_the_pairing(home):
         night.board(2).table.session.conclude(Outcome("*", "pieces set up again"))
         await until(lambda: len(night.scores.on_board(2)) == 2)
         await play(night, 2, "e4")
-        assert summary(night.snapshot.pgn)[1:] == [("Cy", "a4", "*"), ("Cy", "e4", "*")]
+        assert summary(night.out.snapshot.pgn)[1:] == [("Cy", "a4", "*"), ("Cy", "e4", "*")]
 
 
 async def test_a_player_who_comes_after_all_gets_the_game_that_was_begun(home):
@@ -103,7 +110,7 @@ async def test_a_player_who_comes_after_all_gets_the_game_that_was_begun(home):
         await play(night, 1, "e4")
         night.set_result(night.scores.main_game(1), "*")
         await play(night, 1, "e5")
-        assert summary(night.snapshot.pgn)[0] == ("Ann", "e4 e5", "*")
+        assert summary(night.out.snapshot.pgn)[0] == ("Ann", "e4 e5", "*")
 
 
 async def test_starting_again_keeps_the_round_its_corrections_and_other_peoples_files(home, live):
@@ -124,9 +131,9 @@ async def test_a_board_that_is_missing_or_a_file_that_cannot_be_written_stops_no
     async with evening(home, ["screen", f"dgt:{tmp_path}/none"], pgn=str(folder / "r.pgn")) as night:
         folder.rename(tmp_path / "pulled")
         await play(night, 1, "e4")
-        await until(lambda: night.file_problem and night.board(2).flag == "silent")
+        await until(lambda: night.out.file_problem and night.board(2).flag == "silent")
         folder.mkdir()
-        await until(lambda: not night.file_problem)
+        await until(lambda: not night.out.file_problem)
         assert summary((folder / "r.pgn").read_text())[0] == ("White", "e4", "*")
 
 
@@ -168,7 +175,7 @@ async def test_the_delay_covers_spectators_and_the_broadcast_also_after_a_restar
         for move in ("e4", "e5"):
             options = {"pairings": FIRST, "pgn": str(live.path), "broadcast": round_id, "delay_s": 900}
             async with evening(home, **options) as night:
-                site = SpectatorSite(lambda: night.public.shown, 900)
+                site = SpectatorSite(lambda: night.out.public.shown, 900)
                 await play(night, 1, move)
                 await live.until(0, lambda game, move=move: sans(game).endswith(move))
                 async with (
@@ -208,13 +215,13 @@ async def test_the_broadcast_asks_for_its_scope_and_outlasts_an_outage_a_round_a
         async with evening(
             home, pairings=FIRST, broadcast=f"https://lichess.org/broadcast/cup/round-1/{first}#boards"
         ) as night:
-            await until(lambda: "--scope study:write" in night.broadcaster.problem)
+            await until(lambda: "--scope study:write" in night.out.broadcaster.problem)
             lichess.scopes.append("study:write")
             await play(night, 1, "e4")
             await has(first, "Ann", "e4")
             lichess.go_out_of_reach()
             await play(night, 1, "e5")
-            await until(lambda: "will catch up" in night.broadcaster.problem)
+            await until(lambda: "will catch up" in night.out.broadcaster.problem)
             night.next_round(SECOND, "2.pgn", second, anyway=True)
             await play(night, 1, "d4")
         lichess.reachable = True

@@ -87,7 +87,7 @@ async def test_each_board_carries_on_after_a_kill_though_the_ports_have_changed(
     line = arguments(live, *seats)
     club = await start("club", *line, board=None)
     await started(club, 4)
-    openings = ("e4", "e4 e5", "d4 d5", "c4 Nf6")
+    openings = ("e4", "", "d4 d5", "c4 Nf6")
     await asyncio.gather(*map(live.play, range(4), seats, openings))
     await club.kill()
     for each in seats:
@@ -96,11 +96,14 @@ async def test_each_board_carries_on_after_a_kill_though_the_ports_have_changed(
         one.path, other.path = other.path, one.path
     for each in seats:
         each.plug_in()
-    await seats[0].move("c5")
+    await asyncio.gather(seats[0].move("c5"), seats[1].move("e4"))
 
     club = await start("club", *line, board=None)
     await started(club, 4)
-    await live.until(0, lambda game: sans(game) == "e4 c5")
+    await club.has("move", board=1, san="c5")
+    club.type("move 2 e4")  # a first move that was found standing is asked about
+    await club.has("move", board=2, san="e4")
+    await live.play(1, seats[1], "e5")
     await asyncio.gather(*map(live.play, range(4), seats, ["Nc3"] * 4))
     assert [*map(sans, live.games)] == ["e4 c5 Nc3", "e4 e5 Nc3", "d4 d5 Nc3", "c4 Nf6 Nc3"]
     await club.kill()

@@ -36,8 +36,7 @@ class ClubBoard:
     stirred: asyncio.Event = field(default_factory=asyncio.Event)  # it may have another game to record
     _added_at: float = field(default_factory=time.monotonic)
     _in_step_at: float = field(default_factory=time.monotonic)
-    _looked_at: object = None
-    _differs = False
+    _progress: object = None
 
     def look(self) -> None:
         """Brings `flag` and `words` up to date."""
@@ -46,26 +45,15 @@ class ClubBoard:
         if table.board.has_pieces and not state.is_sensing:
             why = table.problem or (state.status.trouble if state.status else "")
             self.flag = SILENT if why or now > self._added_at + CONNECTING_S else ""
-            self.words, self._in_step_at, self._looked_at = why or "Connecting…", now, None
+            self.words, self._in_step_at = why or "Connecting…", now
             return
-        seen = (state.reading and state.reading.squares, game and (game.id, len(game.plies)), table.state)
-        if seen != self._looked_at or self._differs:
-            if not isinstance(self._looked_at, tuple) or seen[1] != self._looked_at[1]:
-                self._in_step_at = now
-            view = table.view()
-            self._looked_at, self._differs, self.words = (
-                seen,
-                bool(view.differences or view.choices),
-                view.words,
-            )
-            self.is_asking = bool(view.choices)
-        if not self._differs:
-            self._in_step_at = now
+        progress = game and (game.id, len(game.plies))
+        if progress != self._progress or table.is_in_step:
+            self._progress, self._in_step_at = progress, now
         is_lost = bool(game and not game.outcome) and now > self._in_step_at + OUT_OF_STEP_S
         self.flag = OUT_OF_STEP if is_lost or table.problem else ""
-        self.words = table.problem or (
-            self.words if self._differs and (is_lost or self.is_asking or not game) else ""
-        )
+        self.is_asking = bool(table.next_step.choices)
+        self.words = table.problem or (table.next_step.words if is_lost or self.is_asking or not game else "")
 
     async def read_serial(self) -> None:
         """The board's own serial number, or else that of its USB adapter."""

@@ -37,10 +37,10 @@ def broadcast_id(written: str) -> str:
 
 
 class Broadcaster:
-    def __init__(self, home: Home, on_sent: Callable[[Snapshot], None]) -> None:
+    def __init__(self, home: Home, on_sent: Callable[[Snapshot], None], tell: Callable[[str], None]) -> None:
         self.problem = ""
         self.unsent: dict[int, Snapshot] = {}  # the latest of each round
-        self._home, self._on_sent = home, on_sent
+        self._home, self._on_sent, self._tell = home, on_sent, tell
         self._news = asyncio.Event()
 
     def offer(self, snapshot: Snapshot) -> None:
@@ -68,9 +68,11 @@ class Broadcaster:
             except PawnbridgeError as error:
                 problem, has_all = _why(error, snapshot), False
                 continue
-            if self.unsent[snapshot.number] is snapshot:
+            if self.unsent.get(snapshot.number) is snapshot:
                 del self.unsent[snapshot.number]
             self._on_sent(snapshot)
+        if problem != self.problem:
+            self._tell(problem or "The broadcast has caught up.")
         self.problem = problem
         return has_all
 

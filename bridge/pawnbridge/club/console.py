@@ -9,12 +9,13 @@ from pawnbridge.club.pairings import MAX_BYTES, written_result
 from pawnbridge.console import lines
 from pawnbridge.console.request import Output, Style
 from pawnbridge.errors import PawnbridgeError, Refused, explain
-from pawnbridge.events import Event, Moved, MoveSeen, NextStep, Notice
+from pawnbridge.events import Changed, Event, Moved, MoveSeen, NextStep, Notice
 from pawnbridge.game import Result
 from pawnbridge.notation import parse_move
 from pawnbridge.shapes import event_shape
 from pawnbridge.store.files import read_text
 from pawnbridge.support.text import printable
+from pawnbridge.table.table import Table
 
 HELP = (
     "Type status, result BOARD 1-0, white BOARD NAME, black BOARD NAME, move BOARD MOVE, "
@@ -28,6 +29,12 @@ def result_named(text: str) -> Result:
     raise Refused("A result is 1-0, 0-1, 1/2-1/2, or * for none.")
 
 
+def _is_about(event: Event, table: Table) -> bool:
+    if event.table or not (session := table.session):
+        return event.table == table.name
+    return (event.game_id or event.invitation) in (session.id or None, session.invitation)
+
+
 class ClubConsole:
     def __init__(self, night: ClubNight, style: Style, send: Callable[[Output], None], folder: Path) -> None:
         """Typed file names are looked for in `folder`."""
@@ -35,23 +42,11 @@ class ClubConsole:
 
     def show(self, event: Event) -> None:
         """A subscriber to the Bridge, which under a daemon has other games too."""
-        tables = ((each, each.table) for each in self._night.boards)
-        board = next(
-            (
-                each
-                for each, table in tables
-                if event.table == table.name
-                or (
-                    table.session
-                    and (event.game_id or event.invitation)
-                    in (table.session.id or None, table.session.invitation)
-                )
-            ),
-            None,
-        )
-        if board is None and not (
-            isinstance(event, Notice) and not (event.game_id or event.invitation or event.table)
-        ):
+        if isinstance(event, Changed):
+            return
+        board = next((each for each in self._night.boards if _is_about(event, each.table)), None)
+        is_general = isinstance(event, Notice) and not (event.game_id or event.invitation or event.table)
+        if not (board or is_general):
             return
         if self._style == "json":
             shape = event_shape(event)

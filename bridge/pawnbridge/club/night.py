@@ -3,33 +3,31 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Self
 
 from pawnbridge.bridge import Bridge
 from pawnbridge.club.boards import ClubBoard, awaited_board, check_names, numbers_for, own_number
-from pawnbridge.club.broadcast import Broadcaster, broadcast_id
+from pawnbridge.club.broadcast import broadcast_id
 from pawnbridge.club.pairings import Pairings, parse_pairings
-from pawnbridge.club.publishing import MAX_DELAY_S, DelayLine, PgnFile
-from pawnbridge.club.scores import BY_ORGANISER, SIDES, RoundScores, Snapshot
+from pawnbridge.club.publishing import MAX_DELAY_S, Publisher
+from pawnbridge.club.rounds import casual_games, correct_pairings, is_same_round, new_round, opening_round
+from pawnbridge.club.scores import BY_ORGANISER, RoundScores
 from pawnbridge.daemon import REOPEN_S, allow_many_files
-from pawnbridge.errors import PawnbridgeError, Refused, explain
+from pawnbridge.errors import Refused, explain
 from pawnbridge.events import Notice
 from pawnbridge.game import Outcome, Result
 from pawnbridge.opponents.recorder import Recorder
 from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.locks import ProcessLock
-from pawnbridge.store.rounds import KnownBoard, Round, RoundGame, Rounds
+from pawnbridge.store.rounds import KnownBoard, Round, RoundGame
 from pawnbridge.support.tasks import race
 
 CLUB_LOCK = "club"
 TICK_S = 0.1
 LOOK_S = 0.5
-EVENING_S = 12 * 3600  # after so long with no move, starting again begins a new round
 OTHERS_S = 5  # a board that fits no game waits so long for the others to claim theirs
-LAST_PUSH_S = 4
 
 
 class GamesUnderWay(Refused):
@@ -54,6 +52,11 @@ class ClubOptions:
 
 
 class _RoundRecorder(Recorder):
+    @property
+    def needs_set_up(self) -> bool:
+        """One that is stored was set up before a crash, and its first move may have been made since."""
+        return super().needs_set_up and not self.game_id
+
     def following(self) -> None:
         """The round says what comes next."""
 
@@ -69,25 +72,17 @@ class ClubNight:
         self.bridge, self.home, self.options = bridge, bridge.home, options
         self.boards: list[ClubBoard] = []
         self.notes: list[str] = []  # about this round's pairings
-        self.snapshot = Snapshot()
-        self.public = DelayLine(options.delay_s)
-        self.broadcaster = Broadcaster(self.home, self._on_sent)
+        self.out = Publisher(self.home, options.pgn, options.delay_s, self._tell)
         self.on_change: list[Callable[[], None]] = []
-        self.file_problem = ""
         self._pairings = (
             Pairings() if options.pairings is None else parse_pairings(options.pairings, options.source)
         )
-        self._broadcast = broadcast_id(options.broadcast)
-        self._file = PgnFile(Path(options.pgn)) if options.pgn else None
-        self._unwritten: dict[int, Snapshot] = {}
-        self._writing = asyncio.Lock()
-        self._rounds = Rounds(self.home.database)
+        start = Start(options.start_fen, options.chess960)
+        self._blank = Round(1, broadcast=broadcast_id(options.broadcast), start=start, names=options.names)
         self._stack = AsyncExitStack()
 
     async def __aenter__(self) -> Self:
         await check_names(self.home, self.options.boards)
-        if self._file and (self._file.path.is_dir() or not self._file.path.parent.is_dir()):
-            raise Refused(f"The PGN cannot go to {self._file.path}. Name a file in a folder that exists.")
         lock = ProcessLock(self.home, CLUB_LOCK)
         if not lock.take():
             raise Refused("A club night is running already. Stop that one first.")
@@ -95,7 +90,13 @@ class ClubNight:
         async with AsyncExitStack() as stack:
             stack.callback(lock.release)
             stack.push_async_callback(self._remove_tables)
-            known = self._open_round()
+            self.scores = scores = opening_round(self.home, self._pairings, self._blank, self.notes)
+            self.notes += self._pairings.notes if is_same_round(scores.round, self._pairings) else []
+            self.out.send_earlier_rounds(scores.round.number)
+            if not any(scores.game(each).plies for each in scores.round.games):
+                scores.round.boards = {}  # so the boards are numbered in the order given
+            known = dict(scores.round.boards)
+            self._as_left = {each.id: self.home.resume_states.get(each.id) for each in scores.round.games}
             for name, number in zip(
                 self.options.boards, numbers_for(self.options.boards, known), strict=True
             ):
@@ -114,13 +115,7 @@ class ClubNight:
         """Until cancelled."""
         self._tell_notes()
         per_board = (work for board in self.boards for work in (self._record(board), self._reopen(board)))
-        await race(
-            self._keep_publishing(),
-            self._keep_writing(),
-            self._keep_looking(),
-            self.broadcaster.run(),
-            *per_board,
-        )
+        await race(self._keep_publishing(), self._keep_looking(), self.out.run(), *per_board)
 
     def board(self, number: int) -> ClubBoard:
         if found := next((board for board in self.boards if board.number == number), None):
@@ -131,90 +126,6 @@ class ClubNight:
         self.bridge.tell(Notice(text))
 
     # Rounds
-
-    def _open_round(self) -> dict[int, KnownBoard]:
-        """Carries on the latest round, unless the pairings are new. Returns the boards that it must keep."""
-        latest, pairings = self._rounds.get(), self._pairings
-        evening = self._rounds.since(time.time() - EVENING_S)
-        if latest:
-            self.scores = scores = RoundScores(self.home, latest)
-            is_recent = time.time() < scores.last_played + EVENING_S
-            is_under_way = any(map(scores.is_under_way, latest.games))
-            is_same = _is_same_round(latest, pairings) and (is_recent or is_under_way)
-            # The command is run again as it was, and later rounds have been begun from within it.
-            is_earlier = is_under_way and any(_is_same_round(each, pairings) for each in evening)
-            is_alike = (latest.names, latest.start.chess960) == (self.options.names, self.options.chess960)
-            if is_same or is_earlier or (is_recent and is_alike and not pairings.games):
-                if is_same:
-                    self._correct_pairings(pairings)
-                if not any(each.broadcast == self._broadcast for each in evening):
-                    latest.broadcast = self._broadcast or latest.broadcast
-                self.notes.append("The round that was being recorded goes on.")
-                self._send_earlier_rounds(evening)
-                return dict(latest.boards) if any(scores.game(each).plies for each in latest.games) else {}
-            if is_under_way and is_recent and latest.pairings:
-                self.notes.append("The round before has unfinished games. They stay among the stored games.")
-        carried = [] if not latest or not is_recent else self._casual_games()
-        self._new_round(pairings, self._broadcast, carried)
-        self._send_earlier_rounds(evening)
-        return dict(latest.boards) if latest and carried else {}
-
-    def _send_earlier_rounds(self, evening: list[Round]) -> None:
-        for each in evening:
-            if each.is_unsent and each.number != self.scores.round.number:
-                self.public.put(RoundScores(self.home, each).snapshot(), time.monotonic())
-
-    def _casual_games(self) -> list[RoundGame]:
-        return [
-            each for each in self.scores.round.games if not each.is_paired and self.scores.is_under_way(each)
-        ]
-
-    def _new_round(self, pairings: Pairings, broadcast: str, carried: list[RoundGame]) -> None:
-        """Players may begin before the organiser does, so a game that is `carried` becomes its board's."""
-        latest = self._rounds.get()
-        games, start = (
-            {each.board: each for each in pairings.games},
-            Start(self.options.start_fen, self.options.chess960),
-        )
-        for each in games.values():
-            each.start = start if each.start.is_standard else each.start
-        for early in carried:
-            paired = games.setdefault(early.board, replace(early, is_listed=True))
-            if not paired.result and paired.start == early.start:
-                paired.id, paired.began_early = early.id, True
-        given = [dict(each.tags) for each in pairings.games]
-        for each in games.values():
-            each.tags = {"Date": time.strftime("%Y.%m.%d"), "Board": str(each.board)} | each.tags
-        round_ = Round(
-            latest.number + 1 if latest else 1,
-            list(games.values()),
-            pairings=given,
-            broadcast=broadcast,
-            start=start,
-            names=self.options.names,
-        )
-        round_.boards = latest.boards if latest and (self.boards or carried) else {}
-        self.scores = RoundScores(self.home, round_)
-        with self.home.database.transaction():
-            for each in games.values():
-                self.scores.label(each)
-            self.scores.save()
-        self.notes += pairings.notes
-
-    def _correct_pairings(self, pairings: Pairings) -> None:
-        """Takes what has changed in the file, and so keeps what was corrected here."""
-        scores = self.scores
-        for new, old in zip(pairings.games, scores.round.pairings, strict=True):
-            for entry in (each for each in scores.on_board(new.board) if each.is_paired):
-                entry.tags = {
-                    name: value for name, value in entry.tags.items() if name in new.tags or name not in old
-                }
-                entry.tags |= {name: value for name, value in new.tags.items() if old.get(name) != value}
-                if new.result and not scores.game(entry).plies:
-                    entry.result = entry.result or new.result
-                scores.label(entry)
-        scores.round.pairings = [dict(each.tags) for each in pairings.games]
-        self.notes += pairings.notes
 
     def _begin_games(self) -> None:
         scores, numbers = self.scores, {board.number for board in self.boards}
@@ -244,9 +155,9 @@ class ClubNight:
         given = Pairings() if pairings is None else parse_pairings(pairings, source)
         scores, target = self.scores, broadcast_id(broadcast)
         self._publish()
-        if _is_same_round(scores.round, given):
+        if is_same_round(scores.round, given):
             self.notes = ["These are the present round's pairings, so its names are brought up to date."]
-            self._correct_pairings(given)
+            correct_pairings(scores, given)
             scores.round.broadcast = target or scores.round.broadcast
         else:
             playing = [each.board for each in scores.unfinished()]
@@ -257,20 +168,28 @@ class ClubNight:
             self.notes = ["The next round has begun."]
             if scores.round.broadcast and not target:
                 self.notes.append("It is not broadcast until you give its own round on Lichess.")
-            carried = self._casual_games()
+            carried = casual_games(scores)
             scores.round.games = [each for each in scores.round.games if each not in carried]
             self._publish()
             with self.home.database.transaction():
                 scores.save()
-                self._new_round(given, target, carried)
+                blank = replace(
+                    self._blank,
+                    number=scores.round.number + 1,
+                    boards=dict(scores.round.boards),
+                    broadcast=target,
+                )
+                self.scores = new_round(self.home, given, blank, carried)
+        self.notes += given.notes
         self._begin_games()
         self._tell_notes()
         self._publish()
 
     def set_broadcast(self, written: str) -> None:
         self.scores.round.broadcast = broadcast_id(written)
-        self.broadcaster.unsent.pop(self.scores.round.number, None)
-        self.broadcaster.problem = ""
+        self.scores.round.is_unsent = bool(self.scores.round.broadcast)
+        self.out.broadcaster.unsent.pop(self.scores.round.number, None)
+        self.out.broadcaster.problem = ""
         self._publish()
         self.scores.save()
 
@@ -323,6 +242,9 @@ class ClubNight:
     async def _record_game(self, board: ClubBoard) -> None:
         entry = self.scores.game_to_record(board.number)
         recorder = _RoundRecorder(self.home, self.scores.game(entry), {"tags": entry.tags})
+        if (state := self._as_left.pop(entry.id, None)) and state.is_trusted:
+            # A board that now has this one's old port has marked its pieces as used for another game.
+            self.home.resume_states.put(entry.id, state, takes_the_pieces=False)
         session = await self.bridge.start(board.table, recorder)
         recorder.keeps_table = "This board is recording a club night."
         try:
@@ -356,7 +278,6 @@ class ClubNight:
         await asyncio.gather(*(self.bridge.remove_table(board.table) for board in self.boards))
 
     async def _keep_looking(self) -> None:
-        told = ""
         while True:
             for board in self.boards:
                 before = board.flag
@@ -365,9 +286,8 @@ class ClubNight:
                     self._tell(
                         f"Board {board.number} is {board.flag or 'in order again'}. {board.words}".strip()
                     )
-            if self.broadcaster.problem != told:
-                self._tell((told := self.broadcaster.problem) or "The broadcast has caught up.")
-            self._changed()
+            for tell in self.on_change:
+                tell()
             await asyncio.sleep(LOOK_S)
 
     # Publishing
@@ -379,82 +299,20 @@ class ClubNight:
 
     def _publish(self) -> None:
         self._note_games()
-        snapshot, shown, now = self.scores.snapshot(), self.public.shown, time.monotonic()
-        is_new = snapshot != self.snapshot
-        if is_new:
-            self.snapshot = snapshot
-            self.public.put(snapshot, now)
-            if self._file:
-                self._unwritten[snapshot.number] = snapshot
-        for due in self.public.release(now):
-            self.broadcaster.offer(due)
-        if is_new or self.public.shown is not shown:
-            self._changed()
-
-    def _changed(self) -> None:
-        for tell in self.on_change:
-            tell()
+        self.out.take(self.scores.snapshot())
 
     async def _keep_publishing(self) -> None:
         while True:
             await asyncio.sleep(TICK_S)
             self._publish()
 
-    async def _keep_writing(self) -> None:
-        while True:
-            await asyncio.shield(self._write_file())
-            await asyncio.sleep(TICK_S)
-
-    async def _write_file(self) -> None:
-        async with self._writing:
-            while self._file and self._unwritten:
-                snapshot = self._unwritten[min(self._unwritten)]
-                try:
-                    kept = await self._file.write(snapshot)
-                except OSError as error:
-                    problem = (
-                        f"{self._file.path} cannot be written ({error.strerror}). The games are still stored."
-                    )
-                    if problem != self.file_problem:
-                        self._tell(problem)
-                    self.file_problem = problem
-                    return
-                self.file_problem = ""
-                if self._unwritten[snapshot.number] is snapshot:
-                    del self._unwritten[snapshot.number]
-                if kept:
-                    self._tell(f"What {self._file.path.name} held before is now in {kept}.")
-
-    def _on_sent(self, snapshot: Snapshot) -> None:
-        """The present round counts as unsent for as long as it is played."""
-        number = snapshot.number
-        is_over = number < self.public.shown.number and number not in self.broadcaster.unsent
-        with suppress(PawnbridgeError):
-            if is_over and (earlier := self._rounds.get(number)):
-                self._rounds.put(replace(earlier, is_unsent=False))
-
     async def _publish_last(self) -> None:
         self._publish()
-        await self._write_file()
-        with suppress(TimeoutError):
-            async with asyncio.timeout(LAST_PUSH_S):
-                await self.broadcaster.push()
-        if self.broadcaster.unsent or (self.public.is_behind and self.snapshot.broadcast):
+        if not await self.out.finish():
             self._tell("The broadcast lacks the last moves. Start the club night again to send them.")
         elif self.scores.round.is_unsent:
             self.scores.round.is_unsent = False
             self.scores.save()
-
-
-def _is_same_round(round_: Round, pairings: Pairings) -> bool:
-    """It is, if it has the same number and half of its boards have the same players on the same sides."""
-    if not pairings.games or len(pairings.games) != len(round_.pairings):
-        return False
-    pairs = [(old, new.tags) for old, new in zip(round_.pairings, pairings.games, strict=True)]
-    same = sum(all(old.get(side) == new.get(side) for side in SIDES) for old, new in pairs)
-    return 2 * same >= len(pairs) and all(
-        pairs[0][0].get(tag) == pairs[0][1].get(tag) for tag in ("Round", "Event")
-    )
 
 
 def _listed(what: str, numbers: list[int]) -> str:

@@ -4,13 +4,25 @@ import asyncio
 import os
 import re
 import shutil
+import time
 from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from pawnbridge.club.scores import Snapshot
+from pawnbridge.club.broadcast import Broadcaster
+from pawnbridge.club.rounds import EVENING_S
+from pawnbridge.club.scores import RoundScores, Snapshot
+from pawnbridge.errors import PawnbridgeError, Refused
+from pawnbridge.store.home import Home
+from pawnbridge.store.rounds import Rounds
+from pawnbridge.support.tasks import race
 
 MAX_DELAY_S = 3 * 3600
+REWRITE_S = 1
+LAST_PUSH_S = 4
 
 
 class DelayLine:
@@ -19,14 +31,15 @@ class DelayLine:
     def __init__(self, delay_s: float) -> None:
         self.delay_s = delay_s
         self.shown = Snapshot()
+        self._has_released = False
         self._waiting: deque[tuple[float, Snapshot]] = deque()
 
-    @property
-    def is_behind(self) -> bool:
-        return bool(self._waiting)
+    def holds(self, number: int) -> bool:
+        """Whether some of this round, or of an earlier one, is not public yet."""
+        return bool(self._waiting) and self._waiting[0][1].number <= number
 
     def put(self, snapshot: Snapshot, now: float) -> None:
-        if not self.shown.number and self.delay_s:
+        if self.delay_s and not self._has_released and snapshot.number != self.shown.number:
             self.shown = snapshot.without_play()
         self._waiting.append((now + self.delay_s, snapshot))
 
@@ -35,7 +48,7 @@ class DelayLine:
         due = []
         while self._waiting and self._waiting[0][0] <= now:
             due.append(self._waiting.popleft()[1])
-            self.shown = due[-1]
+            self.shown, self._has_released = due[-1], True
         return due
 
 
@@ -72,3 +85,87 @@ class PgnFile:
             return None
         names = (self.path.with_stem(f"{self.path.stem}-{number}") for number in count(1))
         return Path(shutil.copyfile(self.path, next(name for name in names if not name.exists())))
+
+
+class Publisher:
+    """`snapshot` is the round now, and `public.shown` is what needs no token."""
+
+    def __init__(self, home: Home, path: str, delay_s: float, tell: Callable[[str], None]) -> None:
+        self.snapshot = Snapshot()
+        self.public = DelayLine(delay_s)
+        self.broadcaster = Broadcaster(home, self._on_sent, tell)
+        self.file_problem = ""
+        self._home, self._tell, self._rounds = home, tell, Rounds(home.database)
+        self._file = PgnFile(Path(path)) if path else None
+        self._unwritten: dict[int, Snapshot] = {}  # the latest of each round
+        self._has_news, self._writing = asyncio.Event(), asyncio.Lock()
+        if self._file and (self._file.path.is_dir() or not self._file.path.parent.is_dir()):
+            raise Refused(f"The PGN cannot go to {self._file.path}. Name a file in a folder that exists.")
+
+    def send_earlier_rounds(self, present: int) -> None:
+        """Those that an outage, the delay or a crash kept from their broadcast."""
+        for each in self._rounds.since(time.time() - EVENING_S):
+            if each.is_unsent and each.number != present:
+                self.public.put(RoundScores(self._home, each).snapshot(), time.monotonic())
+
+    def take(self, snapshot: Snapshot) -> None:
+        """It must be called often, changed or not, since that is what lets time pass."""
+        now = time.monotonic()
+        if snapshot != self.snapshot:
+            self.snapshot = snapshot
+            self.public.put(snapshot, now)
+            if self._file:
+                self._unwritten[snapshot.number] = snapshot
+                self._has_news.set()
+        for due in self.public.release(now):
+            # A round's address may have been changed meanwhile.
+            is_present = due.number == snapshot.number
+            self.broadcaster.offer(replace(due, broadcast=snapshot.broadcast) if is_present else due)
+
+    async def run(self) -> None:
+        await race(self._keep_writing(), self.broadcaster.run())
+
+    async def finish(self) -> bool:
+        """Returns whether the broadcast, if there is one, has everything."""
+        await self._write_file()
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_PUSH_S):
+                await self.broadcaster.push()
+        return not (
+            self.broadcaster.unsent or (self.public.holds(self.snapshot.number) and self.snapshot.broadcast)
+        )
+
+    async def _keep_writing(self) -> None:
+        while True:
+            await (asyncio.sleep(REWRITE_S) if self.file_problem else self._has_news.wait())
+            self._has_news.clear()
+            await asyncio.shield(self._write_file())
+
+    async def _write_file(self) -> None:
+        async with self._writing:
+            for snapshot in list(self._unwritten.values()):
+                assert self._file
+                try:
+                    kept = await self._file.write(snapshot)
+                except OSError as error:
+                    problem = f"{self._file.path} cannot be written ({error.strerror})."
+                    if problem != self.file_problem:
+                        self._tell(f"{problem} The games are still stored.")
+                    self.file_problem = problem
+                    return
+                self.file_problem = ""
+                if kept:
+                    self._tell(f"What {self._file.path.name} held before is now in {kept}.")
+                if self._unwritten[snapshot.number] is not snapshot:
+                    return  # a later round must wait for this one's last state
+                del self._unwritten[snapshot.number]
+
+    def _on_sent(self, snapshot: Snapshot) -> None:
+        """The present round counts as unsent for as long as it is played."""
+        number = snapshot.number
+        is_over = number < self.snapshot.number and not (
+            self.public.holds(number) or number in self.broadcaster.unsent
+        )
+        with suppress(PawnbridgeError):
+            if is_over and (earlier := self._rounds.get(number)):
+                self._rounds.put(replace(earlier, is_unsent=False))

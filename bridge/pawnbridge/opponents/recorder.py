@@ -29,8 +29,12 @@ class Recorder(Opponent):
         )
         return cls(home, Game(new_game_id(), None, *names).starting_at(start))
 
+    @property
+    def needs_set_up(self) -> bool:
+        return not self._sheet.game.plies
+
     async def run(self, listener: OpponentListener) -> None:
-        if not self._sheet.game.plies:
+        if self.needs_set_up:
             await listener.pieces_ready(self._sheet.game.start_fen)
         self._sheet.open(listener.emit)
         try:

@@ -108,6 +108,16 @@ class Table:
         return self.board_state.is_read
 
     @property
+    def is_in_step(self) -> bool:
+        """Whether the pieces, if there are any, show the game."""
+        reader = self._tracker.reader if self._tracker else None
+        return reader is None or (reader.in_sync and not reader.question)
+
+    @property
+    def next_step(self) -> NextStep:
+        return self._next_step
+
+    @property
     def state_of_game(self) -> TableState:
         """Like `state`, but it looks past a challenge or an offered move."""
         return self._machine.of_game

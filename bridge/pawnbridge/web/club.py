@@ -15,7 +15,8 @@ from pawnbridge.club import pairings
 from pawnbridge.club.boards import ClubBoard
 from pawnbridge.club.broadcast import NEEDS_LOGIN
 from pawnbridge.club.console import HELP, ClubConsole, result_named
-from pawnbridge.club.night import EVENING_S, ClubNight, ClubOptions
+from pawnbridge.club.night import ClubNight, ClubOptions
+from pawnbridge.club.rounds import EVENING_S
 from pawnbridge.console import lines
 from pawnbridge.console.request import Output, Request
 from pawnbridge.daemon import Daemon
@@ -61,7 +62,7 @@ class ClubSite:
         async with AsyncExitStack() as stack:
             self._is_taken = True
             stack.callback(self._forget)
-            spectators = SpectatorSite(lambda: night.public.shown, night.options.delay_s)
+            spectators = SpectatorSite(lambda: night.out.public.shown, night.options.delay_s)
             wanted = Address.parse(night.options.spectators or str(SPECTATORS_PORT))
             try:
                 bound = await stack.enter_async_context(spectators.listening(wanted))
@@ -171,20 +172,20 @@ class ClubSite:
         night = self.night
         if night is None or not night.on_change:
             return {"running": False, "under_daemon": bool(self._daemon)}
-        problem = night.broadcaster.problem
+        problem = night.out.broadcaster.problem
         return {
             "running": True,
             "under_daemon": bool(self._daemon),
             "can_stop": bool(self._from_page),
-            "title": round_title(night.snapshot),
+            "title": round_title(night.out.snapshot),
             "spectators": self._spectators_url,
             "delay": night.options.delay_s,
-            "broadcast": night.snapshot.broadcast,
+            "broadcast": night.out.snapshot.broadcast,
             "needs_login": problem == NEEDS_LOGIN,
-            "problems": [printable(each) for each in (night.file_problem, problem) if each],
+            "problems": [printable(each) for each in (night.out.file_problem, problem) if each],
             "notes": list(map(printable, night.notes)),
             "unfinished": [each.board for each in night.scores.unfinished()],
-            "games": list(map(shown_shape, night.snapshot.games)),
+            "games": list(map(shown_shape, night.out.snapshot.games)),
             "boards": list(map(_board_shape, sorted(night.boards, key=lambda board: board.number))),
         }
 
@@ -209,7 +210,7 @@ class ClubSite:
             return web.FileResponse(STATIC / "club.html")
 
         async def pgn(_: web.Request) -> web.Response:
-            return pgn_response(self._running().snapshot)
+            return pgn_response(self._running().out.snapshot)
 
         async def boards(_: web.Request) -> web.Response:
             self._require_daemon()
