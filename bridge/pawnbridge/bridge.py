@@ -14,6 +14,7 @@ import chess
 from pawnbridge.boards.base import Board
 from pawnbridge.errors import PawnbridgeError, Refused, explain
 from pawnbridge.events import Challenged, Changed, Event, Notice
+from pawnbridge.game import Game
 from pawnbridge.opponents.base import IncomingChallenge, Opponent, Transports
 from pawnbridge.opponents.kinds import OpponentKind, kind_named, kind_names, new_opponent, resumable_id
 from pawnbridge.opponents.starts import mover_named, require_one_start
@@ -141,6 +142,7 @@ class Bridge:
             if options.get("from_board"):
                 options = await self._with_position_on(table, options)
             opponent = new_opponent(self.home, opponent, options)
+        await opponent.check()
         self._require_free(table, opponent.game_id, anyway)
         key = opponent.game_id or opponent.invitation
         if key and (older := self.connected.get(key)):
@@ -218,6 +220,11 @@ class Bridge:
             return game if game and game.heading.outcome and kind_named(game.kind).rematch else None
         return None
 
+    def game_just_before(self, table: Table) -> Game | None:
+        """The finished game after which the table's game began by itself."""
+        previous = self._previous.get(table)
+        return previous.game if previous and table.session and previous.successor is table.session else None
+
     async def accept(self, table: Table, challenge: IncomingChallenge) -> GameSession:
         self._require_free(table, None, anyway=False)
         return await self.start(table, challenge.accept())
@@ -230,6 +237,14 @@ class Bridge:
         if session.key:
             self.home.invitations.end(session.key, "withdrawn")
         await self._stop(session)
+
+    async def stop_recording(self, table: Table) -> None:
+        """A game that is under way is kept, unfinished."""
+        session = table.session
+        if not (session and session.opponent.is_recording):
+            raise Refused("Nothing is being recorded.")
+        await self.go_back(table)
+        self.home.resume_states.mark_taken_off(session.id)
 
     async def withdraw(self, invitation: str) -> None:
         """Withdraws the open invitation or challenge whose id starts so, on a table or not."""

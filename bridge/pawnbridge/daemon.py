@@ -25,6 +25,7 @@ from pawnbridge.support.tasks import race
 from pawnbridge.table.states import TableState
 from pawnbridge.table.table import Table
 
+ON_SCREEN = "on-screen"
 POLL_S = 1
 READ_POLL_S = 0.05
 REOPEN_S = 10
@@ -39,9 +40,9 @@ class Daemon:
 
     def __init__(self, bridge: Bridge, board: str | None = None) -> None:
         self.bridge, self.home = bridge, bridge.home
-        self.on_screen = False  # the player chose to do without their board for now
         self.boards_found: Sequence[str] = ()  # while there are several, and none is chosen
         self._given_board = board
+        self._done_without = self.home.vault.get(ON_SCREEN)  # the board that the player chose not to use
         self._chosen_board = self._board_problem = ""
         self._board_in_use = ""
         self._awaits_board = False
@@ -53,6 +54,10 @@ class Daemon:
     @property
     def own_board(self) -> str:
         return (self._given_board or self.home.settings.board).strip()
+
+    @property
+    def on_screen(self) -> bool:
+        return bool(self._done_without == self.own_board)
 
     @property
     def board(self) -> str:
@@ -192,8 +197,14 @@ class Daemon:
         return may_be_same_board(place if place and self.board.casefold() == "auto" else self.board, board)
 
     def use_screen(self, on_screen: bool) -> None:
-        self.on_screen = on_screen
-        self._change_board.set()
+        """The choice outlasts a restart, but not a change of the board that is asked for."""
+        self.home.vault.put(ON_SCREEN, self.own_board) if on_screen else self.home.vault.remove(ON_SCREEN)
+        self._done_without = self.own_board if on_screen else None
+        self.follow_settings()
+
+    def use_board_in_settings(self) -> None:
+        self._given_board = None
+        self.use_screen(False)
 
     def choose_board(self, description: str) -> None:
         if description not in self.boards_found:

@@ -9,6 +9,10 @@ class Refused(PawnbridgeError):
     """A request that is not possible just now. Nothing changed, and play goes on."""
 
 
+class NotFound(PawnbridgeError):
+    """Nothing is stored under that id."""
+
+
 def explain(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]

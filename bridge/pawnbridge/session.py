@@ -61,6 +61,10 @@ class SessionTable(Protocol):
     def is_read(self) -> bool:
         """Whether the board has given its first reading."""
 
+    @property
+    def is_attended(self) -> bool:
+        """Whether its board is in reach, or somebody has it on a screen."""
+
     def require_chess960(self) -> None:
         """Raises if the board checks moves, and does not know these rules."""
 
@@ -262,6 +266,10 @@ class GameSession:
     @property
     def on_table(self) -> bool:
         return bool(self.tables)
+
+    @property
+    def is_attended(self) -> bool:
+        return any(table.is_attended for table in self.tables)
 
     def emit(self, event: OpponentEvent) -> None:
         if not self._inbox:

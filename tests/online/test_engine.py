@@ -119,6 +119,18 @@ async def test_it_takes_a_draw_unless_it_stands_better(home, scripted, score, dr
         assert (seat.game.outcome == Outcome.draw("agreement")) == drawn == (not seat.all(Notice))
 
 
+async def test_it_looks_again_at_a_draw_offer_once_it_has_no_score(home, scripted):
+    async with seated(new(home, scripted(answers("info depth 1 score cp 900\nbestmove e7e5")))) as seat:
+        await seat.plies(0)
+        seat.move("e2e4")
+        await seat.plies(2)
+    scripted(answers("info depth 1 score cp 900\nbestmove g1f3"))  # now that is the player's lead
+    async with seated(resume(home, home.games.find(None))) as seat:
+        await seat.plies(2)
+        seat.act(Action.OFFER_DRAW)
+        assert await seat.ended() == Outcome.draw("agreement")
+
+
 @pytest.mark.parametrize(("on_go", "result"), [("pass", "1-0"), (answers("bestmove e7e5"), "0-1")])
 async def test_either_flag_falls(home, scripted, monkeypatch, on_go, result):
     monkeypatch.setattr(engine, "HANDLING_MS", 0)

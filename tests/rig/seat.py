@@ -28,7 +28,7 @@ def transports_of(home):
 
 
 class Seat(GameSession):
-    is_read = True
+    is_read = is_attended = True
 
     def __init__(self, opponent, home, set_up=True, on_table=True):
         super().__init__(opponent, transports_of(home))

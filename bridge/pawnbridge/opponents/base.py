@@ -73,6 +73,10 @@ class OpponentListener(Protocol):
     def on_table(self) -> bool:
         """While this is false, nothing may be done that starts the player's clock."""
 
+    @property
+    def is_attended(self) -> bool:
+        """Whether the player could see the game now, on a board or a screen."""
+
     def emit(self, event: OpponentEvent) -> None:
         """Never calls back into the opponent before it returns."""
 
@@ -108,7 +112,11 @@ class Opponent(ABC):
     chats = False
     chats_after_end = False  # `say` works even after `run` has returned
     stays_connected = False  # under a daemon, it goes on running when its game leaves the table
+    is_recording = False  # one game follows another until the player stops it
     is_seek = False  # until its game begins, a gesture may withdraw it
+
+    async def check(self) -> None:  # noqa: B027
+        """Raises if the game cannot begin as asked. It runs before another game has to leave the table."""
 
     @abstractmethod
     async def run(self, listener: OpponentListener) -> None:

@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import chess
@@ -35,6 +36,8 @@ MOVES_TO_PLAN_FOR = 20
 HUNG_S = 30
 HANDLING_MS = 3000  # the player's time to carry out the engine's move
 REWIND_PAUSE_MS = 5000  # after the engine's move was put back, the player's own usually follows
+WATCH_CLOCK_S = 1
+STORE_CLOCK_MS = 5000  # the most that a crash gives back to the player
 DEFAULT_PROGRAM = "stockfish"
 DEBIAN_GAMES = "/usr/games"
 START_TIMEOUT_S = 20
@@ -101,10 +104,10 @@ def _name_of(engine: UciProtocol) -> str:
 async def _limit_strength(engine: UciProtocol, elo: int) -> None:
     option = engine.options.get("UCI_Elo")
     if option is None or "UCI_LimitStrength" not in engine.options:
-        raise PawnbridgeError(f"{_name_of(engine)} cannot play at a set rating. Leave out --elo.")
+        raise PawnbridgeError(f"{_name_of(engine)} cannot play at a set rating. Give it no rating.")
     if not (option.min or 0) <= elo <= (option.max or elo):
         raise PawnbridgeError(
-            f"{_name_of(engine)} plays from {option.min} to {option.max} Elo. Give --elo in that range."
+            f"{_name_of(engine)} plays from {option.min} to {option.max} Elo. Give a rating in that range."
         )
     await engine.configure({"UCI_LimitStrength": True, "UCI_Elo": elo})
 
@@ -121,15 +124,20 @@ class EngineOpponent(Opponent):
         self._level_number, self._level = level, None if level is None else level_numbered(level)
         self.home, self._program, self._elo = home, program, elo
         self._color = bool(game.color)
-        self._sheet = Scoresheet(
-            home, game, KIND.name, {"program": program, "elo": elo, "level": level}, actions=_actions
-        )
+        self._detail = {"program": program, "elo": elo, "level": level}
+        self._sheet = Scoresheet(home, game, KIND.name, self._detail, actions=_actions)
         self.game_id, self.start = self._sheet.stored_id, game.start
         self._changed = asyncio.Event()
         self._fair_play = FairPlay(home)
         self._pause_ms = 0
         self._scores: dict[int, Score] = {}  # of its moves by ply, from the engine's side
         self._hints_asked = asyncio.Semaphore(0)
+        self._owes_draw_answer = False
+
+    async def check(self) -> None:
+        if self._elo is not None and not self.game_id:
+            async with started_engine(self._program, self._elo):
+                pass  # only the engine knows its range
 
     async def run(self, listener: OpponentListener) -> None:
         self._listener = listener
@@ -152,7 +160,14 @@ class EngineOpponent(Opponent):
         elif action is Action.HINT:
             self._fair_play.require(self._sheet.board)
             self._hints_asked.release()
-        elif self._scores and self._scores[max(self._scores)] <= Cp(0):
+        elif self._scores or (game.start.is_standard and len(game.plies) < 2):
+            self._answer_draw(self._scores[max(self._scores)] if self._scores else None)
+        else:  # after a restart or a takeback, it must look at the position again
+            self._owes_draw_answer = True
+            self._changed.set()
+
+    def _answer_draw(self, score: Score | None) -> None:
+        if score is not None and score <= Cp(0):
             self._sheet.finish(Outcome.draw("agreement"))
         else:
             self._listener.emit(Notice("The engine declines the draw."))
@@ -166,6 +181,7 @@ class EngineOpponent(Opponent):
 
     def _position_changed(self, pause_ms: int = 0) -> None:
         self._pause_ms, self._hints_asked = pause_ms, asyncio.Semaphore(0)
+        self._owes_draw_answer = False
         self._listener.emit(Prompt())
         self._changed.set()
 
@@ -188,9 +204,10 @@ class EngineOpponent(Opponent):
         if is_new or game.time_control:
             await self._listener.pieces_ready(self._sheet.board.fen(), self._color)
         self._listener.emit(Presence(True))
-        self._sheet.open(
-            self._listener.emit, clocks=self._clocks([ply.clock_ms for ply in game.plies]), **naming
-        )
+        self._sheet.open(self._listener.emit, clocks=self._resumed_clocks(), **naming)
+        await race(self._play_moves(engine), *([self._watch_clock()] if game.time_control else []))
+
+    async def _play_moves(self, engine: UciProtocol) -> None:
         while not self._sheet.game.outcome:
             self._changed.clear()
             answer = await race(self._think(engine), self._changed.wait(), self._run_out_of_time())
@@ -202,6 +219,12 @@ class EngineOpponent(Opponent):
     async def _think(self, engine: UciProtocol) -> PlayResult:
         board, game = self._sheet.board, self._sheet.game
         await self._fair_play.wait_until_allowed(game, self._listener)
+        if self._owes_draw_answer:
+            async with answering_within(HINT_S):
+                answer = await engine.play(board.copy(), Limit(time=HINT_S), game=game.id, info=INFO_SCORE)
+            if self._owes_draw_answer and not self._sheet.game.outcome:
+                self._owes_draw_answer, score = False, answer.info.get("score")
+                self._answer_draw(score.pov(not self._color) if score else None)
         if board.turn == self._color:
             await self._give_hints(engine)
         await asyncio.sleep(self._pause_ms / 1000)
@@ -265,6 +288,50 @@ class EngineOpponent(Opponent):
         turn = self._sheet.game.mover(len(times) + 1)
         grace_ms = HANDLING_MS if turn == self._color else pause_ms
         return Clocks(white, black, turn if times else None, time.monotonic(), grace_ms)
+
+    def _resumed_clocks(self) -> Clocks | None:
+        """With the time that the player had already spent on this turn."""
+        game = self._sheet.game
+        clocks, stored = self._clocks([ply.clock_ms for ply in game.plies]), self.home.games.get(game.id)
+        match stored and stored.detail.get("turn"):
+            case [fen, int(left_ms)] if clocks and fen == self._sheet.board.fen():
+                if self._color:
+                    return replace(clocks, white_ms=left_ms)
+                return replace(clocks, black_ms=left_ms)
+        return clocks
+
+    def _players_clocks(self) -> Clocks | None:
+        """The clocks, while it is the player's turn and that costs time."""
+        game = self._sheet.game
+        return (
+            game.clocks if game.plies and not game.outcome and self._sheet.board.turn == self._color else None
+        )
+
+    def _store_turn(self, after_ms: int) -> None:
+        """Stores the player's time, if it has gone down by more than `after_ms` since it was last stored."""
+        if (clocks := self._players_clocks()) and (stored := self._resumed_clocks()):
+            left_ms = clocks.left_ms(self._color, time.monotonic())
+            if abs((stored.white_ms if self._color else stored.black_ms) - left_ms) > after_ms:
+                turn = [self._sheet.board.fen(), left_ms]
+                self.home.games.set_detail(self._sheet.game.id, {**self._detail, "turn": turn})
+
+    async def _watch_clock(self) -> NoReturn:
+        """The player's clock stands still while they have neither a board nor a screen."""
+        try:
+            while True:
+                clocks, is_attended, now = (
+                    self._players_clocks(),
+                    self._listener.is_attended,
+                    time.monotonic(),
+                )
+                if clocks and is_attended == (clocks.running is None):
+                    white, black = (clocks.left_ms(color, now) for color in (chess.WHITE, chess.BLACK))
+                    self._sheet.update(clocks=Clocks(white, black, self._color if is_attended else None, now))
+                    self._changed.set()
+                self._store_turn(STORE_CLOCK_MS)
+                await asyncio.sleep(WATCH_CLOCK_S)
+        finally:
+            self._store_turn(0)
 
     async def _run_out_of_time(self) -> None:
         clocks = self._sheet.game.clocks

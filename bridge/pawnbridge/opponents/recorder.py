@@ -15,7 +15,7 @@ from pawnbridge.support.text import MAX_NAME_CHARS, whole
 
 
 class Recorder(Opponent):
-    rewinds = True
+    rewinds = is_recording = True
 
     def __init__(self, home: Home, game: Game, detail: dict[str, object] | None = None) -> None:
         self._sheet = Scoresheet(home, game, KIND.name, detail, actions=_actions, judges=False)

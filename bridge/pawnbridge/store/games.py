@@ -10,13 +10,14 @@ from typing import Any, Literal
 
 import chess
 
-from pawnbridge.errors import PawnbridgeError
+from pawnbridge.errors import NotFound, PawnbridgeError
 from pawnbridge.game import Delivery, Game, Outcome, TimeControl
 from pawnbridge.pawnshake.movecode import make_ply
 from pawnbridge.store.database import Database, StoreError
 from pawnbridge.store.imported import read_notes
 from pawnbridge.store.schema import moves_checksum
 from pawnbridge.store.values import read_detail
+from pawnbridge.support.text import folded
 
 _COLUMN_TYPES: dict[str, Any] = {
     **dict.fromkeys(("id", "kind", "white", "black", "start_fen"), str),
@@ -29,6 +30,8 @@ _SELECT = (
     "SELECT games.*, id IN (SELECT game FROM pending_moves) AS has_pending_move,"
     " delivery_ply, delivery, heard_at FROM games LEFT JOIN mailboxes ON mailboxes.game = id"
 )
+# A recording waits for its first move as soon as the last game ends, and until then is no game to list.
+_HAS_BEGUN = "(color IS NOT NULL OR ply_count OR result IS NOT NULL)"
 
 
 @dataclass(frozen=True)
@@ -126,8 +129,24 @@ class Games:
     ) -> Iterator[StoredGame]:
         """The most recently played first. With `on_damage`, a damaged game goes there and the rest follow."""
         rows = self._database.query(
-            f"{_SELECT} {'WHERE NOT closed' * open_only} ORDER BY updated DESC LIMIT ? OFFSET ?",
+            f"{_SELECT} WHERE {'NOT closed AND' * open_only} {_HAS_BEGUN}"
+            " ORDER BY updated DESC LIMIT ? OFFSET ?",
             (limit, offset),
+        )
+        return self._entries(rows, on_damage)
+
+    def finished(
+        self, name: str, *, limit: int, offset: int, on_damage: Callable[[StoreError], None]
+    ) -> Iterator[StoredGame]:
+        """Like `entries`, for the games with a result in which a player's name contains `name`."""
+        # SQLite folds the case of ASCII letters only.
+        known = self._database.query("SELECT white FROM games UNION SELECT black FROM games") if name else []
+        names = [each for (each,) in known if isinstance(each, str) and folded(name) in folded(each)]
+        rows = self._database.query(
+            f"WITH names AS (SELECT value FROM json_each(?)) {_SELECT} WHERE result IS NOT NULL"
+            f" {'AND (white IN names OR black IN names)' * bool(name)}"
+            " ORDER BY updated DESC LIMIT ? OFFSET ?",
+            (json.dumps(names), limit, offset),
         )
         return self._entries(rows, on_damage)
 
@@ -168,7 +187,8 @@ class Games:
         )
         if len(rows) != 1:
             problem = "Several games have ids that start" if rows else "No game has an id that starts"
-            raise PawnbridgeError(f"{problem} with {id_start!r}. See `pawnbridge games list`.")
+            error = PawnbridgeError if rows else NotFound
+            raise error(f"{problem} with {id_start!r}. See `pawnbridge games list`.")
         return self._entry(rows[0])
 
     def imported_notes(self, entry: StoredGame) -> tuple[dict[str, str], list[str]]:

@@ -67,6 +67,11 @@ class ResumeStates:
         with self._database.transaction() as sql:
             sql.execute("INSERT OR IGNORE INTO resume_states VALUES (?, 0, 0, NULL, 0, '')", (game_id,))
 
+    def mark_taken_off(self, game_id: str) -> None:
+        """The player has stopped the game, so no restart puts it back on the board."""
+        with self._database.transaction() as sql:
+            sql.execute("UPDATE resume_states SET on_table_at = 0 WHERE game = ?", (game_id,))
+
     def pending_move(self, game: Game) -> chess.Move | None:
         """The stored move, unless the game has left the position that it was made in."""
         rows = self._database.query("SELECT fen, uci FROM pending_moves WHERE game = ?", (game.id,))

@@ -81,12 +81,15 @@ def load_settings(path: Path) -> Settings:
 
 
 def change_settings(path: Path, **changes: object) -> Settings:
-    """Keeps the file's other settings, and its comments."""
+    """Keeps the file's other settings, and its comments. None takes a setting out."""
     document = _document(path)
     document["version"] = document.get("version", VERSION)
     spelling = {_normal(key): key for key in document}
     for key, value in changes.items():
-        document[spelling.get(key, key)] = value
+        if value is None:
+            document.pop(spelling.get(key, key), None)
+        else:
+            document[spelling.get(key, key)] = value
     settings = _checked(path, document.unwrap())
     write_private(path, tomlkit.dumps(document))
     return settings

@@ -23,7 +23,7 @@ from pawnbridge.events import (
     Prompt,
     View,
 )
-from pawnbridge.game import Action, Game
+from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.lights import turned_round
 from pawnbridge.opponents.base import IncomingChallenge
 from pawnbridge.sensing.reading import Reading
@@ -63,6 +63,7 @@ class Table:
         self.problem = ""  # why the last game or the board stopped
         self.other_game_waits = False  # for the player's move; the LEDs say so
         self.deadline_is_near = False  # for the player's move in any game; the LEDs say that too
+        self.is_on_a_screen: Callable[[], bool] = lambda: True  # a daemon knows better
         self.board_state: BoardState
         self._home, self._on_gesture, self._has_hands = home, on_gesture, hands
         self._machine = StateMachine()
@@ -116,6 +117,10 @@ class Table:
     @property
     def next_step(self) -> NextStep:
         return self._next_step
+
+    @property
+    def is_attended(self) -> bool:
+        return (self.board.has_pieces and self.board_state.is_sensing) or self.is_on_a_screen()
 
     @property
     def state_of_game(self) -> TableState:
@@ -331,6 +336,11 @@ class Table:
     def act(self, action: Action) -> None:
         with self._command() as tracker:
             tracker.session.act(action)
+
+    def resign_for(self, color: chess.Color) -> None:
+        """In a recording, either player may resign, whoever is to move."""
+        with self._command() as tracker:
+            tracker.session.conclude(Outcome.win(not color, "resignation"))
 
     def say(self, text: str) -> None:
         with self._command() as tracker:
