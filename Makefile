@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/.run
 	$(BIN)/pawnbridge demo
 
-test: .venv/.dev rigs
+test: .venv/.dev rigs node_modules
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.dev .venv/.hardware node_modules

@@ -3,14 +3,13 @@ many unfinished friend games. Name `board` or `friends` to run only that part.
 """
 
 import asyncio
-import json
 import multiprocessing
 import os
 import resource
 import sys
 import tempfile
 import time
-from contextlib import AsyncExitStack, ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, ExitStack
 from dataclasses import replace
 from pathlib import Path
 
@@ -26,7 +25,7 @@ from tests.rig.friends import store_game
 from tests.rig.games import EVERY_KIND, generated_game
 from tests.rig.micropython import PtyBoard
 from tests.rig.seat import until
-from tests.web.daemons import client_of, daemon_process, new_home
+from tests.web.daemons import daemon_process, following, new_home
 
 IDLE_S = 30
 GAMES = 100
@@ -43,34 +42,6 @@ def cpu_seconds(process):
 
 def megabytes(process):
     return int(Path(f"/proc/{process.pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
-
-
-class Page:
-    def __init__(self, session):
-        self.session, self.state = session, None
-
-    async def post(self, path, **fields):
-        async with self.session.post(f"/api/{path}", json=fields) as response:
-            assert response.ok, await response.text()
-
-    @property
-    def table(self):
-        return self.state["table"]
-
-
-@asynccontextmanager
-async def page_of(url):
-    async with client_of(url) as session, session.ws_connect("/live") as socket:
-        page = Page(session)
-
-        async def follow():
-            async for message in socket:
-                page.state = json.loads(message.data)
-
-        following = asyncio.create_task(follow())
-        await until(lambda: page.state)
-        yield page
-        following.cancel()
 
 
 async def idle(label, process, settle_s=3, watch_s=IDLE_S, target="under 1% and 80 MB"):
@@ -101,20 +72,20 @@ async def play(ann, ben):
 async def with_a_board(folder):
     async with (
         daemon_process(new_home(folder / "ben", "Ben"), "screen") as (_, bens_url),
-        page_of(bens_url) as ben,
+        following(bens_url) as ben,
     ):
         async with (
             PtyBoard(folder / "board") as board,
             daemon_process(new_home(folder / "cat", "Cat"), str(board.port)) as (process, url),
         ):
             await idle("idle with a board", process)
-            async with page_of(url) as cat:
+            async with following(url) as cat:
                 assert cat.table["board"]["up"]
                 await begin(cat, ben)
                 await idle("idle in a game, with the page open", process)
         async with (
             daemon_process(new_home(folder / "ann", "Ann"), "screen") as (process, url),
-            page_of(url) as ann,
+            following(url) as ann,
         ):
             for number in range(1, GAMES + 1):
                 await play(ann, ben)

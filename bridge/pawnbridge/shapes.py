@@ -1,7 +1,7 @@
 """Events, views and games as JSON: for `--json`, the page and the terminal's live view."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import chess
@@ -120,10 +120,12 @@ def board_shape(pieces: chess.BaseBoard, lights: Picture, color: chess.Color | N
 def view_shape(view: View) -> Json:
     game, position = view.game, view.position
     link = wording.link_state(view)
+    checked = position.pieces(chess.KING, position.turn) if position.is_check() else ()
     return {
         **board_shape(
             position, view.lights if view.board else view.prompt.picture, game.color if game else None
         ),
+        "check": "".join(map(chess.square_name, checked)),
         "seen": by_name(view.differences),
         "held": _held_shape(view),
         "headline": wording.headline(view),
@@ -155,18 +157,30 @@ def _held_shape(view: View) -> Json | None:
 
 
 def _game_shape(game: Game) -> Json:
-    labels = wording.action_labels(game)
-    ending = {Action.RESIGN, Action.ABORT, Action.CANCEL, *[Action.OFFER_DRAW] * (game.color is None)}
+    offers = {"draw": game.draw_offer, "takeback": game.takeback_offer}
     return {
         **_heading_shape(game),
         **_moves_shape(game),
         "last": game.plies[-1].move.uci() if game.plies else "",
         "verdict": game.outcome and wording.verdict(game.outcome),
         "clocks": game.clocks and _clocks_shape(game.clocks),
-        "actions": [
-            {"action": action, "label": label, "ends": action in ending} for action, label in labels.items()
-        ],
+        "offers": {
+            what: "yours" if by == game.color else "theirs" for what, by in offers.items() if by is not None
+        },
+        "actions": list(_action_shapes(game)),
     }
+
+
+def _action_shapes(game: Game) -> Iterator[Json]:
+    ending = {Action.RESIGN, Action.ABORT, Action.CANCEL, *[Action.OFFER_DRAW] * (game.color is None)}
+    for action, label in wording.action_labels(game).items():
+        shape = {"action": action, "label": label, "ends": action in ending}
+        if action is Action.RESIGN and game.color is None:
+            yield from (
+                shape | {"label": f"{side.title()} resigns", "color": side} for side in ("white", "black")
+            )
+        else:
+            yield shape
 
 
 def _clocks_shape(clocks: Clocks) -> Json:
@@ -180,7 +194,8 @@ def _clocks_shape(clocks: Clocks) -> Json:
 
 
 def entry_shape(entry: StoredGame) -> Json:
-    return {**_heading_shape(entry.heading), "summary": wording.summary(entry), "turn": entry.turn}
+    words = {"summary": wording.summary(entry), "winner": wording.winner(entry.heading)}
+    return {**_heading_shape(entry.heading), **words, "turn": entry.turn}
 
 
 def stored_shape(entry: StoredGame, game: Game) -> Json:

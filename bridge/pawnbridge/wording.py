@@ -11,9 +11,10 @@ from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.start import Start
 from pawnbridge.store.games import StoredGame
 from pawnbridge.store.invitations import StoredInvitation
-from pawnbridge.support.durations import time_left_warning, time_until
+from pawnbridge.support.durations import time_left_warning, time_since, time_until
 from pawnbridge.support.text import MAX_NAME_CHARS, printable
 
+AWAY_S = 600  # a shorter silence is no news in a list of games
 _ACTION_LABELS = {
     Action.ACCEPT_DRAW: "Accept draw",
     Action.DECLINE_DRAW: "Decline draw",
@@ -69,6 +70,51 @@ def summary(entry: StoredGame) -> str:
         sent = game.delivery if entry.turn == "theirs" else None
         parts += filter(None, (_WHERE[sent.state] if sent and sent.ply else "", last_heard(game)))
     return ", ".join(filter(None, parts))
+
+
+def opponent(game: Game) -> str:
+    return players(game) if game.color is None else name_of(game, not game.color)
+
+
+def standing(entry: StoredGame) -> list[str]:
+    """Of an unfinished game: whose turn it is, and then its deadline and where the player's move is."""
+    game = entry.heading
+    if entry.turn is None:
+        return [f"{chess.COLOR_NAMES[game.mover(entry.ply_count + 1)].title()} to move"]
+    parts = ["Your move" if entry.turn == "yours" else "Their move"]
+    if entry.has_pending_move:
+        parts.append("Yours waits to be sent")
+    elif game.deadline:
+        parts.append(f"{time_until(game.deadline)} left")
+    if entry.turn == "theirs" and not entry.has_pending_move and game.delivery and game.delivery.ply:
+        parts.append(sentence(_WHERE[game.delivery.state]))
+    if game.heard_at and time.time() - game.heard_at >= AWAY_S:
+        parts.append(f"Away for {time_since(game.heard_at)}")
+    return parts
+
+
+def winner(game: Game) -> str:
+    """Who won and why, by name. Nothing for an unfinished game."""
+    if not game.outcome:
+        return ""
+    if game.outcome.result not in ("1-0", "0-1"):
+        return verdict(game.outcome).removesuffix(": ")
+    return f"{name_of(game, game.outcome.result == '1-0')} won: {_reason(game.outcome)}".removesuffix(": ")
+
+
+def unmet_offer(before: Game, game: Game) -> str:
+    """What to say if an offer of the player's has gone between two snapshots, and was not taken."""
+    color, played = game.color, len(game.plies) - len(before.plies)
+    gone = {
+        "draw": before.draw_offer == color != game.draw_offer,
+        "takeback": before.takeback_offer == color != game.takeback_offer,
+    }
+    what = " and the ".join(name for name, is_gone in gone.items() if is_gone)
+    if not what or played < 0:
+        return ""
+    if played and game.is_local(len(game.plies)):
+        return f"Your move ended your offer of the {what}."
+    return f"{name_of(game, not color)} declined the {what}."
 
 
 def date_and_time(moment: float) -> str:

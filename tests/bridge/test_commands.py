@@ -152,8 +152,8 @@ async def test_only_the_homes_own_commands_may_name_a_program(start, tmp_path):
     async with client_of(daemon.url) as http:
         with pytest.raises(aiohttp.WSServerHandshakeError, match="403"):
             await http.ws_connect("/api/command")
-        await http.post("/api/start", json={"kind": "engine", "program": str(program)})
-    await daemon.next("start")
+        refused = await http.post("/api/start", json={"kind": "engine", "program": str(program)})
+        assert refused.status == 409
     assert not (tmp_path / "ran").exists()
 
 

@@ -1,95 +1,28 @@
-"""The page in real Chromium. PAWNBRIDGE_SCREENSHOTS=FOLDER keeps a picture of every view."""
-
-import asyncio
-import os
-from pathlib import Path
+"""Whole games on the page, in real Chromium."""
 
 import chess
-import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from pawnbridge.pgn import read_pgn
 from pawnbridge.store.signed import verify_game
 from pawnbridge.workshop.report import read_report
 from tests.rig.lichess import local_lichess
-from tests.rig.seat import PATIENCE_S, until
-from tests.rig.tools import need
+from tests.rig.seat import until
 from tests.web.daemons import daemon, listening, new_home
-
-DESKTOP = {"viewport": {"width": 1200, "height": 760}}
-PHONE = {"viewport": {"width": 375, "height": 740}, "has_touch": True, "color_scheme": "dark"}
-MARKUP = "<img src=x>Ben"
-HEAR = "window.heard = []; speechSynthesis.speak = (words) => heard.push(words.text)"
-WATCH = """window.lit = [];
-new MutationObserver((changes) => changes.forEach(({ target: { dataset } }) => (
-  lit.push(`${dataset.square} ${dataset.light}`)
-))).observe(document, { subtree: true, attributeFilter: ["data-light"] })"""
-
-expect.set_options(timeout=PATIENCE_S * 1000)
-
-
-@pytest.fixture
-async def visit():
-    """Opens a page. No page may report an error, or load anything from another host."""
-    chromium, faults = need("chromium"), []
-    quiet = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
-
-    async def visit(url, device):
-        page = await browser.new_page(**device)
-        page.set_default_timeout(PATIENCE_S * 1000)
-        page.on("pageerror", faults.append)
-        page.on("console", lambda message: "Security Policy" in message.text and faults.append(message))
-        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent))
-        await page.add_init_script(f"{HEAR}; {WATCH}")
-        await page.goto(url)
-        return page
-
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=quiet)
-        yield visit
-        await browser.close()
-    assert faults == []
-
-
-async def look(page, name):
-    assert await page.evaluate("document.documentElement.scrollWidth <= innerWidth"), f"{name} is too wide"
-    if folder := os.environ.get("PAWNBRIDGE_SCREENSHOTS"):
-        await page.screenshot(path=Path(folder) / f"{name}-{page.viewport_size['width']}.png", full_page=True)
-
-
-def square(page, name):
-    return page.locator(f"#play-board [data-square={name}]")
-
-
-async def press(page, label):
-    await page.get_by_role("button", name=label, exact=True).last.click()
-
-
-async def tap(page, uci):
-    await expect(page.locator("#headline")).to_have_text("Your move")
-    for name in (uci[:2], uci[2:]):
-        await (
-            square(page, name).tap()
-            if page.viewport_size == PHONE["viewport"]
-            else square(page, name).click()
-        )
-
-
-async def drag(page, uci):
-    await expect(page.locator("#headline")).to_have_text("Your move")
-    await square(page, uci[:2]).drag_to(square(page, uci[2:]))
-
-
-async def until_lit(page, light):
-    """Simulated hands put a light out within a second, so this asks what has ever been lit."""
-    async with asyncio.timeout(PATIENCE_S):
-        while light not in await page.evaluate("lit"):
-            await asyncio.sleep(0.05)
-
-
-async def shows_moves(pages, text):
-    for page in pages:
-        await expect(page.locator("#play-moves li > :not(:first-child)")).to_have_text(text.split())
+from tests.web.pages import (
+    DESKTOP,
+    MARKUP,
+    PHONE,
+    choose_opponent,
+    drag,
+    go_to,
+    look,
+    press,
+    shows_moves,
+    square,
+    tap,
+    until_lit,
+)
 
 
 async def test_a_friend_game_with_a_promotion_and_a_takeback(tmp_path, visit):
@@ -150,13 +83,14 @@ async def test_a_friend_game_with_a_promotion_and_a_takeback(tmp_path, visit):
         assert "Taken back" in heard
 
         await press(ben, "Rematch")
-        await expect(ann.locator("#challenges")).to_contain_text("30+20, you play Black")
+        await expect(ann.locator("#news")).to_contain_text("30+20, you play Black")
         await look(ann, "challenge")
         await press(ann, "Accept")
         await expect(ben.locator("#headline")).to_have_text("Your move")
         for page in both:
-            await page.get_by_role("link", name="Games", exact=True).click()
-            await expect(page.locator("#game-list li")).to_have_count(2)
+            await go_to(page, "Games")
+            await expect(page.locator("#game-list li")).to_have_count(1)
+            await expect(page.locator("#tiles .diagram")).to_have_count(1)
             await look(page, "games")
             await page.locator("#game-list a").last.click()
             await expect(page.locator("#game-board [data-square=a8]")).to_have_accessible_name(
@@ -179,8 +113,10 @@ async def test_a_friend_game_with_a_promotion_and_a_takeback(tmp_path, visit):
 async def test_keyboard_play_putting_aside_and_the_sensors(tmp_path, visit):
     async with daemon(new_home(tmp_path / "ann", "Ann"), "virtual") as url:
         page = await visit(f"{url}#new", DESKTOP)
-        await press(page, "Record")
+        await choose_opponent(page, "Record")
+        await press(page, "Start recording")
         await expect(page.locator("#headline")).to_have_text("White to move")
+        await expect(square(page, "e2")).to_be_visible()
         await square(page, "e2").focus()
         for key in ("Enter", "ArrowUp", "ArrowUp", "Enter"):
             await page.keyboard.press(key)
@@ -203,6 +139,7 @@ async def test_keyboard_play_putting_aside_and_the_sensors(tmp_path, visit):
 async def test_logging_in_to_lichess_and_playing_there(tmp_path, monkeypatch, visit):
     async with local_lichess(monkeypatch) as lichess, daemon(new_home(tmp_path / "ann", "Ann")) as url:
         page = await visit(f"{url}#new", PHONE)
+        await choose_opponent(page, "Lichess")
         lichess.denies_login = True
         await page.get_by_label("Your name").fill("Annie")
         await press(page, "Log in to Lichess")
@@ -210,13 +147,13 @@ async def test_logging_in_to_lichess_and_playing_there(tmp_path, monkeypatch, vi
         await expect(page.get_by_label("Your name")).to_have_value("Annie")
         lichess.denies_login = False
         await press(page, "Log in to Lichess")
-        await expect(page.locator("#lichess-user")).to_have_text("Ann")
+        await expect(page.locator("#new-account .lichess-user")).to_have_text("Ann")
         lichess.revoke()
         await press(page, "Show my games and challenges")
         await press(page, "Log in to Lichess")
         await press(page, "Log out")
         await press(page, "Log in to Lichess")
-        await expect(page.locator("#lichess-user")).to_have_text("Ann")
+        await expect(page.locator("#new-account .lichess-user")).to_have_text("Ann")
         game = lichess.start_game(chess.WHITE)
         await press(page, "Show my games and challenges")
         await expect(page.locator("#lichess-list")).to_contain_text("Bob")
@@ -228,8 +165,10 @@ async def test_logging_in_to_lichess_and_playing_there(tmp_path, monkeypatch, vi
         await shows_moves([page], "e4 c5")
         lichess.start_game(chess.WHITE, days=1).moved_at -= 20.5 * 3600
         lichess.challenge_ann(chess.BLACK, days=3, rated=True)
-        await expect(page.locator("#challenges")).to_contain_text("Lichess: 3 days a move, rated")
-        await expect(page.locator("#deadlines")).to_contain_text("3 hours left for your move against Bob")
+        await expect(page.locator("#news")).to_contain_text("Lichess: 3 days a move, rated")
+        await look(page, "lichess-challenge")
+        await press(page, "Decline")
+        await expect(page.locator("#news")).to_contain_text("3 hours left for your move against Bob")
         await look(page, "lichess-waiting")
 
 

@@ -9,7 +9,7 @@ from pawnbridge.web.spectators import SpectatorSite
 from tests.rig.club import ClubDgt, Seat, pairings
 from tests.rig.games import game_of, generated_game
 from tests.web.daemons import daemon, new_home
-from tests.web.test_browser import DESKTOP, MARKUP, PHONE, look, visit  # noqa: F401
+from tests.web.pages import DESKTOP, MARKUP, PHONE, look
 
 PROJECTOR = {"viewport": {"width": 1920, "height": 1080}}
 
@@ -18,7 +18,7 @@ def upload(text):
     return {"name": "round.pgn", "mimeType": "text/plain", "buffer": text.encode()}
 
 
-async def test_an_organiser_runs_the_evening_from_the_page(visit, tmp_path):  # noqa: F811
+async def test_an_organiser_runs_the_evening_from_the_page(visit, tmp_path):
     folder = new_home(tmp_path / "club", "Ann")
     async with Seat("dgt", ClubDgt(), tmp_path / "a") as seat:
         async with daemon(folder) as url:
@@ -64,7 +64,7 @@ async def test_an_organiser_runs_the_evening_from_the_page(visit, tmp_path):  # 
             await expect(start).to_be_visible()
 
 
-async def test_the_boards_fill_a_projector_and_fit_a_phone(visit):  # noqa: F811
+async def test_the_boards_fill_a_projector_and_fit_a_phone(visit):
     tags = {
         "Event": "Club Cup",
         "Round": "3.1",

@@ -47,7 +47,7 @@ async def test_the_daemon_answers_only_its_own_page_and_survives_bad_commands(tm
             ("start", {"kind": "rematch"}),
         ):
             assert await status(f"api/{path}", "POST", json=body) == 409
-        assert await status("api/games/nothing") == 409
+        assert await status("api/games/nothing") == 404
         assert await status(headers={"Host": f"localhost:{port}"}) == 200
 
 
@@ -57,7 +57,7 @@ async def test_every_request_needs_the_token(client):
 
     routes, address = [web.get("/api/games", secret)], Address("127.0.0.1", 0)
     async with serving("index.html", Feed(dict), routes, address, "s3cret") as bound:
-        paths = ("/", "/api/games", "/static/app.js", "/pieces/K.svg", "/live")
+        paths = ("/", "/api/games", "/static/main.js", "/pieces/K.svg", "/live")
         for path in (*paths, "/?token=wrong", "/?token=", "/?token=é"):
             assert (await client.get(f"http://{bound}{path}")).status == 403
         scanned = await client.get(f"http://{bound}/?token=s3cret", headers={"Accept": "text/html"})

@@ -12,7 +12,7 @@ from tests.rig.tools import need
 from tests.study.samples import GAME, PUZZLE_CSV, written
 from tests.study.test_files import imported
 from tests.web.daemons import daemon, new_home
-from tests.web.test_browser import DESKTOP, PHONE, look, press, square, visit  # noqa: F401
+from tests.web.pages import DESKTOP, PHONE, choose_opponent, look, press, square
 
 
 async def follow(page, link):
@@ -25,7 +25,7 @@ async def play(page, uci):
     await square(page, uci[2:]).click()
 
 
-async def test_puzzles_from_a_file_with_a_wrong_move_and_a_hint(tmp_path, visit):  # noqa: F811
+async def test_puzzles_from_a_file_with_a_wrong_move_and_a_hint(tmp_path, visit):
     async with daemon(new_home(tmp_path / "ann", "Ann")) as url:
         page = await visit(url, PHONE)
         await follow(page, "Study")
@@ -50,7 +50,7 @@ async def test_puzzles_from_a_file_with_a_wrong_move_and_a_hint(tmp_path, visit)
         await expect(page.locator("#study-panel")).to_contain_text("1 right, 1 missed")
 
 
-async def test_one_tap_reviews_a_game_and_a_turning_point_goes_on_the_board(tmp_path, visit):  # noqa: F811
+async def test_one_tap_reviews_a_game_and_a_turning_point_goes_on_the_board(tmp_path, visit):
     need("stockfish")
     with Home(new_home(tmp_path / "ann", "Ann")) as home:
         imported(home, tmp_path, GAME)
@@ -74,11 +74,12 @@ async def test_one_tap_reviews_a_game_and_a_turning_point_goes_on_the_board(tmp_
         await look(page, "analysis")
 
 
-async def test_an_engine_game_at_a_level_has_hints_and_ends_with_a_review(tmp_path, visit):  # noqa: F811
+async def test_an_engine_game_at_a_level_has_hints_and_ends_with_a_review(tmp_path, visit):
     need("stockfish")
     async with daemon(new_home(tmp_path / "ann", "Ann")) as url:
         page = await visit(url, PHONE)
         await follow(page, "New game")
+        await choose_opponent(page, "Engine")
         await page.get_by_label("You play").select_option("white")
         await page.locator("#engine-level").select_option("1")
         await press(page, "Play the engine")
@@ -106,7 +107,7 @@ async def test_the_api_opens_no_path_and_reviews_no_unfinished_game(tmp_path):
                 return got.status, await got.text()
 
         path = str(written(tmp_path, "private.pgn", GAME))
-        assert await post("start", kind="study", file=path) == (409, "Choose a file or a game to study.")
+        assert await post("start", kind="study", file=path) == (409, "The page may not choose the file.")
         assert (await post("start", kind="study", kept=path))[0] == 409
         assert await post(f"games/{game.id}/review") == (409, "A game can be reviewed once it is over.")
         assert (await post("studies", name="a.pgn", base64="ü"))[0] == 400

@@ -1,5 +1,6 @@
 """The Games view: the list, one game to step through, and its downloads."""
 
+from functools import partial
 from urllib.parse import quote
 
 from aiohttp import web
@@ -11,19 +12,21 @@ from pawnbridge.store.home import Home
 from pawnbridge.store.mailboxes import Mailboxes
 from pawnbridge.store.signed import export_signed
 from pawnbridge.support.fields import Fields
+from pawnbridge.web.messages import for_page
 
 PAGE_SIZE = 50
 
 
 def archive_routes(home: Home) -> list[web.RouteDef]:
     async def listing(request: web.Request) -> web.Response:
-        offset = Fields(dict(request.query)).number("offset") or 0
-        damaged: list[Exception] = []
-        games = list(
-            map(entry_shape, home.games.entries(limit=PAGE_SIZE, offset=offset, on_damage=damaged.append))
-        )
-        more = any(home.games.entries(limit=2, offset=offset + PAGE_SIZE, on_damage=lambda _: None))
-        return web.json_response({"games": games, "more": more, "damaged": list(map(str, damaged))})
+        query, damaged = Fields(dict(request.query)), list[Exception]()
+        offset, entries = query.number("offset") or 0, partial(home.games.entries)
+        if query.flag("finished") or query.text("name"):
+            entries = partial(home.games.finished, query.text("name"))
+        games = list(map(entry_shape, entries(limit=PAGE_SIZE, offset=offset, on_damage=damaged.append)))
+        more = any(entries(limit=2, offset=offset + PAGE_SIZE, on_damage=lambda _: None))
+        messages = [for_page(str(each)) for each in damaged]
+        return web.json_response({"games": games, "more": more, "damaged": messages})
 
     async def one(request: web.Request) -> web.Response:
         entry = home.games.find(request.match_info["id"])

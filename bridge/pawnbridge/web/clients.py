@@ -35,6 +35,11 @@ class Clients:
         self._open: set[asyncio.Task[None]] = set()
         self._streams = self._at_own_table = 0
 
+    @property
+    def are_following(self) -> bool:
+        """Whether a program or a command may be showing the daemon's table."""
+        return bool(self._streams or self._at_own_table)
+
     def routes(self) -> list[web.RouteDef]:
         return [web.get("/api/events", self._events), web.get("/api/command", self._command)]
 

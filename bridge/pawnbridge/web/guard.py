@@ -14,9 +14,9 @@ from urllib.parse import urlsplit
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from pawnbridge.errors import PawnbridgeError
+from pawnbridge.errors import NotFound, PawnbridgeError
 from pawnbridge.support.addresses import is_loopback
-from pawnbridge.support.text import printable
+from pawnbridge.web.messages import for_page
 
 _Response = TypeVar("_Response", bound=web.StreamResponse)
 
@@ -64,8 +64,10 @@ def guard(listen_host: str, token: str, secret: str, is_lasting: bool) -> Middle
             raise web.HTTPUnsupportedMediaType(text="Commands are sent as JSON.")
         try:
             response = await handler(request)
+        except NotFound as error:
+            raise web.HTTPNotFound(text=for_page(str(error))) from error
         except PawnbridgeError as error:
-            raise web.HTTPConflict(text=printable(str(error))) from error
+            raise web.HTTPConflict(text=for_page(str(error))) from error
         return remembered(response) if is_visit else response  # each visit renews the cookie
 
     return guarded

@@ -1,6 +1,7 @@
 """The New game view: what it offers, and the opponent that its form asks for."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from typing import Any
 
 from aiohttp import web
 
@@ -11,6 +12,8 @@ from pawnbridge.opponents import friend, lichess
 from pawnbridge.opponents.kinds import kind_named
 from pawnbridge.store.friends import Friends
 from pawnbridge.support.text import MAX_NAME_CHARS, whole
+from pawnbridge.web.commands import table_as_seen
+from pawnbridge.web.messages import for_page
 from pawnbridge.web.server import fields_of
 
 
@@ -44,7 +47,7 @@ class NewGame:
                 }
                 for each in friends
             ],
-            "relay_terms": "" if home.settings.relays else friend.PUBLIC_RELAY_OFFER,
+            "relay_terms": "" if home.settings.relays else for_page(friend.PUBLIC_RELAY_OFFER),
             "relay_login": any(friend.Relay.parse(url).has_login for url in home.settings.relays),
             "public_relays": bool(home.settings.public_relays),
             "lichess": lichess.logged_in_as(home),
@@ -55,15 +58,27 @@ class NewGame:
 
     async def _start(self, request: web.Request) -> web.Response:
         form, home = await fields_of(request), self._home
-        name = whole(form.text("name"), MAX_NAME_CHARS, "A name")
-        if name and name != home.settings.name:
-            home.change_settings(name=name)
-        kind = kind_named(form.text("kind"))
+        table, kind = self._daemon.table, kind_named(form.text("kind"))
+        if "game" not in kind.options:  # for a study, that is the game to be studied
+            table_as_seen(table, form, at_ply=False)
+        own = {"kind", "name", "public_relays", "anyway"} | ({"game", "ply"} - kind.options.keys())
+        options = {name: value for name, value in form.values.items() if name not in own and value != ""}
+        if private := options.keys() & set(kind.private_options):
+            raise Refused(f"The page may not choose the {min(private)}.")
+        changes: dict[str, Any] = {}
+        if (name := whole(form.text("name"), MAX_NAME_CHARS, "A name")) and name != home.settings.name:
+            changes["name"] = name
         if "public_relays" in form.values and not home.settings.relays:
-            home.change_settings(public_relays=form.flag("public_relays"))
-        allowed = kind.options.keys() - set(kind.private_options)
-        options = {name: value for name, value in form.values.items() if name in allowed}
-        await self._daemon.bridge.start(self._daemon.table, kind.name, anyway=form.flag("anyway"), **options)
+            changes["public_relays"] = form.flag("public_relays")
+        # The game needs them, but they are saved only if it is not refused.
+        before, home.settings = home.settings, replace(home.settings, **changes)
+        try:
+            await self._daemon.bridge.start(table, kind.name, anyway=form.flag("anyway"), **options)
+        except BaseException:
+            home.settings = replace(home.settings, **{name: getattr(before, name) for name in changes})
+            raise
+        if changes:
+            home.change_settings(**changes)
         return web.json_response({})
 
     async def _lichess_games(self, _: web.Request) -> web.Response:
@@ -99,5 +114,5 @@ class NewGame:
             await self._login.finish(self._home, request.query)
             self._login = None
         except PawnbridgeError as error:
-            self._login_problem = str(error)
+            self._login_problem = for_page(str(error))
         raise web.HTTPSeeOther("/#new")

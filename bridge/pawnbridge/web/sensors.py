@@ -5,6 +5,7 @@ from pawnbridge.boards.links.base import LinkError
 from pawnbridge.sensing.reading import EMPTY
 from pawnbridge.shapes import Json, by_name
 from pawnbridge.table.table import Table
+from pawnbridge.web.messages import for_page
 from pawnbridge.workshop.doctor.checks import check_running_board
 from pawnbridge.workshop.findings import CheckResult
 from pawnbridge.workshop.report import capture, make_report
@@ -21,7 +22,7 @@ async def sensors_shape(table: Table) -> Json:
         table.board_state,
         wording.board_state(table.board_state.status) or "You are playing without a board.",
     )
-    shape: Json = {"state": state, "seen": {}, "levels": {}, "findings": []}
+    shape: Json = {"state": for_page(state), "seen": {}, "levels": {}, "findings": []}
     if not board.is_sensing:
         return shape
     try:
@@ -34,8 +35,8 @@ async def sensors_shape(table: Table) -> Json:
         "levels": look.levels,
         "findings": [
             {
-                "text": each.summary,
-                "remedy": each.remedy,
+                "text": for_page(each.summary),
+                "remedy": for_page(each.remedy),
                 "squares": each.squares,
                 "ok": each.verdict is CheckResult.OK,
             }

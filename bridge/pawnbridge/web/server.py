@@ -31,6 +31,10 @@ class Feed:
         self._state, self._frame_s = state, frame_s
         self._watchers: dict[web.WebSocketResponse, asyncio.Event] = {}
 
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._watchers)
+
     def changed(self) -> None:
         for stirred in self._watchers.values():
             stirred.set()

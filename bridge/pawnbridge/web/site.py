@@ -1,10 +1,9 @@
-"""The daemon's page: its live state, and the commands of the Play view."""
+"""The daemon's page: its routes, and the state that it pushes."""
 
 import io
 import secrets
 import time
-from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 import segno
@@ -12,26 +11,26 @@ from aiohttp import web
 
 from pawnbridge import wording
 from pawnbridge.daemon import Daemon
-from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Attached, Chat, Ended, Event, Notice
-from pawnbridge.game import Action
-from pawnbridge.notation import parse_move
+from pawnbridge.errors import PawnbridgeError
+from pawnbridge.events import Attached, Delivered, Ended, Event, Moved, Presence, Started, TookBack
 from pawnbridge.shapes import Json, invitation_shape, view_shape
 from pawnbridge.store.serving import Announcement, announce, is_simulated, lasting_token
 from pawnbridge.support.addresses import LOOPBACK, Address, is_loopback, lan_address
-from pawnbridge.support.fields import Fields
-from pawnbridge.support.text import MAX_NAME_CHARS, printable
-from pawnbridge.table.table import Table
+from pawnbridge.support.text import printable
 from pawnbridge.web.archive import archive_routes
 from pawnbridge.web.backup import backup_routes
 from pawnbridge.web.clients import Clients
 from pawnbridge.web.club import ClubSite
+from pawnbridge.web.commands import Commands
+from pawnbridge.web.game_log import GameLog
+from pawnbridge.web.messages import for_page
 from pawnbridge.web.new_game import NewGame
+from pawnbridge.web.overview import Overview
 from pawnbridge.web.sensors import report_shape, sensors_shape
 from pawnbridge.web.server import Feed, fields_of, serving, svg_response
+from pawnbridge.web.settings import settings_routes
 from pawnbridge.web.study import StudyRoutes
 
-LOG_LINES = 50
 _EVERYWHERE = {"0.0.0.0": LOOPBACK, "::": "::1"}  # with the address at which this computer then reaches it
 
 
@@ -40,29 +39,18 @@ class DaemonSite:
         self.is_on_network = False
         self._daemon, self._bridge = daemon, daemon.bridge
         self._feed = Feed(self._state)
-        self._log: deque[tuple[str, Json]] = deque(maxlen=LOG_LINES)  # each line with its game
         self.club = ClubSite(daemon.bridge, daemon)
+        self._log = GameLog(self._bridge)
+        self._revision = 0  # counts the changes to any game
         self._url = ""
         self._announced: Announcement | None = None
-        self._last_recorded: Json | None = None
         self._bridge.subscribe(self._take)
 
     def _take(self, event: Event) -> None:
-        game = event.game_id or event.invitation
-        match event:
-            case Attached() if self._last_recorded:
-                self._log.append((game, self._last_recorded))
-                self._last_recorded = None
-            case Ended(ended, outcome) if ended.color is None:
-                # The next recording begins at once, and would take the result off the page.
-                self._last_recorded = {"who": "Last game", "text": f"{wording.verdict(outcome)}."}
-            case Notice(text) if not any(text == table.problem for table in self._bridge.tables):
-                session = self._bridge.tables[0].session if self._bridge.tables else None
-                self._log.append(
-                    (game or (session.invitation if session else ""), {"who": "", "text": printable(text)})
-                )
-            case Chat(who, text):
-                self._log.append((game, {"who": printable(who, MAX_NAME_CHARS), "text": printable(text)}))
+        self._log.take(event)
+        self._revision += isinstance(
+            event, Attached | Started | Moved | TookBack | Delivered | Ended | Presence
+        )
         if self._announced and self._announced.board != self._daemon.board:
             self._announce(self._announced.local_url, self._announced.secret)
         self._feed.changed()
@@ -74,7 +62,8 @@ class DaemonSite:
         token, self.is_on_network = lasting_token(home), not is_loopback(address.host)
         clients = Clients(self._daemon, secret, self.club)
         routes = [*self._routes(), *NewGame(self._daemon).routes(), *archive_routes(home), *clients.routes()]
-        routes += backup_routes(home)
+        routes += [*backup_routes(home), *Overview(home).routes(), *settings_routes(self._daemon)]
+        self._daemon.table.is_on_a_screen = lambda: self._feed.is_watched or clients.are_following
         routes += StudyRoutes(home).routes()
         routes += self.club.routes()
         async with serving("index.html", self._feed, routes, address, token, secret) as bound:
@@ -94,30 +83,38 @@ class DaemonSite:
     def _state(self) -> Json:
         daemon, bridge, table = self._daemon, self._bridge, self._daemon.table
         session, game = table.session, table.game
-        invitations = []
+        invitations, log = [], []
         try:
-            invitations = daemon.home.invitations.open()
+            invitations, log = daemon.home.invitations.open(), self._log.shape(session)
             offers = {"rematch": bool(bridge.game_to_repeat(table)), "next": bool(bridge.next_game(table))}
         except PawnbridgeError as error:
             offers = {"rematch": False, "next": False}
             table.report(str(error))
-        about = (session.id, session.invitation) if session else ("",)
+        is_recording = bool(session and session.opponent.is_recording and session.is_running)
+        # The next recording begins at once, and would take the result off the page.
+        last = bridge.game_just_before(table) if is_recording and not (game and game.plies) else None
         return {
-            "table": view_shape(table.view()),
+            "table": _worded_for_page(view_shape(table.view())),
+            "on_table": (session.id or session.invitation) if session else "",
             "busy": session is not None and not (game and game.outcome),
             **offers,
-            "problem": printable(table.problem),
+            "recording": is_recording,
+            "last_recorded": last
+            and last.outcome
+            and {"id": last.id, "verdict": wording.verdict(last.outcome)},
+            "problem": for_page(table.problem),
             "boards": list(map(printable, daemon.boards_found)),
             "tappable": is_simulated(daemon.board),
             "on_screen": daemon.on_screen,
             "can_switch": daemon.on_screen or not is_simulated(daemon.board),
             "challenges": [{"id": each.id, "text": wording.challenge(each)} for each in bridge.challenges],
-            "deadlines": self._deadlines() if table.deadline_is_near else [],
             "invitations": [
                 invitation_shape(each) | {"on_table": bool(session and session.key == each.id)}
                 for each in invitations
             ],
-            "log": [line for game_id, line in self._log if game_id in about and (game_id or not session)],
+            "deadlines": self._deadlines() if table.deadline_is_near else [],
+            "revision": self._revision,
+            "log": log,
         }
 
     def _deadlines(self) -> list[Json]:
@@ -130,25 +127,7 @@ class DaemonSite:
         ]
 
     def _routes(self) -> list[web.RouteDef]:
-        daemon, bridge = self._daemon, self._bridge
-        commands: dict[str, Callable[[Fields], Awaitable[object] | None]] = {
-            "move": self._move,
-            "send": self._send,
-            "act": self._act,
-            "say": lambda form: self._table(form).say(form.text("text")),
-            "put-aside": lambda form: self._table(form).put_aside(),
-            "take-up": lambda form: self._table(form).take_up(),
-            "play": lambda form: bridge.play(
-                daemon.table, form.text("id") or None, anyway=form.flag("anyway")
-            ),
-            "next": lambda form: bridge.next(self._table(form), anyway=form.flag("anyway")),
-            "rematch": lambda form: bridge.rematch(self._table(form)),
-            "leave": lambda _: bridge.stop_waiting(daemon.table),
-            "withdraw": lambda form: bridge.withdraw(form.text("id")),
-            "challenge": self._answer_challenge,
-            "board": lambda form: daemon.use_screen(form.flag("screen")),
-            "choose-board": self._choose_board,
-        }
+        commands = Commands(self._daemon).by_name()
 
         async def command(request: web.Request) -> web.Response:
             if work := commands[request.match_info["name"]](await fields_of(request)):
@@ -162,46 +141,6 @@ class DaemonSite:
             web.get("/api/report", self._report),
             web.get("/qr/{what:invite|page}.svg", self._qr_code),
         ]
-
-    def _table(self, form: Fields) -> Table:
-        """A command that names its game does nothing to another."""
-        table, wanted = self._daemon.table, form.text("game")
-        if wanted and not (table.game and table.game.id == wanted):
-            raise Refused("Another game is on the board now. Look again.")
-        return table
-
-    def _move(self, form: Fields) -> None:
-        table = self._table(form)
-        view = table.view()
-        if not view.game:
-            raise Refused("No game has started yet.")
-        if not view.can_move:
-            raise Refused("It is not your move.")
-        if form.number("ply") != len(view.game.plies) + 1:
-            raise Refused("The position has changed. Look again, and then move.")
-        table.enter(parse_move(view.position, form.text("move")))
-
-    def _send(self, form: Fields) -> None:
-        table, named = self._table(form), form.text("move")
-        table.send(parse_move(table.view().position, named) if named else None)
-
-    def _act(self, form: Fields) -> None:
-        if form.text("action") not in list(Action):
-            raise Refused("There is no such action.")
-        self._table(form).act(Action(form.text("action")))
-
-    async def _answer_challenge(self, form: Fields) -> None:
-        challenge = next((each for each in self._bridge.challenges if each.id == form.text("id")), None)
-        if challenge is None:
-            raise Refused("That challenge has been withdrawn.")
-        if form.flag("accept"):
-            await self._bridge.accept(self._daemon.table, challenge)
-        else:
-            challenge.decline()
-
-    def _choose_board(self, form: Fields) -> None:
-        found = {printable(each): each for each in self._daemon.boards_found}
-        self._daemon.choose_board(found.get(form.text("board"), ""))
 
     async def _sensors(self, _: web.Request) -> web.Response:
         return web.json_response(
@@ -217,3 +156,12 @@ class DaemonSite:
         svg = io.BytesIO()
         segno.make_qr(text).save(svg, kind="svg", light="#fff", omitsize=True)
         return svg_response(svg.getvalue().decode())
+
+
+def _worded_for_page(table: Json) -> Json:
+    links = {
+        name: table[name] | {"text": for_page(table[name]["text"])}
+        for name in ("board", "link")
+        if table[name]
+    }
+    return table | links | {name: for_page(table[name]) for name in ("headline", "words", "invite_note")}

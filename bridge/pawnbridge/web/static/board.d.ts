@@ -5,6 +5,8 @@ export interface BoardView {
   seen?: Record<string, string>;
   levels?: Record<string, number>;
   last?: string;
+  check?: string;
+  pending?: string;
   legal?: string[];
 }
 

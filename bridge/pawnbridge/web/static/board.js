@@ -10,6 +10,13 @@ const squareName = (index) => "abcdefgh"[index % 8] + (Math.floor(index / 8) + 1
 const pieceName = (letter) => `${letter < "a" ? "white" : "black"} ${PIECE_NAMES[letter.toLowerCase()]}`;
 export const pieceImage = (letter) => make("img", { src: `/pieces/${letter}.svg`, alt: "", draggable: false });
 
+// The style draws it, so that it is no part of the square's name for a screen reader.
+function coordinate(className, text) {
+  const mark = make("small", { className });
+  mark.dataset.text = text;
+  return mark;
+}
+
 function seenMark(symbol) {
   const className = `seen ${{ O: "white", o: "black" }[symbol] ?? ""}`;
   return make("span", { className }, symbol in SEEN_NAMES ? null : pieceImage(symbol));
@@ -19,6 +26,7 @@ export class Board {
   #cells = [];
   #held = null;
   #drag = null;
+  #aimed = null;
   #view = {};
   #onMove;
 
@@ -37,6 +45,11 @@ export class Board {
     this.element.onpointerdown = (event) => this.#press(event);
     this.element.onpointermove = (event) => this.#carry(event);
     this.element.onpointerup = (event) => this.#release(event);
+    // A tap moves only when it is over, or the rest of it would land on the promotion dialog.
+    this.element.onclick = ({ target }) => {
+      if (this.#aimed && this.#aimed === target.closest(".square")?.dataset.square) this.#choose(this.#aimed);
+      this.#aimed = null;
+    };
     this.element.onpointercancel = () => this.#endDrag();
   }
 
@@ -44,7 +57,7 @@ export class Board {
   show(view) {
     if (view.pieces !== this.#view.pieces || !view.legal?.length) this.#held = null;
     this.#view = view;
-    const { pieces, seat, lights = {}, seen = {}, levels = {}, last = "", legal = [] } = view;
+    const { pieces, seat, lights = {}, seen = {}, levels = {}, last = "", check = "", pending = "", legal = [] } = view;
     this.#cells.forEach((cell, place) => {
       const index = seat === "black" ? place ^ 7 : place ^ 56;
       const name = squareName(index), piece = pieces[index];
@@ -52,8 +65,10 @@ export class Board {
         square: true,
         dark: (index + Math.floor(index / 8)) % 2 === 0,
         last: last.includes(name),
+        checked: name === check,
+        pending: pending.includes(name),
         held: name === this.#held,
-        target: legal.some((uci) => uci.startsWith(this.#held + name)),
+        target: this.#movesTo(name).length > 0,
         movable: legal.some((uci) => uci.startsWith(name)),
         missing: seen[name] === ".",
       };
@@ -64,12 +79,14 @@ export class Board {
       cell.ariaLabel = [
         name,
         piece !== "." && pieceName(piece),
+        marks.checked && "in check",
         lights[name] && `lit: ${lights[name]}`,
         seen[name] && `the sensor sees ${SEEN_NAMES[seen[name]] ?? pieceName(seen[name])}`,
+        name in levels && `level ${levels[name]}`,
       ].filter(Boolean).join(", ");
       redraw(cell, [name, piece, seen[name], levels[name]], () => [
-        place % 8 === 0 && make("small", { className: "rank-name" }, name[1]),
-        place >= 56 && make("small", { className: "file-name" }, name[0]),
+        place % 8 === 0 && coordinate("rank-name", name[1]),
+        place >= 56 && coordinate("file-name", name[0]),
         piece !== "." && pieceImage(piece),
         seen[name] && seen[name] !== "." && seenMark(seen[name]),
         name in levels && make("span", { className: "level" }, String(levels[name])),
@@ -77,10 +94,19 @@ export class Board {
     });
   }
 
+  #movesTo(name) {
+    const { pieces, legal = [] } = this.#view;
+    const pieceOn = (square) => pieces["abcdefgh".indexOf(square[0]) + 8 * (square[1] - 1)];
+    const moves = legal.filter((uci) => uci.startsWith(this.#held + name));
+    const isKingOnRook = this.#held?.[0] === "e" && ["KR", "kr"].includes(pieceOn(this.#held) + pieceOn(name));
+    const castling = isKingOnRook && name[1] === this.#held[1] && `${this.#held}${{ a: "c", h: "g" }[name[0]]}${name[1]}`;
+    return moves.length ? moves : legal.filter((uci) => uci === castling && pieceOn(uci.slice(2)) === ".");
+  }
+
   #choose(name) {
     const legal = this.#view.legal ?? [];
-    const moves = legal.filter((uci) => uci.startsWith(this.#held + name));
-    this.#held = name !== this.#held && legal.some((uci) => uci.startsWith(name)) ? name : null;
+    const moves = this.#movesTo(name);
+    this.#held = !moves.length && name !== this.#held && legal.some((uci) => uci.startsWith(name)) ? name : null;
     this.show(this.#view);
     if (moves.length) this.#onMove(moves);
   }
@@ -105,6 +131,8 @@ export class Board {
   #press(event) {
     const cell = event.target.closest(".square");
     if (!cell || event.button) return;
+    this.#aimed = cell.classList.contains("target") ? cell.dataset.square : null;
+    if (this.#aimed) return;
     const wasHeld = cell.dataset.square === this.#held;
     if (!wasHeld) this.#choose(cell.dataset.square);
     if (cell.dataset.square !== this.#held) return;

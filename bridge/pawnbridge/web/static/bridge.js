@@ -2,6 +2,8 @@
 import { byId, toast } from "./dom.js";
 
 const RETRY_MS = 1000;
+const SILENT = "pawnbridge does not answer. Is its computer on? Trying again…";
+const LOCKED_OUT = "This browser has lost its pass. Open the page's full address or its QR code again.";
 
 /** Resolves to the answer, or to null after showing why there is none. A body makes it a command. */
 export async function call(path, body) {
@@ -9,21 +11,23 @@ export async function call(path, body) {
   try {
     const response = await fetch(`/api/${path}`, body ? command : {});
     if (response.ok) return await response.json();
-    toast(await response.text());
+    toast(response.status === 403 ? LOCKED_OUT : await response.text());
   } catch {
-    toast("The bridge does not answer. Is `pawnbridge serve` still running?");
+    toast("pawnbridge does not answer, so this may not have been done.");
   }
   return null;
 }
 
-export function follow(onState) {
+export function follow(onState, onLost) {
   const socket = new WebSocket(`${location.origin.replace("http", "ws")}/live`);
   socket.onmessage = ({ data }) => {
     byId("offline").hidden = true;
     onState(JSON.parse(data));
   };
-  socket.onclose = () => {
+  socket.onclose = async () => {
+    // A WebSocket does not tell why it was refused.
+    if (onLost) onLost((await fetch("/", { method: "HEAD" }).catch(() => null))?.status === 403 ? LOCKED_OUT : SILENT);
     byId("offline").hidden = false;
-    setTimeout(follow, RETRY_MS, onState);
+    setTimeout(follow, RETRY_MS, onState, onLost);
   };
 }

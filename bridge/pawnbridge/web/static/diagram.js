@@ -26,7 +26,7 @@ export function emptyDiagram() {
 
 /**
  * @param {HTMLElement} diagram
- * @param {ShownGame} game
+ * @param {Pick<ShownGame, "placement" | "last" | "move">} game
  */
 export function drawDiagram(diagram, { placement, last, move }) {
   const letters = placement.replaceAll("/", "").replace(/\d/g, (count) => ".".repeat(Number(count)));

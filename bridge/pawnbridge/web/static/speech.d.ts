@@ -1,0 +1,1 @@
+export function announce(game: import("./state.js").Game | null): void;
