@@ -5,6 +5,7 @@ number of boards and of plies for a shorter run.
 """
 
 import asyncio
+import json
 import random
 import re
 import statistics
@@ -148,6 +149,11 @@ async def measure(room, process, title, share):
     return not late and load < MAX_LOAD and size < MAX_MB
 
 
+async def keep_events(command):
+    async for line in command.process.stdout:
+        command.events.append(json.loads(line))
+
+
 async def spectate(http, url, heard):
     async with http.get(f"{url}live") as response:
         async for _ in response.content.iter_any():
@@ -196,13 +202,20 @@ async def main(count=64, plies=80):
         await club.kill()
         club = await record()
         room.is_open.set()
-        async with in_background(club.process.stdout.read()):
+        async with in_background(keep_events(club)):
             await playing
             await asyncio.sleep(5)
         games = games_in(room.path.read_text())
         lost = [n for n, moves in enumerate(room.scripts, 1) if [*games[n - 1].mainline_moves()] != moves]
         print(f"After the kill: {count - len(lost)} of {count} games exact, {room.played} moves; not: {lost}")
         print(f"Wrong moves that were ever in the file: {len(room.wrong)} {sorted(room.wrong)[:10]}")
+        for number in lost[:5]:
+            said = [
+                it.get("san") or it.get("text") or it["event"]
+                for it in club.events
+                if it.get("board") == number
+            ]
+            print(f"Board {number} played {' '.join(room.sans[number - 1])}, and said {said}")
         return is_met and not lost and len(heard) == SPECTATORS
 
 

@@ -5,6 +5,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import chess
+
 from pawnbridge.boards.base import Board
 from pawnbridge.boards.discovery import AwaitedBoard, media_for, open_board
 from pawnbridge.boards.links.serial import SHARED_SERIAL_NUMBERS, describe_port
@@ -20,6 +22,8 @@ from pawnbridge.table.table import Table
 MAX_BOARDS = 100
 OUT_OF_STEP_S = 5  # longer than a move takes to make
 CONNECTING_S = 10
+REST_S = 0.6
+MAX_REST_WAIT_S = 3
 SILENT, OUT_OF_STEP = "silent", "out of step"
 
 
@@ -54,6 +58,15 @@ class ClubBoard:
         self.flag = OUT_OF_STEP if is_lost or table.problem else ""
         self.is_asking = bool(table.next_step.choices)
         self.words = table.problem or (table.next_step.words if is_lost or self.is_asking or not game else "")
+
+    async def until_at_rest(self, position: chess.Board) -> None:
+        """A reader catches up from its first reading, which must not be of a piece in somebody's hand."""
+        state, deadline = self.table.board_state, time.monotonic() + MAX_REST_WAIT_S
+        while state.reading and squares_apart(self.table, position) and time.monotonic() < deadline:
+            before = state.reading.squares
+            await asyncio.sleep(REST_S)
+            if state.reading.squares == before:
+                return
 
     async def read_serial(self) -> None:
         """The board's own serial number, or else that of its USB adapter."""

@@ -234,6 +234,8 @@ class ClubNight:
                 board.number, board.is_settled = number or board.number, True
             else:
                 await asyncio.sleep(LOOK_S)
+        if (entry := self.scores.open_game(board.number)) and self.scores.is_under_way(entry):
+            await board.until_at_rest(self.scores.game(entry).position())
         known = KnownBoard(board.name, board.serial)
         if self.scores.round.boards.get(board.number) != known:
             self.scores.round.boards[board.number] = known
