@@ -11,7 +11,7 @@ import chess
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.events import Chat, Notice
 from pawnbridge.opponents.base import MoveFailed, OpponentEvent
-from pawnbridge.opponents.friend.channel import MessageType
+from pawnbridge.opponents.friend.channel import REMINDERS, MessageType
 from pawnbridge.opponents.friend.chat import ChatLog
 from pawnbridge.opponents.friend.mailbox import Mailbox
 from pawnbridge.opponents.friend.sync import RecordSync
@@ -58,6 +58,7 @@ class GameMailbox:
         self._trusted = self.mailbox.trusts_channel
         self._has_heard_mail = bool(self.state.peer_serial)
         self._beats_without_mail = 0
+        self._reminders = REMINDERS  # how many more heartbeats carry mail
         self._refusals: set[str] = set()
         self._require_current_home()
 
@@ -137,6 +138,14 @@ class GameMailbox:
         self._step(take)
 
     def beat(self) -> None:
+        """In a quiet game, the heads say all there is."""
+        sync, mailbox = self._sync, self.mailbox
+        is_quiet = sync.here and mailbox.trusts_channel and not (mailbox.owes_chat or sync.log.outcome)
+        if self._reminders or not is_quiet:
+            self._reminders = max(0, self._reminders - 1) if is_quiet else REMINDERS
+            self._send_mail()
+
+    def _send_mail(self) -> None:
         """Stores first, as the mail may number a line, or echo a takeover."""
         if self.has_unsaved:
             self._commit()
@@ -146,7 +155,8 @@ class GameMailbox:
     def hear(self, kind: int, payload: bytes) -> None:
         if kind == MessageType.MAIL:
             self._has_heard_mail = True
-            self.mailbox.hear(payload, self._at(), time.time())
+            if self.mailbox.hear(payload, self._at(), time.time()):
+                self._reminders = REMINDERS
         elif kind == MessageType.HEADS and self.state.catching_up:
             self._beats_without_mail += not self._has_heard_mail
             if self._beats_without_mail == BEATS_WITHOUT_MAIL:
@@ -190,22 +200,33 @@ class GameMailbox:
         while mailbox.heard:
             self._emit(Chat(self._friend, mailbox.heard.pop(0).text))
         if mailbox.trusts_channel and not self._trusted:
-            self.beat()  # without it, the friend would not trust what follows
+            self._send_mail()  # without it, the friend would not trust what follows
             sync.beat()
         outbox, sync.outbox = sync.outbox, []
         for message in outbox if mailbox.trusts_channel else ():
             self._connection.channel.send(message)
         if self._connection.channel.is_open and self._news() != self._said:
-            self.beat()
+            self._reminders = REMINDERS
+            self._send_mail()
         self._trusted = mailbox.trusts_channel
-        self._write_in(WRITE_IF_HERE_S if sync.here else WRITE_S)
+        if mailbox.has_news or not sync.here:
+            self._write_in(WRITE_IF_HERE_S if sync.here else WRITE_S)
 
     def _news(self) -> object:
         """It changes when the channel needs mail. New records need none, as they go by themselves."""
         mailbox, state = self.mailbox, self.state
         if not mailbox.trusts_channel:
             return mailbox.for_channel(time.time())
-        return state.takeover, state.peer_takeover, mailbox.chat.counts, state.peer_chat, mailbox.is_done
+        log, friend = self._sync.log, not self._sync.color
+        unanswered = log.awaits_ack(friend) and log.count(friend)  # then no record says that we have them
+        return (
+            state.takeover,
+            state.peer_takeover,
+            mailbox.chat.counts,
+            state.peer_chat,
+            mailbox.is_done,
+            unanswered,
+        )
 
     def _summary(self) -> object:
         return self.mailbox.delivery(), self.mailbox.owes_chat

@@ -211,14 +211,18 @@ class Mailbox:
     def reset_channel(self) -> None:
         self._channel_takeover = 0
 
-    def hear(self, payload: bytes, at: int, now: float) -> None:
-        """Mail from the channel, which proves its writer and its order."""
-        with suppress(Invalid):
+    def hear(self, payload: bytes, at: int, now: float) -> bool:
+        """Takes mail from the channel, which proves its writer and its order. Returns whether it has chat,
+        which is repeated until we say that we have it."""
+        try:
             mail = parse(payload, Mail.read)
-            self._channel_takeover = mail.takeover
-            if mail.takeover >= self.state.peer_takeover:
-                self._note_status(mail, now)
-                self._take(mail, at, now, is_fresh=True)
+        except Invalid:
+            return False
+        self._channel_takeover = mail.takeover
+        if mail.takeover >= self.state.peer_takeover:
+            self._note_status(mail, now)
+            self._take(mail, at, now, is_fresh=True)
+        return bool(mail.chat)
 
     def _note_status(self, mail: Mail, written: float) -> None:
         state = self.state
