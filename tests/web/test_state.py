@@ -2,11 +2,12 @@
 
 import ast
 import asyncio
+import re
 from pathlib import Path
 
 import pawnbridge
 from pawnbridge.store.home import Home
-from pawnbridge.web.messages import TERMINAL_WORDS, for_page
+from pawnbridge.web.messages import for_page
 from tests.rig.seat import until
 from tests.rig.tools import need
 from tests.web.daemons import client_of, daemon, following, new_home
@@ -83,4 +84,4 @@ def test_no_message_sends_the_user_to_a_terminal():
     for path in Path(pawnbridge.__file__).parent.rglob("*.py"):
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Constant) and isinstance(node.value, str):
-                assert not TERMINAL_WORDS.search(for_page(node.value)), path
+                assert not re.search(r"(?i)(run |`)pawnbridge| --[a-z]", for_page(node.value)), path

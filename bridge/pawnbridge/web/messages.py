@@ -10,11 +10,14 @@ from pawnbridge.support.text import printable
 
 MAX_CHARS = 1000
 TERMINAL_WORDS = re.compile(
-    r"`pawnbridge|`(lichess|serve|doctor|calibrate)|pawnbridge (flash|engine)|(?<![\w-])--[a-z]|PAWNBRIDGE_"
-    r"|\bsudo\b"
+    r"`(pawnbridge|lichess|serve|doctor|calibrate)|\b([Rr]un|with:|engine:) pawnbridge\b"
+    r"|(?<![\w-])--[a-z]|PAWNBRIDGE_|\bsudo\b"
 )
 _PLAINER = {
     r"(?<=your )END\b|(?<='s )END\b": "signature on the result",
+    r"find it with: pawnbridge join": "find it by joining with this invitation:",
+    r"Log in on the page, or with `[^`]*`": "Log in under Settings",
+    r"Choose one on the page, or name it with --board": "Choose one",
     r"MQTT brokers": "relays",
     r"A broker\b": "A relay",
     r"it does not speak MQTT.*": "it is no relay",
@@ -23,9 +26,10 @@ _PLAINER = {
 }
 # By a word of the advice that is left out. The first that fits is taken.
 _INSTEAD = {
+    "broadcast": "",  # its own page has a button for that login
     "lichess login": "Log in to Lichess under Settings.",
     "resume .* or .*serve": "It will be settled when you are both online.",
-    "resume|games list|games export --all|lichess play": "Look under Games.",
+    "resume|games list|lichess play": "Look under Games.",
     "pawnbridge join": "One of you must withdraw, and accept the other's challenge under Games.",
     "pawnbridge host": "Start one under New game.",
     "share-password": "Allow that in the form, or choose another relay under Settings.",
@@ -33,7 +37,8 @@ _INSTEAD = {
     "--board screen": "Switch yours on, or play without one.",
     "--board|pawnbridge boards": "Check the board and its cable, or choose another under Settings.",
     "flash": "The manual's page on flashing says what to do.",
-    "calibrate": "The manual's page on boards says how to teach it.",
+    "calibrate": "The manual's page on boards says how to calibrate it.",
+    "pawnbridge pair": "The manual's page on the firmware says how to pair it.",
     "restore": "The manual's page on backups says what to do.",
     "doctor|setup|--debug": "The manual's page on troubleshooting says what to do.",
 }

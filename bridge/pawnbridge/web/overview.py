@@ -42,7 +42,10 @@ class Overview:
         shape = {"placement": board.board_fen(), "seat": "black" if entry.heading.color is False else "white"}
         if board.move_stack:
             move = board.pop()
-            last, last_move = move.uci(), board.variation_san([move])
+            last = move.uci()
+            last_move = (
+                board.variation_san([move]) if board.is_legal(move) else last
+            )  # as a recording may have
         return shape | {"last": last, "last_move": last_move}
 
 
