@@ -15,7 +15,7 @@ from pathlib import Path
 import chess
 
 from pawnbridge.cli.commands.tools import read_lines
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.sensing.replay import replay
 from tests.rig.desk import Desk

@@ -12,9 +12,8 @@ from pawnbridge.boards.base import Board, BoardEvent, ButtonPressed, Connected, 
 from pawnbridge.boards.discovery import open_board
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.lights import Light, Picture, turned_round
-from pawnbridge.sensing.findings import Made
-from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.reader import MoveReader
+from pawnbridge.sensing.hand_model import ReaderOptions
+from pawnbridge.sensing.reader import Made, MoveReader
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import in_background

@@ -18,6 +18,7 @@ import chess
 
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import Game, forced_outcome
+from pawnbridge.moves import ILLEGAL_NOTE, move_text
 from pawnbridge.notation import MAX_MOVE_CHARS, parse_fen, parse_move
 from pawnbridge.pawnshake.movecode import decode_moves, encode_moves
 from pawnbridge.pgn_movetext import GLYPHS, Movetext, require_decoded, usual_tag_name
@@ -277,7 +278,8 @@ def stored_pgn(games: Games, entry: StoredGame, event: str) -> str:
     if entry.kind == imported.KIND:
         tags, movetext = games.imported_notes(entry)
         return tree_text(game_tree({"GameId": entry.id} | tags, entry.heading.start.board(), movetext))
-    moves = ((before.san(move), clock_ms) for before, move, clock_ms in games.moves(entry))
+    text = move_text if entry.kind == "record" else chess.Board.san
+    moves = ((text(before, move), clock_ms) for before, move, clock_ms in games.moves(entry))
     return _written(
         entry.heading,
         moves,
@@ -318,14 +320,20 @@ def _escaped(value: str) -> str:
 
 
 def _move_words(moves: _Moves, first_half: int) -> Iterator[str]:
-    needs_number = True
+    """No reader takes an illegal move, so the game goes on from the first one inside a comment."""
+    needs_number, is_broken = True, False
     for half, (san, clock_ms) in enumerate(moves, first_half):
         number = f"{half // 2 + 1}{'...' if half % 2 else '.'}\xa0"
+        if san.endswith(ILLEGAL_NOTE) and not is_broken:
+            needs_number = is_broken = True
+            yield "{ Play went on after an illegal move:"
         yield (number if needs_number or not half % 2 else "") + san
         needs_number = clock_ms is not None
-        if clock_ms is not None:
+        if clock_ms is not None and not is_broken:
             minutes, seconds = divmod(max(0, clock_ms) // 1000, 60)
             yield f"{{[%clk\xa0{minutes // 60}:{minutes % 60:02}:{seconds:02}]}}"
+    if is_broken:
+        yield "}"
 
 
 def encode_game(game: PgnGame) -> str:

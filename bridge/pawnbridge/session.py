@@ -248,6 +248,10 @@ class GameSession:
             self._drop_pending()
             self.opponent.rewind(ply_count)
 
+    def move_illegally(self, move: chess.Move) -> None:
+        with self._request():
+            self.opponent.move_illegally(move)
+
     def conclude(self, outcome: Outcome) -> None:
         with self._request():
             self.opponent.conclude(outcome)

@@ -67,7 +67,7 @@ def _event_fields(event: Event) -> Json | None:
                 "event": "move",
                 "ply": number,
                 "uci": ply.move.uci(),
-                "code": ply.code,
+                "code": ply.code if ply.legal else None,
                 "by": by,
                 "san": ply.san,
                 "fen": ply.fen_after,

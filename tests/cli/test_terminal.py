@@ -1,15 +1,18 @@
 """The live view in a real terminal."""
 
+import asyncio
 import re
 import shlex
 import subprocess
 
 import aiohttp
+import chess
 import pytest
 
 from pawnbridge.console.lines import as_text
 from pawnbridge.events import BoardStatus
 from pawnbridge.game import Outcome
+from pawnbridge.simulation.hands import carry_out
 from tests.rig.games import FOOLS_MATE, game_of
 from tests.rig.micropython import PtyBoard
 from tests.rig.seat import PATIENCE_S, until
@@ -91,3 +94,20 @@ async def test_the_daemon_keeps_running_as_a_shells_background_job(terminal, hom
     finally:
         terminal.type("kill $!; kill -CONT $!")
     await terminal.shows("Stopped. Unfinished games")
+
+
+async def test_a_seen_move_is_shown_and_the_space_bar_sends_it(terminal, home, tmp_path):
+    home.change_settings(hold=30)
+    async with PtyBoard(tmp_path / "board") as board:
+        connected = asyncio.Future()
+        server = await asyncio.start_server(lambda *pair: connected.set_result(pair), "127.0.0.1", 0)
+        async with server:
+            address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
+            terminal.run("chessserver", "--connect", address, "--color", "white", "--board", board.port)
+            await terminal.shows("Your move")
+            await carry_out(board, chess.Board(), chess.Move.from_uci("g1f3"))
+            await terminal.shows("Sending Nf3 in a moment")
+            terminal.tmux("send-keys", "Space")
+            await terminal.shows("1. Nf3")
+            assert "Sending Nf3" not in terminal.tmux("capture-pane", "-p")
+            (await connected)[1].close()

@@ -259,7 +259,7 @@ def play_game(desk, moves, local, seed):
             theirs = (position.copy(stack=False), move)
             position.push(move)
             continue
-        if not _reply_early(hands, theirs, position, move):
+        if not reply_early(hands, theirs, position, move):
             if theirs:
                 start = hands.misplay(*theirs) if hands.sometimes(0.05) else None
                 hands.move(*theirs, start)
@@ -295,7 +295,7 @@ def record_game(desk, moves, seed):
     desk.wait(5000)
 
 
-def _reply_early(hands, theirs, position, move):
+def reply_early(hands, theirs, position, move):
     if not theirs or move.promotion or theirs[1].promotion or position.is_castling(move):
         return False
     before, their_move = theirs

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pawnbridge.lights import Light, move_picture
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from tests.rig.desk import Desk, after
 from tests.rig.games import EVERY_KIND, generated_game

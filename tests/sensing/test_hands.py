@@ -6,9 +6,10 @@ import chess
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.sensing.replay import replay
+from tests.rig import people
 from tests.rig.desk import Desk
 from tests.rig.games import generated_game
 from tests.rig.hands import play_game, record_game
@@ -80,3 +81,11 @@ def test_a_brisk_game_with_slips_and_takebacks_is_recorded_as_it_stands(seed, se
 def test_a_piece_that_cannot_be_seen_never_causes_a_misreading(seed, senses, local, start):
     played = play(seed, senses, local, ReaderOptions(turned=False), unseen_piece=start)
     assert any(isinstance(outcome, int) for _, outcome in played)
+
+
+def test_people_who_hesitate_and_have_no_clock_send_only_the_moves_that_stay():
+    for seed in range(30):
+        senses, scan_ms = list(Senses)[seed % 3], (20, 10, 100)[seed % 3]
+        lines, made = people.play(generated_game(seed), senses, scan_ms, seed % 2 == 0, None, seed)
+        (replayed,) = replay(map(json.dumps, lines))
+        assert [entry.move for entry in replayed.entries] == [move for move, _ in made], seed

@@ -3,7 +3,7 @@
 import chess
 import pytest
 
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
 from pawnbridge.sensing.reading import Senses
 from tests.rig.desk import Desk, after
 

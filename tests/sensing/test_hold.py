@@ -7,8 +7,7 @@ import pytest
 
 from pawnbridge.game import TimeControl
 from pawnbridge.lights import Light
-from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.hold import hold_for
+from pawnbridge.sensing.hand_model import ReaderOptions, hold_for
 from pawnbridge.sensing.replay import replay
 from tests.rig.desk import Desk, after
 

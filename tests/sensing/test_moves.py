@@ -5,7 +5,7 @@ import pytest
 
 from pawnbridge.errors import Refused
 from pawnbridge.lights import Light
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
 from pawnbridge.sensing.reading import Reading, Senses
 from tests.rig.desk import Desk
 

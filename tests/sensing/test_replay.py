@@ -4,6 +4,7 @@ import gzip
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import chess
 import pytest
@@ -12,8 +13,8 @@ from hypothesis import strategies as st
 
 from pawnbridge.cli.commands import tools as command
 from pawnbridge.errors import PawnbridgeError
-from pawnbridge.sensing.findings import Made
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
+from pawnbridge.sensing.reader import Made
 from pawnbridge.sensing.reading import Senses
 from pawnbridge.sensing.replay import replay
 from tests.rig.desk import Desk, after
@@ -49,7 +50,9 @@ def run(path, *options):
 SQUARES = ["e1", "e2", "e3", "e4", "d5", "d7", "e7", "e5", "g1", "f3", "g8", "f6", "d4", "e8"]
 STEPS = st.one_of(
     st.tuples(st.sampled_from(["lift", "put"]), st.sampled_from(SQUARES)),
-    st.tuples(st.sampled_from(["move", "play", "answer", "follow", "link"]), st.integers(0, 200)),
+    st.tuples(
+        st.sampled_from(["move", "play", "answer", "follow", "link", "hold", "send"]), st.integers(0, 200)
+    ),
     st.tuples(st.just("wait"), st.sampled_from([20, 100, 500, 2000, 6000])),
 )
 
@@ -73,6 +76,10 @@ def take(desk, step, value):
         earlier = reader.position.copy()
         earlier.pop()
         desk.findings += reader.follow(earlier)
+    elif step == "hold":
+        desk.findings += reader.set_hold([0, 750, 3000, None][value % 4])
+    elif step == "send":
+        reader.end_hold()
     elif step == "link":
         desk.linked = not desk.linked
     elif step == "wait":
@@ -170,6 +177,7 @@ JSON = st.recursive(
     max_leaves=3,
 )
 KEYS = [*HEADER, "history", "start_fen", "patience", "turned", "dead_squares", "live", "rewinds", "rested"]
+KEYS += ["clock", "hold", "send", "pace", "chess960"]
 KEYS += ["t", "set", "gap", "remote", "enter", "answer", "choose", "follow"]
 
 
@@ -237,7 +245,16 @@ def test_a_missing_file_is_one_line(tmp_path):
     assert (done.returncode, done.stdout, len(done.stderr.splitlines())) == (1, "", 1)
 
 
-@pytest.mark.parametrize("name", ["reports.jsonl", "recorded.jsonl", "games.jsonl.gz"])
+def test_traces_that_version_0_1_recorded_give_the_same_games_with_no_hold():
+    """That version wrote the file, from the simulated hands. `game` is what it read."""
+    lines = list(command.read_lines(Path(__file__).with_name("version1.jsonl.gz")))
+    games = [line["game"] for line in map(json.loads, lines) if "trace" in line]
+    results = list(replay(lines))
+    assert [" ".join(move.uci() for move in each.position.move_stack) for each in results] == games
+    assert all(entry.seen_ms is None for each in results for entry in each.entries)
+
+
+@pytest.mark.parametrize("name", ["reports.jsonl", "doubts.jsonl", "recorded.jsonl", "games.jsonl.gz"])
 def test_the_outside_traces_are_read_rightly_and_in_time(shared, name):
     folder = shared / "traces"
     score = [sys.executable, folder / "score", folder / name, "-v", "--", *REPLAY, "--json"]
@@ -245,3 +262,13 @@ def test_the_outside_traces_are_read_rightly_and_in_time(shared, name):
     assert done.returncode == 0, done.stdout + done.stderr
     for row in map(json.loads, done.stdout.splitlines()):
         assert row["right"] > 0 and row.get("median_ms", 0) <= 120 and row.get("p95_ms", 0) <= 500
+
+
+def test_the_outside_people_are_read_within_each_clocks_faults_and_wait(shared):
+    folder = shared / "traces"
+    score = [sys.executable, folder / "score", folder / "people.jsonl.gz", "--", *REPLAY, "--json"]
+    done = subprocess.run(score, capture_output=True, text=True, check=False)
+    rows = {row["set"]: row for row in map(json.loads, done.stdout.splitlines())}
+    for clock, faults, wait_ms in (("none", 1, 3100), ("15+10", 4, 1700), ("3+2", 7, 800)):
+        assert rows[f"clock {clock}"]["per_10k"] <= faults and rows[f"clock {clock}"]["mean_ms"] <= wait_ms
+    assert rows["all"]["seen_median_ms"] <= 120

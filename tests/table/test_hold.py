@@ -7,14 +7,22 @@ import chess
 import pytest
 
 from pawnbridge.boards.base import ButtonPressed
+from pawnbridge.bridge import Bridge
 from pawnbridge.console.typed import obey
+from pawnbridge.daemon import Daemon
 from pawnbridge.errors import Refused
 from pawnbridge.events import MoveSeen
 from pawnbridge.game import Clocks, TimeControl
 from pawnbridge.lights import Light
 from pawnbridge.shapes import event_shape, view_shape
 from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.hands import carry_out
+from pawnbridge.support.addresses import Address
+from pawnbridge.web.site import DaemonSite
+from tests.rig.micropython import PtyBoard
+from tests.rig.seat import until
 from tests.table.seating import Puppet, seated
+from tests.web.daemons import client_of
 
 
 class BoardWithButton(VirtualBoard):
@@ -90,3 +98,17 @@ async def test_a_move_put_back_while_the_board_was_unplugged_is_not_sent(home):
         await seat.until(lambda: seat.table.board_state.is_sensing)
         await seat.board.wait(9000)
         assert puppet.asked == []
+
+
+async def test_a_tap_on_the_page_sends_the_move_that_it_names(home, tmp_path):
+    home.change_settings(hold=30)
+    async with PtyBoard(tmp_path / "board") as board, Bridge(home) as bridge:
+        await (daemon := Daemon(bridge, board.port)).open()
+        await bridge.start(table := daemon.table, Puppet(home))
+        async with DaemonSite(daemon).listening(Address("127.0.0.1", 0)) as url, client_of(url) as http:
+            await until(lambda: table.view().can_move and table.is_read)
+            await carry_out(board, chess.Board(), chess.Move.from_uci("g1f3"))
+            await until(lambda: table.view().held)
+            for named, status in (("g1h3", 409), ("g1f3", 200)):
+                assert (await http.post("/api/send", json={"move": named})).status == status
+            await until(lambda: table.game.plies)

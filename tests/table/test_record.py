@@ -1,10 +1,19 @@
+import io
+
 import chess
+import chess.pgn
+import pytest
 
 from pawnbridge.errors import Refused
 from pawnbridge.events import Notice
 from pawnbridge.game import Outcome
-from pawnbridge.opponents.recorder import Recorder
+from pawnbridge.moves import legal_part
+from pawnbridge.opponents.recorder import Recorder, resume
+from pawnbridge.pgn import stored_pgn
+from pawnbridge.sensing.reading import Senses
+from pawnbridge.simulation.hands import carry_out
 from tests.rig.games import FOOLS_MATE, moves_of
+from tests.rig.micropython import PtyBoard
 from tests.table.seating import seated
 
 
@@ -65,3 +74,54 @@ async def test_nothing_is_played_on_from_a_takeback_that_was_refused(home):
             await seat.board.wait(5000)
         await seat.until(lambda: Notice("Not this time.") in seat.events and "e3" in seat.table.view().words)
     assert stored(home) == (moves_of("e3"), None)
+
+
+@pytest.mark.parametrize(
+    ("ucis", "before", "after"),
+    [
+        ("e2e4 e7e5 g1f3 b8c6 f1f4 d7d6 d2d4 g8f6 b1c3", "Nc6", "3. Bf1-f4 (illegal) d6 4. d4 Nf6 5. Nc3"),
+        ("e2e4 f7f5 d1h5 a7a6 g1f3 g7g6 h5h4", "Qh5+", "2... a7-a6 (illegal) 3. Nf3+ g6 4. Qh4"),
+    ],
+    ids=["impossible", "overlooked check"],
+)
+async def test_the_record_goes_on_after_an_illegal_move(home, ucis, before, after):
+    async with seated(home, Recorder.new(home)) as seat:
+        for move in ucis.split():
+            await seat.move(move, 1000)
+        await seat.until(lambda: seat.plies == ucis.split())
+        assert any("is illegal" in notice.text for notice in seat.of(Notice))
+    entry = home.games.find(None)
+    text = stored_pgn(home.games, entry, "Club night")
+    game = chess.pgn.read_game(io.StringIO(text))
+    assert not game.errors and game.end().san() == before
+    assert f"{{ Play went on after an illegal move: {after} }} *" in " ".join(str(game).split())
+    assert legal_part(home.games.replayed(entry)) == game.end().board()
+    async with seated(home, resume(home, entry)) as seat:
+        assert seat.plies == ucis.split()
+
+
+async def test_a_stopped_recording_is_known_by_its_pieces_and_its_players(home):
+    async with seated(home, Recorder.new(home, "Ann", "Ben")) as seat:
+        for move in ("e2e4", "e7e5", "g1f3"):
+            await seat.move(move, 1000)
+        game = seat.table.game
+    senses, later = Senses.OCCUPANCY, game.replayed()
+    later.push_san("Nc6")
+    assert Recorder.new(home).stopped_games(senses, senses.view(later)[::-1]) == [game.id]
+    assert Recorder.new(home, "Ann").stopped_games(senses, senses.view(game.position())) == [game.id]
+    assert Recorder.new(home, "Cy").stopped_games(senses, senses.view(game.position())) == []
+    assert Recorder.new(home).stopped_games(senses, senses.view(chess.Board())) == []
+
+
+async def test_record_carries_on_when_it_is_run_again(start, tmp_path):
+    position = chess.Board()
+    async with PtyBoard(tmp_path / "board") as board:
+        games = set()
+        for move in moves_of("e4 e5"):
+            command = await start("ann", "record", board=board.port)
+            games.add((await command.next("start"))["game"])
+            await carry_out(board, position, move)
+            position.push(move)
+            assert [(await command.next("move"))["uci"] for _ in position.move_stack][-1] == move.uci()
+            await command.kill()
+    assert len(games) == 1

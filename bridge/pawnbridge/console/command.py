@@ -17,8 +17,10 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Attached, Changed, Ended, Event, Moved, NextStep, Notice, Started, TookBack
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.kinds import new_opponent, resumable_id
-from pawnbridge.session import GameSession
+from pawnbridge.opponents.recorder import Recorder
+from pawnbridge.session import GameSession, is_game_held
 from pawnbridge.shapes import view_shape
+from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.home import Home
 from pawnbridge.support.tasks import race
 from pawnbridge.table.table import Table
@@ -72,7 +74,9 @@ class PlayingCommand:
         table.subscribe(self._on_table)
         try:
             with tracing(table, self._request.trace):
-                if isinstance(wanted, str) and not self._request.kind:
+                if isinstance(wanted, Recorder) and (stopped := await self._stopped_recording(wanted)):
+                    self._follow(await bridge.play(table, stopped))
+                elif isinstance(wanted, str) and not self._request.kind:
                     self._follow(await bridge.play(table, wanted))
                 else:
                     self._follow(await bridge.start(table, wanted, **self._request.options))
@@ -89,6 +93,24 @@ class PlayingCommand:
                 stops = not session.game or (session.opponent.rewinds and not session.game.outcome)
                 if bridge.keeps_all_games and stops and table.session is session and session is not found:
                     await bridge.go_back(table)
+
+    async def _stopped_recording(self, new: Recorder) -> str | None:
+        """The game that `record` was stopped in, if the pieces still stand in it."""
+        table, home = self._table, self._bridge.home
+        if not new.stopped_games(None, ""):
+            return None
+        while not table.is_read:
+            self._news.clear()
+            if isinstance(failure := await race(table.failed(), self._news.wait()), BaseException):
+                raise failure
+        board = table.board_state
+        if board.connection and board.reading and not isinstance(table.board.present, VirtualBoard):
+            games = new.stopped_games(board.connection.senses, board.reading.squares)
+        else:
+            games = new.stopped_games(None, "")
+        return next(
+            (game for game in games if game in self._bridge.games or not is_game_held(home, game)), None
+        )
 
     def _follow(self, session: GameSession) -> None:
         if session is not self._session:

@@ -137,6 +137,10 @@ class Opponent(ABC):
         """Keeps only the first plies."""
         raise Refused("Moves in this game can only be taken back by agreement.")
 
+    def move_illegally(self, move: chess.Move) -> None:
+        """Takes an illegal move that two players at one board have gone on from."""
+        raise Refused("Only a recorded game can go on after an illegal move.")
+
     def conclude(self, outcome: Outcome) -> None:
         """Takes the result that two players at one board have agreed."""
         raise Refused("Only a recorded game can be given a result by hand.")

@@ -3,15 +3,21 @@
 import chess
 
 from pawnbridge.errors import Refused
+from pawnbridge.events import Notice
 from pawnbridge.game import Action, Game, Outcome, forced_outcome
+from pawnbridge.moves import ILLEGAL_NOTE
 from pawnbridge.opponents.base import Opponent, OpponentListener
 from pawnbridge.opponents.kinds import OpponentKind
 from pawnbridge.opponents.scoresheet import Scoresheet
 from pawnbridge.opponents.starts import START_OPTIONS, requested_start
+from pawnbridge.sensing.reading import Senses, differing
 from pawnbridge.start import STANDARD_START, Start
 from pawnbridge.store.games import StoredGame, new_game_id
 from pawnbridge.store.home import Home
 from pawnbridge.support.text import MAX_NAME_CHARS, whole
+
+UNNAMED = ("White", "Black")
+MAX_SQUARES_MOVED = 8  # while nothing was recording: about four plies
 
 
 class Recorder(Opponent):
@@ -36,6 +42,7 @@ class Recorder(Opponent):
     async def run(self, listener: OpponentListener) -> None:
         if self.needs_set_up:
             await listener.pieces_ready(self._sheet.game.start_fen)
+        self._listener = listener
         self._sheet.open(listener.emit)
         try:
             await self._sheet.over.wait()
@@ -48,6 +55,35 @@ class Recorder(Opponent):
         board = self._sheet.board
         if not any(board.legal_moves) and (outcome := forced_outcome(board)):
             self._sheet.finish(outcome)
+
+    def move_illegally(self, move: chess.Move) -> None:
+        self._sheet.replace_moves([*self._sheet.board.move_stack, move])
+        played = self._sheet.game.plies[-1].san.removesuffix(ILLEGAL_NOTE)
+        self._listener.emit(
+            Notice(f"{played} is illegal. The record goes on from the position on the board.")
+        )
+
+    def stopped_games(self, senses: Senses | None, squares: str) -> list[str]:
+        """The unfinished recordings that this new one may really be, the likeliest first.
+
+        The pieces must stand nearer to that game than to a new one. With no sensors, it is the latest.
+        """
+
+        def distance(position: chess.Board) -> int:
+            view = senses.view(position) if senses else ""
+            return min(len(differing(view, shown)) for shown in (squares, squares[::-1])) if senses else 0
+
+        new, found = self._sheet.game, []
+        names = [(name, side) for side, name in enumerate((new.white, new.black)) if name not in UNNAMED]
+        limit = min(MAX_SQUARES_MOVED, distance(self._sheet.board) - 1) if senses else 0
+        for entry in self.home.games.last_on_a_table(unfinished=True):
+            old = entry.heading
+            is_lone = entry.kind == KIND.name and not entry.detail  # a round's games belong to their round
+            if not (is_lone and entry.ply_count) or old.start != new.start:
+                continue
+            if all((old.white, old.black)[side] == name for name, side in names):
+                found.append((distance(self.home.games.replayed(entry)), entry.id))
+        return [game_id for squares, game_id in sorted(found, key=lambda one: one[0]) if squares <= limit]
 
     def act(self, action: Action) -> None:
         self._sheet.require(action)

@@ -10,7 +10,7 @@ import chess
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Action, Clocks, Game, Outcome, forced_outcome, shared_length
-from pawnbridge.pawnshake.movecode import make_ply
+from pawnbridge.pawnshake.movecode import make_recorded_ply
 from pawnbridge.store.home import Home
 
 
@@ -71,7 +71,7 @@ class Scoresheet:
         while len(board.move_stack) > kept:
             board.pop()
         for number, move in enumerate(moves[kept:], kept + 1):
-            plies.append(make_ply(board, move, clock_ms if number == len(moves) else None))
+            plies.append(make_recorded_ply(board, move, clock_ms if number == len(moves) else None))
             board.push(move)
         if self._judges and (outcome := forced_outcome(board)):
             changes["outcome"] = outcome

@@ -6,8 +6,10 @@ import chess
 
 from pawnbridge.errors import Refused
 from pawnbridge.game import Ply, Proof
+from pawnbridge.moves import move_text
 
 MAX_CODE = 217
+NO_CODE = -1
 
 
 def legal_moves(board: chess.Board) -> list[chess.Move]:
@@ -40,6 +42,15 @@ def decode_moves(codes: bytes, start: chess.Board | None = None) -> list[chess.M
             )
         board.push(legal[code])
     return board.move_stack
+
+
+def make_recorded_ply(before: chess.Board, move: chess.Move, clock_ms: int | None = None) -> Ply:
+    """Also describes an illegal move that two players at one board went on from. It has no code."""
+    if before.is_legal(move):
+        return make_ply(before, move, clock_ms)
+    after = before.copy(stack=False)
+    after.push(move)
+    return Ply(move, move_text(before, move), NO_CODE, 0, after.fen(), clock_ms)
 
 
 def make_ply(

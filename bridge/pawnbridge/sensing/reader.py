@@ -1,44 +1,65 @@
-"""Readings in; moves, questions and guidance out.
+"""Readings in; moves, questions and guidance out. Times are on the board's clock."""
 
-Time passes only through readings, and the board is judged only when the `deadline` has come. So the
-same inputs always give the same findings, which is what lets a trace be replayed.
-"""
-
-from dataclasses import replace
+from dataclasses import dataclass
 
 import chess
 
 from pawnbridge.errors import Refused
-from pawnbridge.game import TimeControl, shared_length
-from pawnbridge.sensing.dialogue import Dialogue
-from pawnbridge.sensing.findings import Finding, Made, Rewound
-from pawnbridge.sensing.footing import DISORDER_SQUARES, Footing
-from pawnbridge.sensing.guidance import Guidance, carry_out, seen_guidance
-from pawnbridge.sensing.guide import Guide
-from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.hold import Hold, Seen
-from pawnbridge.sensing.journal import Journal, Log, position_keys
-from pawnbridge.sensing.judge import judge
-from pawnbridge.sensing.ledger import Ledger, ends_of
-from pawnbridge.sensing.lines import judge_lines
+from pawnbridge.game import Result, TimeControl, shared_length
+from pawnbridge.lights import Light
+from pawnbridge.moves import move_effects
+from pawnbridge.sensing.endings import Endings
+from pawnbridge.sensing.evidence import Hypothesis, Revision
+from pawnbridge.sensing.guidance import Guidance, Guide, carry_out
+from pawnbridge.sensing.hand_model import HandModel, Hold, ReaderOptions, Seen
+from pawnbridge.sensing.hypotheses import Search
 from pawnbridge.sensing.orientation import Orientation
-from pawnbridge.sensing.question import Question
-from pawnbridge.sensing.reading import EMPTY, Reading, Senses
-from pawnbridge.sensing.revision import Reviser, Revision
-from pawnbridge.sensing.scene import MAX_OWED, Scene
-from pawnbridge.sensing.track import Sight
-from pawnbridge.sensing.verdict import Verdict
-from pawnbridge.sensing.waits import Waits
+from pawnbridge.sensing.plans import Plan
+from pawnbridge.sensing.prompts import Prompts, Question
+from pawnbridge.sensing.reading import EMPTY, Reading, Senses, Sight
+from pawnbridge.sensing.sync import MAX_TO_CARRY_OUT, GameViews, SyncState
+from pawnbridge.sensing.trace import Header, Log, TraceWriter, position_keys
+
+
+@dataclass(frozen=True)
+class Made:
+    t_ms: int
+    move: chess.Move
+    seen_ms: int | None = None  # when it was first shown, if there is a hold
+    is_legal: bool = True  # two players at one board may play on after one that is not
+
+
+@dataclass(frozen=True)
+class Rewound:
+    """Only the first `ply_count` moves of the position's stack still stand."""
+
+    t_ms: int
+    ply_count: int
+
+
+@dataclass(frozen=True)
+class ResultShown:
+    t_ms: int
+    result: Result  # by both kings in the centre
+
+
+@dataclass(frozen=True)
+class SetUpAgain:
+    t_ms: int
+
+
+Finding = Made | Rewound | ResultShown | SetUpAgain
 
 
 class MoveReader:
     """Reads one game. `local` is who plays at this board, None for both.
 
-    With `rewinds`, putting the pieces back takes moves back. With `rested`, the game has lain unwatched
-    for so long that a move which already stands on the board is asked about, not believed.
+    With `rewinds`, moves can be taken back and amended with the pieces. With `rested`, the game has lain
+    unwatched for so long that a move which already stands on the board is asked about, not believed.
     With `guides_only` it finds no move, and only leads the pieces to the position. `known_pieces` are those
     that are left standing from another position, which the sensors may not tell from the right ones.
     A move is `seen` first, and made once it has stood for `hold_ms`. `clock` only goes into the trace.
+    `pace` is what an earlier reader learnt of these hands; with None, it is not learnt.
     """
 
     def __init__(
@@ -47,7 +68,7 @@ class MoveReader:
         local: chess.Color | None,
         senses: Senses,
         scan_ms: int,
-        habits: ReaderOptions = ReaderOptions(),  # noqa: B008
+        options: ReaderOptions = ReaderOptions(),  # noqa: B008
         *,
         rewinds: bool = False,
         rested: bool = False,
@@ -55,46 +76,49 @@ class MoveReader:
         known_pieces: chess.BaseBoard | None = None,
         hold_ms: int | None = 0,
         clock: TimeControl | None = None,
+        pace: float | None = 1.0,
         log: Log | None = None,
     ) -> None:
         self._local, self._guides_only, self._known_pieces = local, guides_only, known_pieces
-        self._scene = scene = Scene(position, senses, Waits.of(scan_ms, habits.patience), habits.dead_squares)
-        self._orientation = Orientation(scene, habits.turned)
-        self._footing = Footing(scene, resumed=bool(position.move_stack) and not rested)
-        self._dialogue = Dialogue(scene)
-        self._guide = Guide(scene, show_legal_squares=habits.show_legal_squares)
-        self._reviser = Reviser(scene, self._footing, local) if rewinds else None
-        self._journal = Journal(log) if log else None
+        self._learns = pace is not None
+        hand = HandModel(scan_ms, options.patience, pace or 1.0)
+        self._state = state = SyncState(position, senses, hand, set(options.dead_squares))
+        state.is_resumed = bool(position.move_stack) and not rested
+        self._orientation = Orientation(state, options.turned)
+        self._search = Search(state, local, rewinds=rewinds)
+        self._endings = Endings(state) if rewinds and local is None else None
+        self._prompts = Prompts(state)
+        self._guide = Guide(state, show_legal_squares=options.show_legal_squares)
         self._hold = Hold(hold_ms)
         self._guidance: Guidance | None = None
         self._has_read = self._lacks_only_unseen_pieces = False
-        if self._journal:
-            more: dict[str, object] = {"rewinds": rewinds, "rested": rested}
-            if hold_ms != 0 or clock:
-                more |= {"clock": clock and str(clock), "hold": hold_ms}
-            self._journal.begin(position, local, senses, scan_ms, habits, more)
+        header = Header(position, local, senses, scan_ms, options, rewinds, rested, hold_ms, pace)
+        self._trace = TraceWriter(log, header, clock) if log else None
         if position.move_stack and position.turn == local:
-            scene.ledger.rewind(scene.ledger.ply_count - 1)
-            scene.owe(position.peek())
+            state.game.rewind(state.game.ply_count - 1)
+            state.add_remote(position.peek())
 
     @property
     def position(self) -> chess.Board:
         """The game as it stands, with its moves. Do not change it."""
-        return self._scene.position
+        return self._state.position
 
     @property
     def deadline(self) -> int | None:
         """A reading is wanted at this time, whether or not anything has changed."""
-        alarm = self._scene.alarm
-        return alarm.now + 1 if self._hold.awaits_reading else alarm.deadline
+        return self._state.now + 1 if self._hold.awaits_reading else self._state.deadline
 
     @property
     def seen(self) -> Seen | None:
         return self._hold.seen
 
     @property
+    def pace(self) -> float:
+        return self._state.hand.pace
+
+    @property
     def in_sync(self) -> bool:
-        return self._has_read and not self._scene.wrong
+        return self._has_read and not self._state.wrong
 
     @property
     def is_ready(self) -> bool:
@@ -107,35 +131,35 @@ class MoveReader:
 
     @property
     def question(self) -> Question | None:
-        return self._dialogue.asking.question if self._dialogue.asking and not self.seen else None
+        return None if self.seen else self._prompts.question
 
     @property
     def guidance(self) -> Guidance:
         if not self._has_read:
-            return carry_out(self._scene.owed[0]) if self._scene.owed else Guidance()
+            return carry_out(self._state.to_carry_out[0]) if self._state.to_carry_out else Guidance()
         if self.seen:
-            return seen_guidance(self.position, self.seen.move)
+            return Guidance(
+                "", dict.fromkeys(move_effects(self.position, self.seen.move).changes, Light.HINT)
+            )
         if self._guidance is None:
-            self._guidance = self._guide.guidance(self._dialogue.asking, our_turn=self._our_turn)
+            self._guidance = self._guide.guidance(self._prompts.guidance, our_turn=self._our_turn)
         return self._guidance
 
     def see(self, reading: Reading) -> list[Finding]:
-        scene = self._scene
-        scene.alarm.now = reading.t_ms
+        state = self._state
+        state.now = reading.t_ms
         squares = self._orientation.in_game_squares(reading.squares)
-        is_news = squares != scene.squares or reading.after_gap or not self._has_read
-        is_due = scene.alarm.rings or self._hold.awaits_reading
+        is_news = squares != state.squares or reading.after_gap or not self._has_read
+        is_due = self._hold.awaits_reading or (state.deadline is not None and state.now >= state.deadline)
         if not is_news and not is_due:
             return []
-        if self._journal:
-            self._journal.reading(reading)
+        if self._trace:
+            self._trace.reading(reading)
         self._guidance = None
         self._hold.note_reading(reading.t_ms, after_gap=reading.after_gap)
-        if reading.after_gap:
-            self._hold.seen = None
         if is_news:
             self._take_in(squares, Sight.AFTER_GAP if reading.after_gap else Sight.WATCHED)
-        every_reading_counts = self._local is None and not scene.waits.glance
+        every_reading_counts = self._local is None and not state.hand.glance
         return self._judge() if is_due or every_reading_counts else []
 
     def play(self, move: chess.Move) -> list[Finding]:
@@ -144,28 +168,29 @@ class MoveReader:
             raise Refused(f"{move.uci()} is not legal in this position.")
         move = self.position.parse_uci(move.uci())  # castling may come as the king taking its rook
         self._note("enter" if self._our_turn else "remote", move.uci())
-        if self._our_turn and self._looks_made(move):
+        if self._our_turn and self._looks_made(Plan.of(self.position, move, self._state.senses)):
             self._commit(move)  # it was made already, though the board could not tell
         else:
-            self._owe(move)
+            self._add_remote(move)
         return self._judge()
 
     def follow(self, position: chess.Board) -> list[Finding]:
         """Goes to another position, as after a takeback or a refused move."""
-        scene = self._scene
+        state = self._state
         self._note("follow", position_keys(position))
         ours, theirs = self.position.move_stack, position.move_stack
         same_game = position.root() == self.position.root()
         shared = shared_length(ours, theirs) if same_game else 0
         if same_game and shared == len(ours):
             for move in theirs[shared:]:
-                self._owe(move)
+                self._add_remote(move)
         else:
-            if self._footing.begun:
-                scene.stood = scene.ledger.position_at(len(ours) - len(scene.owed))
-                scene.is_going_back = True
-            scene.ledger = Ledger(position, scene.senses)
-            self._start_over(ours[shared] if same_game else None)
+            if state.has_stood:
+                state.known_pieces = state.game.position_at(len(ours) - len(state.to_carry_out))
+                state.is_going_back = True
+            state.game = GameViews(position, state.senses)
+            state.disbelieve(ours[shared] if same_game else None)
+            self._drop_what_was_pending()
         return self._judge()
 
     def answer(self, move: chess.Move) -> list[Finding]:
@@ -173,12 +198,12 @@ class MoveReader:
         if not self.question or move not in self.question.moves:
             raise Refused("The board has changed, and that question is no longer open.")
         self._note("answer", move.uci())
-        return [self._commit(move), *self._judge()]
+        return [self._commit(move, self._prompts.done_ms(move)), *self._judge()]
 
     def choose(self, piece: chess.PieceType) -> list[Finding]:
         """Answers the promotion question by the piece alone, even a moment before it is put."""
         self._note("choose", chess.piece_symbol(piece))
-        self._dialogue.promotion = piece
+        self._prompts.promotion = piece
         return self._judge()
 
     def set_hold(self, hold_ms: int | None) -> list[Finding]:
@@ -199,147 +224,156 @@ class MoveReader:
         return self._local in (None, self.position.turn) and not self._guides_only
 
     def _note(self, key: str, value: object) -> None:
-        if self._journal:
-            self._journal.input(max(0, self._scene.alarm.now), key, value)
+        if self._trace:
+            self._trace.input(max(0, self._state.now), key, value)
 
-    def _looks_made(self, move: chess.Move) -> bool:
+    def _looks_made(self, plan: Plan) -> bool:
         """Whether the piece has left, and every move before it has been carried out as far as can be seen."""
-        scene = self._scene
-        earlier = scene.wrong.intersection(at for owed in scene.owed for at in owed.ends) - {move.to_square}
-        has_left = scene.squares[move.from_square] == EMPTY and self._has_read
-        is_seen = self._footing.firm or scene.track.watched(move.from_square)
-        return has_left and is_seen and scene.missing(earlier) == earlier
+        state = self._state
+        earlier = {at for one in state.to_carry_out for at in one.plan.ends} & state.wrong - {plan.end}
+        has_left = state.squares[plan.start] == EMPTY or (plan.castles and state.log.landing(plan.end))
+        is_seen = self._has_read and (state.is_orderly or state.log.watched(plan.start))
+        return bool(has_left) and is_seen and state.missing(earlier) == earlier
 
-    def _owe(self, move: chess.Move) -> None:
-        self._scene.owe(move)
-        self._dialogue.close()
-        self._hold.clear()
-        self._guide.correcting = not self._footing.begun
-        if self._reviser:
-            self._reviser.forget()
-        if len(self._scene.owed) > MAX_OWED:
-            self._start_over()
+    def _add_remote(self, move: chess.Move) -> None:
+        self._state.add_remote(move)
+        if len(self._state.to_carry_out) > MAX_TO_CARRY_OUT:
+            self._state.disbelieve()
+        self._drop_what_was_pending()
 
-    def _start_over(self, withdrawn: chess.Move | None = None) -> None:
-        """Believes nothing until the pieces stand in the game's position."""
-        self._scene.cancel_owed()
-        self._footing.lose(withdrawn)
+    def _drop_what_was_pending(self) -> None:
+        self._prompts.close()
         self._hold.clear()
-        self._dialogue.close()
-        self._guide.correcting = True
-        if self._reviser:
-            self._reviser.forget()
+        self._guide.correcting = not self._state.has_stood
+        self._search.former = None
+        if self._endings:
+            self._endings.note_revision()
 
     def _take_in(self, squares: str, sight: Sight) -> None:
         """Only notes the change. Judging can wait, since nothing is believed at once."""
-        scene, first = self._scene, not self._has_read
-        scene.see(squares, Sight.FROM_THE_START if first else sight)
+        state, hand, first = self._state, self._state.hand, not self._has_read
+        state.see(squares, Sight.FROM_THE_START if first else sight)
         self._lacks_only_unseen_pieces = False
         if first:
             self._has_read = True
             self._orientation.follow_the_pieces(setting_up=True)
-            scene.take_stock()
+            state.take_stock()
             if self._known_pieces:
-                scene.stood = self._known_pieces.copy()
-            self._guide.correcting = not scene.shows(scene.view_before_owed)
-        self._footing.see_change(first=first)
-        only_lifted = scene.wrong and self._footing.firm and not (scene.owed or scene.track.any_landing)
-        wait = scene.waits.nag if only_lifted and not self.question else scene.waits.brush
-        scene.alarm.reached(scene.alarm.now + wait)
+                state.known_pieces = self._known_pieces.copy()
+            self._guide.correcting = not state.shows(state.view_before_remote)
+        state.note_order()
+        only_lifted = state.wrong and state.is_orderly and not (state.to_carry_out or state.log.any_landing)
+        state.reached(state.now + (hand.nag if only_lifted and not self.question else hand.first_look))
 
     def _judge(self) -> list[Finding]:
         """Acts on whatever is due, and sets the next deadline."""
         self._guidance = None
-        findings: list[Finding] = []
-        while True:
-            self._scene.alarm.deadline = None
-            found = self._step() if self._has_read else []
-            if not found:
-                return findings
-            findings += found
+        self._state.deadline = None
+        findings = self._step() if self._has_read else []
+        return findings + self._judge() if findings else []
 
     def _step(self) -> list[Finding]:
-        scene, footing, dialogue = self._scene, self._footing, self._dialogue
-        self._orientation.follow_the_pieces(setting_up=not footing.begun)
-        if footing.firm:
+        state, prompts = self._state, self._prompts
+        self._orientation.follow_the_pieces(setting_up=not state.has_stood)
+        if state.is_orderly:
             self._orientation.follow_the_first_move(our_turn=self._our_turn, binds=self._local is not None)
-        scene.settle_owed()
-        footing.seek()
-        self._lacks_only_unseen_pieces = bool(scene.wrong) and footing.lacks_only_unseen_pieces()
-        verdicts = self._verdicts()
-        if self.seen and all(verdict.move != self.seen.move for verdict in verdicts):
+        state.strike_off_carried_out()
+        state.seek_order()
+        self._lacks_only_unseen_pieces = state.lacks_only_unseen_pieces()
+        decision = self._search.decide(our_turn=self._our_turn)
+        winner = decision.winner or prompts.answer(decision.offers)
+        if not (winner and not winner.revision and self.seen and self.seen.move == winner.move):
             self._hold.seen = None
-        if not scene.wrong and not verdicts and not dialogue.is_being_answered():
-            self._rest()
-            return []
-
-        sure = [verdict for verdict in verdicts if verdict.doubt is None]
-        if verdict := sure[0] if len(sure) == 1 else dialogue.answer(verdicts):
-            if not scene.alarm.reached(verdict.due_ms):
+        is_plain_move = winner and not winner.revision and not state.wrong_beyond(winner.line[0])
+        if self._endings and not is_plain_move and (ending := self._endings.shown()):
+            return self._revise(*ending) if state.reached(ending[0].due_ms) else []
+        if winner and winner.revision:
+            return self._revise(winner) if state.reached(winner.due_ms) else []
+        if winner:
+            if not self._has_stood(winner):
                 return []
-            return [self._commit(verdict.move, verdict.done_ms)] if self._has_stood(verdict) else []
-        self._hold.seen = None
-        if self._reviser and not sure and (revision := self._reviser.revision(verdicts)):
-            return self._revise(self._reviser, revision) if scene.alarm.reached(revision.due_ms) else []
-        dialogue.update(sure or verdicts)
-        if scene.wrong:
-            self._guide.consider()
+            if self._learns and len(winner.line) == 1:
+                self._learn_pace(winner.line[0])
+            return [self._commit(winner.move, winner.done_ms, is_legal=winner.line[0].is_legal)]
+        if state.wrong or decision.offers or prompts.is_being_answered():
+            prompts.update(decision.offers)
+            if state.wrong:
+                self._guide.consider()
+        else:
+            prompts.close()
+            self._guide.correcting = bool(state.wrong_piece_squares())
+            state.rest()
         return []
 
-    def _has_stood(self, verdict: Verdict) -> bool:
-        scene, hold, move = self._scene, self._hold, verdict.move
-        has_reply = self._local is None and scene.wrong_beyond(move)
-        if hold.length_ms == 0 or has_reply or (move.promotion and self._dialogue.promotion):
-            return True
-        landed_ms = scene.track.steady_since(ends_of(self.position, move, scene.senses))
-        if hold.is_over(move, landed_ms, scene.alarm.now):
-            return True
-        if hold.seen and hold.seen.due_ms is not None:
-            scene.alarm.reached(hold.seen.due_ms)
-        return False
+    def _has_stood(self, found: Hypothesis) -> bool:
+        """Whether the move has outlasted both its own wait and the hold. Until then it may be `seen`."""
+        state, hold, plan = self._state, self._hold, found.line[0]
+        landed_ms, is_busy = state.log.steady_since(plan.ends), state.wrong_beyond(plan)
+        if hold.was_ended(landed_ms) and not is_busy:  # the player says that the hand has finished
+            return state.reached(min(found.due_ms, landed_ms + state.hand.brush))
+        is_chosen = plan.move.promotion and self._prompts.promotion
+        if hold.length_ms == 0 or is_chosen or (is_busy and self._local is None):
+            return state.reached(found.due_ms)
+        # A slow hand's move is shown as soon as any other's.
+        if not (self.seen or state.reached(found.since_ms + round(found.wait_ms / state.hand.pace))):
+            return False
+        if is_busy and not hold.was_ended(landed_ms):  # another piece in the hand may be a second thought
+            landed_ms = max(landed_ms, state.log.still_since)
+        # Where a second hand may follow, as the king follows the rook, it gets the hold's time too.
+        extra_ms = max(hold.length_ms or 0, state.hand.nag) * (found.wait_ms >= state.hand.second_hand)
+        due_ms = hold.show(plan.move, state.now, landed_ms, not_before_ms=found.due_ms + extra_ms)
+        return due_ms is not None and state.reached(due_ms)
 
-    def _verdicts(self) -> list[Verdict]:
-        scene = self._scene
-        may_hide_a_move = scene.wrong or (scene.blind and scene.track.changes)
-        if not self._our_turn or not may_hide_a_move or len(scene.wrong) >= DISORDER_SQUARES:
-            return []
-        verdicts = judge(scene)
-        may_be_a_line = self._local is None and self._footing.believes and scene.track.any_landing
-        if may_be_a_line and all(verdict.doubt for verdict in verdicts):
-            lines = judge_lines(scene)
-            verdicts = lines if any(verdict.doubt is None for verdict in lines) else verdicts or lines
-        return self._footing.temper(verdicts)
+    def _learn_pace(self, plan: Plan) -> None:
+        log = self._state.log
+        lift, landing = log.lift(plan.start), log.landing(plan.end)
+        if not (lift and landing) or plan.castles or not lift.sight is landing.sight is Sight.WATCHED:
+            return
+        path = chess.SquareSet(chess.between(plan.start, plan.end))
+        on_the_way = [one for one in log.changes if lift.t_ms < one.t_ms < landing.t_ms]
+        passed = [(one, log.lift(one.square)) for one in on_the_way if one.square in path]
+        stops = [left.t_ms - came.t_ms for came, left in passed if left and came.new != EMPTY]
+        is_clean = not (on_the_way or plan.move.promotion)
+        self._state.hand.learn(landing.t_ms - lift.t_ms if is_clean else None, max(stops, default=None))
 
-    def _rest(self) -> None:
-        """The board shows the game."""
-        self._footing.gain()
-        self._dialogue.close()
-        self._guide.correcting = bool(self._scene.impostors())
-        self._scene.rest()
-
-    def _commit(self, move: chess.Move, done_ms: int | None = None) -> Made:
-        self._scene.commit(move, done_ms, both_play_here=self._local is None)
-        self._footing.gain()
-        self._dialogue.close()
+    def _commit(self, move: chess.Move, done_ms: int | None = None, *, is_legal: bool = True) -> Made:
+        state, hold = self._state, self._hold
+        made = Made(state.now, move, None if hold.length_ms == 0 else hold.seen_ms(move, state.now), is_legal)
+        state.commit(move, done_ms, both_play_here=self._local is None)
+        hold.clear()
+        self._prompts.close()
         self._guide.correcting = False
         self._orientation.settle()
-        if self._reviser:
-            self._reviser.note_move()
-        now, hold = self._scene.alarm.now, self._hold
-        made = Made(now, move, None if hold.length_ms == 0 else hold.seen_ms(move, now))
-        hold.clear()
+        self._search.former = None
+        if self._endings:
+            self._endings.note_move()
         return made
 
-    def _revise(self, reviser: Reviser, revision: Revision) -> list[Finding]:
-        now = self._scene.alarm.now
-        findings: list[Finding] = []
-        if revision.keep < self._scene.ledger.ply_count:
-            findings.append(Rewound(now, revision.keep))
-        findings += [Made(now, move) for move in revision.moves]
-        reviser.apply(revision)
-        self._dialogue.close()
-        if revision.ending:
-            findings.append(replace(revision.ending, t_ms=now))
-        elif not self.position.move_stack:
+    def _revise(self, found: Hypothesis, result: Result | None = None) -> list[Finding]:
+        """Rewrites the game's past."""
+        state, game, now, revision = self._state, self._state.game, self._state.now, found.revision
+        assert revision
+        findings: list[Finding] = [Rewound(now, revision.keep)] if revision.keep < game.ply_count else []
+        undo = Revision(revision.keep, tuple(game.position.move_stack[revision.keep :]))
+        self._drop_what_was_pending()
+        former = None if result else (undo, game.view)
+        game.rewind(revision.keep)
+        for move in revision.moves:
+            findings.append(Made(now, move, is_legal=game.position.is_legal(move)))
+            game.push(move)
+        state.cancel_remote()
+        if found.line:
+            state.log = state.log.moved_over(*revision.misread) if revision.misread else state.log
+            if len(revision.moves) > 1:  # together with its proof, so that both can be undone
+                findings.append(self._commit(found.move, found.done_ms))
+        else:
+            state.log.forget(now, keep=state.wrong)
+        self._search.former = former
+        if self._endings:
+            self._endings.note_revision(None if revision.moves or result else undo, result)
+        if result:
+            state.disbelieve(undo.moves[0] if undo.moves else None)
+            findings.append(SetUpAgain(now) if result == "*" else ResultShown(now, result))
+        elif not game.ply_count:
             self._orientation.reopen()
         return findings

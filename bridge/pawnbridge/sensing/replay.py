@@ -8,13 +8,13 @@ import chess
 from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.game import shared_length
 from pawnbridge.sensing import trace
-from pawnbridge.sensing.findings import Finding, Made, ResultShown, Rewound
-from pawnbridge.sensing.ledger import with_ends
-from pawnbridge.sensing.reader import MoveReader
+from pawnbridge.sensing.reader import Finding, Made, MoveReader, ResultShown, Rewound
 from pawnbridge.sensing.reading import EMPTY, Reading
+from pawnbridge.sensing.sync import with_ends
 from pawnbridge.sensing.trace import BrokenLine, Header, Line
 
 RUN_ON_MS = 5000
+KEYS = ("t", "set", "remote", "enter", "answer", "choose", "follow", "hold", "send")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Entry:
     move: chess.Move
     undo: bool = False
     seen_ms: int | None = None
+    is_legal: bool = True
 
 
 @dataclass
@@ -62,15 +63,17 @@ def replay(lines: Iterable[str], source: str = "the trace") -> Iterator[Replayed
 class _Run:
     def __init__(self, header: Header) -> None:
         self._header = header
+        position, local, senses, scan_ms, options, rewinds, rested, hold_ms, pace, *_ = header
         self._reader = MoveReader(
-            header.position,
-            header.local,
-            header.senses,
-            header.scan_ms,
-            header.habits,
-            rewinds=header.rewinds,
-            rested=header.rested,
-            hold_ms=header.hold_ms,
+            position,
+            local,
+            senses,
+            scan_ms,
+            options,
+            rewinds=rewinds,
+            rested=rested,
+            hold_ms=hold_ms,
+            pace=pace,
         )
         self._replayed = Replayed(header)
         self._squares: str | None = None
@@ -79,45 +82,43 @@ class _Run:
         self._standing: list[tuple[int, chess.Move]] = []  # the entries' moves, each after its ply count
 
     def feed(self, line: Line) -> None:
-        if "t" not in line and line.keys().isdisjoint(
-            ("set", "remote", "enter", "answer", "choose", "follow", "hold", "send")
-        ):
+        if line.keys().isdisjoint(KEYS):
             return
         t_ms = trace.parse_time(line, self._now)
-        self._run_clock(t_ms)
+        # A released version asked for readings at other times. Nothing changed between them, but for a gap.
+        if not self._header.live or (self._header.pace is None and not trace.parse_flag(line, "gap")):
+            self._run_clock(t_ms)
         if "set" in line:
             self._squares = with_ends(self._squares or EMPTY * 64, trace.parse_set(line, self._header.senses))
         if "set" in line or not self._header.live:
             self._read(t_ms, after_gap=trace.parse_flag(line, "gap"))
         self._now = t_ms
+        if not self._replayed.stopped:
+            self._obey(line)
+
+    def _obey(self, line: Line) -> None:
         for key in ("remote", "enter", "answer"):
             if key in line:
                 self._move(key, trace.parse_move(line[key]))
         if "choose" in line:
-            piece = trace.one_of(line["choose"], '"choose"', trace.PROMOTIONS)
-            if not self._replayed.stopped:
-                self._take(self._reader.choose(piece))
+            self._take(self._reader.choose(trace.one_of(line["choose"], '"choose"', trace.PROMOTIONS)))
         if "follow" in line:
             self._follow(trace.parse_position(line["follow"]))
         if "hold" in line:
-            hold_ms = trace.parse_hold(line)
-            if not self._replayed.stopped:
-                self._take(self._reader.set_hold(hold_ms))
+            self._take(self._reader.set_hold(trace.parse_hold(line)))
         if trace.parse_flag(line, "send"):
             self._reader.end_hold()
 
     def finish(self) -> Replayed:
-        self._run_clock(self._now + RUN_ON_MS + 1)
+        if not self._header.live:
+            self._run_clock(self._now + RUN_ON_MS + 1)
         self._replayed.position = self._reader.position
         self._replayed.waiting = self._reader.guidance.words
         return self._replayed
 
     def _run_clock(self, until_ms: int) -> None:
         """Gives the readings that the table would have asked the board for."""
-        while not self._header.live and not self._replayed.stopped:
-            deadline = self._reader.deadline
-            if deadline is None or deadline >= until_ms:
-                return
+        while not self._replayed.stopped and (deadline := self._reader.deadline or until_ms) < until_ms:
             self._read(deadline)
 
     def _read(self, t_ms: int, *, after_gap: bool = False) -> None:
@@ -126,8 +127,6 @@ class _Run:
             self._take(self._reader.see(Reading(t_ms, self._squares, after_gap)))
 
     def _move(self, key: str, move: chess.Move) -> None:
-        if self._replayed.stopped:
-            return
         ours = self._header.local in (None, self._reader.position.turn)
         try:
             if key == "answer":
@@ -136,14 +135,12 @@ class _Run:
                 raise Refused
             else:
                 findings = self._reader.play(move)
-                self._add(move, ours=key == "enter")
+                self._add(Entry(self._now, move) if key == "enter" else None)
                 self._take(findings)
         except Refused:
             self._replayed.stopped = f"{move.uci()} ({key}, at {self._now} ms) is not possible there."
 
     def _follow(self, position: chess.Board) -> None:
-        if self._replayed.stopped:
-            return
         shared = shared_length(self._reader.position.move_stack, position.move_stack)
         findings = self._reader.follow(position)
         self._withdraw(shared)
@@ -153,7 +150,7 @@ class _Run:
     def _take(self, findings: list[Finding]) -> None:
         for finding in findings:
             if isinstance(finding, Made):
-                self._add(finding.move, ours=True, seen_ms=finding.seen_ms)
+                self._add(Entry(self._now, finding.move, seen_ms=finding.seen_ms, is_legal=finding.is_legal))
             elif isinstance(finding, Rewound):
                 self._withdraw(finding.ply_count)
             elif isinstance(finding, ResultShown):
@@ -161,10 +158,10 @@ class _Run:
             else:
                 self._replayed.stopped = f"The pieces were set up for a new game at {finding.t_ms} ms."
 
-    def _add(self, move: chess.Move, *, ours: bool, seen_ms: int | None = None) -> None:
+    def _add(self, ours: Entry | None) -> None:
         if ours:
-            self._standing.append((self._ply_count, move))
-            self._replayed.entries.append(Entry(self._now, move, seen_ms=seen_ms))
+            self._standing.append((self._ply_count, ours.move))
+            self._replayed.entries.append(ours)
         self._ply_count += 1
 
     def _withdraw(self, ply_count: int) -> None:

@@ -1,19 +1,19 @@
-"""Reads the lines of a trace file, and says exactly what is wrong with a broken one."""
+"""Writes and parses the lines of a trace. docs/reading.md has the format."""
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import chess
 
 from pawnbridge.errors import PawnbridgeError
 from pawnbridge.game import TimeControl
-from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.hold import hold_for
-from pawnbridge.sensing.journal import SIDES, VERSION
-from pawnbridge.sensing.reading import EMPTY, Senses
+from pawnbridge.moves import ILLEGAL_MARK, can_be_played
+from pawnbridge.sensing.hand_model import MAX_PACE, ReaderOptions, hold_for
+from pawnbridge.sensing.reading import EMPTY, Reading, Senses, differing
 
+VERSION = 1
+SIDES: dict[str, chess.Color | None] = {"white": chess.WHITE, "black": chess.BLACK, "both": None}
 MAX_SCAN_MS = 10_000
 MAX_T_MS = 2**53
 MAX_PATIENCE = 10
@@ -22,6 +22,7 @@ SQUARES = {name: square for square, name in enumerate(chess.SQUARE_NAMES)}
 PROMOTIONS = {"q": chess.QUEEN, "r": chess.ROOK, "b": chess.BISHOP, "n": chess.KNIGHT}
 
 Line = dict[str, Any]
+Log = Callable[[Line], None]
 Choice = TypeVar("Choice")
 
 
@@ -29,18 +30,53 @@ class BrokenLine(Exception):
     """Its message is the cause. Whoever counts the lines adds the place."""
 
 
-@dataclass(frozen=True)
-class Header:
-    name: str
-    senses: Senses
-    scan_ms: int
+class Header(NamedTuple):
     position: chess.Board
     local: chess.Color | None
-    habits: ReaderOptions
+    senses: Senses
+    scan_ms: int
+    options: ReaderOptions
     rewinds: bool
     rested: bool
     hold_ms: int | None
-    live: bool  # it holds every reading that mattered, so no more are to be simulated
+    pace: float | None  # None in a live trace from before the pace was learnt
+    name: str = ""
+    live: bool = True  # it holds every reading that mattered, so no more are to be simulated
+
+
+class TraceWriter:
+    """Logs every input of a MoveReader."""
+
+    def __init__(self, log: Log, header: Header, clock: TimeControl | None) -> None:
+        self._log, self._squares = log, EMPTY * 64
+        side, options = "both" if header.local is None else chess.COLOR_NAMES[header.local], header.options
+        line: Line = {"trace": VERSION, "name": f"{side}-from-ply-{header.position.ply()}", "live": True}
+        line |= {"senses": header.senses.value, "scan_ms": header.scan_ms, "local": side}
+        line |= position_keys(header.position) | {"rewinds": header.rewinds, "rested": header.rested}
+        line |= {"pace": header.pace, "patience": options.patience, "turned": options.turned}
+        if header.hold_ms != 0 or clock:
+            line |= {"clock": clock and str(clock), "hold": header.hold_ms}
+        log(line | {"dead_squares": [chess.square_name(square) for square in sorted(options.dead_squares)]})
+
+    def reading(self, reading: Reading) -> None:
+        changed = differing(self._squares, reading.squares)
+        self._squares = reading.squares
+        line = {"t": reading.t_ms, "set": {chess.square_name(at): reading.squares[at] for at in changed}}
+        self._log(line | {"gap": True} if reading.after_gap else line)
+
+    def input(self, t_ms: int, key: str, value: object) -> None:
+        self._log({"t": t_ms, key: value})
+
+
+def position_keys(position: chess.Board) -> Line:
+    keys: Line = {"fen": position.fen()} | ({"chess960": True} if position.chess960 else {})
+    if position.move_stack:
+        board, history = position.root(), []
+        for move in position.move_stack:
+            history.append(move.uci() + ILLEGAL_MARK * (not board.is_legal(move)))
+            board.push(move)
+        keys |= {"start_fen": position.root().fen(), "history": history}
+    return keys
 
 
 def parse_line(text: str) -> Line:
@@ -64,24 +100,27 @@ def parse_header(line: Line) -> Header:
     turned = _value(line, "turned", "true, false or null", lambda it: it is None or type(it) is bool, False)
     dead = _value(line, "dead_squares", "a list of squares", _is(list), [])
     rewinds = parse_flag(line, "rewinds", default=local is None)
+    live = parse_flag(line, "live")
     return Header(
         name=_value(line, "name", "text", _is(str), ""),
         senses=one_of(line.get("senses"), '"senses"', {senses.value: senses for senses in Senses}),
         scan_ms=round(_value(line, "scan_ms", f"a number from 0 to {MAX_SCAN_MS}", _within(0, MAX_SCAN_MS))),
         position=parse_position(line),
         local=local,
-        habits=ReaderOptions(patience, turned, dead_squares=frozenset(map(_square, dead))),
+        options=ReaderOptions(patience, turned, dead_squares=frozenset(map(_square, dead))),
         rewinds=rewinds,
         hold_ms=parse_hold(line) if "hold" in line else 0 if rewinds else _hold_of_clock(line),
         rested=parse_flag(line, "rested"),
-        live=parse_flag(line, "live"),
+        pace=_value(
+            line, "pace", f"a number from 1 to {MAX_PACE}", _within(1, MAX_PACE), None if live else 1
+        ),
+        live=live,
     )
 
 
 def parse_hold(line: Line) -> int | None:
-    if line["hold"] is None:
-        return None
-    return int(_value(line, "hold", "a number of milliseconds, or null", _within(0, MAX_T_MS)))
+    wants = "a number of milliseconds, or null"
+    return None if line["hold"] is None else int(_value(line, "hold", wants, _within(0, MAX_T_MS)))
 
 
 def _hold_of_clock(line: Line) -> int:
@@ -98,8 +137,9 @@ def parse_position(keys: object) -> chess.Board:
         raise BrokenLine('"follow" must be an object with a "fen"')
     history = _value(keys, "history", "a list of moves", _is(list), [])
     key = "start_fen" if history else "fen"
+    fen = _value(keys, key, "a position in FEN", _is(str))
     try:
-        board = chess.Board(_value(keys, key, "a position in FEN", _is(str)))
+        board = chess.Board(fen, chess960=parse_flag(keys, "chess960"))
     except ValueError as error:
         raise BrokenLine(f'"{key}" is not a position in FEN ({error})') from error
     board.castling_rights = board.clean_castling_rights()
@@ -107,8 +147,9 @@ def parse_position(keys: object) -> chess.Board:
         raise BrokenLine(f'"{key}" is not a legal position: each side needs one king')
     if board.status() & chess.STATUS_INVALID_EP_SQUARE:
         board.ep_square = None
-    for move in map(parse_move, history):
-        if not board.is_legal(move):
+    for text in map(str, history):
+        move = parse_move(text.removesuffix(ILLEGAL_MARK))
+        if not (board.is_legal(move) or (text.endswith(ILLEGAL_MARK) and can_be_played(board, move))):
             raise BrokenLine(f'"history" holds {move.uci()}, which is illegal there')
         board.push(move)
     return board
@@ -135,15 +176,10 @@ def parse_flag(line: Line, key: str, *, default: bool = False) -> bool:
 def parse_set(line: Line, senses: Senses) -> dict[chess.Square, str]:
     changes = {}
     for name, symbol in _value(line, "set", 'an object such as {"e2":"."}', _is(dict)).items():
-        if symbol != EMPTY and not (
-            isinstance(symbol, str) and len(symbol) == 1 and symbol in SYMBOLS[senses]
-        ):
-            if senses is not Senses.OCCUPANCY or symbol != "X":
-                allowed = " ".join(SYMBOLS[senses] + EMPTY)
-                raise BrokenLine(
-                    f"{name[:9]} is {_quoted(symbol)}, but {senses} boards show one of {allowed}"
-                )
-            symbol = "x"
+        symbol = "x" if symbol == "X" and senses is Senses.OCCUPANCY else symbol
+        if symbol not in (allowed := list(SYMBOLS[senses] + EMPTY)):
+            shown = " ".join(allowed)
+            raise BrokenLine(f"{name[:9]} is {_quoted(symbol)}, but {senses} boards show one of {shown}")
         changes[_square(name)] = symbol
     return changes
 
@@ -176,7 +212,7 @@ def _is(kind: type) -> Callable[[Any], bool]:
     return lambda value: isinstance(value, kind)
 
 
-def _within(least: int, most: int) -> Callable[[Any], bool]:
+def _within(least: float, most: float) -> Callable[[Any], bool]:
     return lambda value: type(value) in (int, float) and least <= value <= most
 
 

@@ -12,7 +12,8 @@ import chess
 
 from pawnbridge.errors import NotFound, PawnbridgeError
 from pawnbridge.game import Delivery, Game, Outcome, TimeControl
-from pawnbridge.pawnshake.movecode import make_ply
+from pawnbridge.moves import can_be_played
+from pawnbridge.pawnshake.movecode import make_recorded_ply
 from pawnbridge.store.database import Database, StoreError
 from pawnbridge.store.imported import read_notes
 from pawnbridge.store.schema import moves_checksum
@@ -195,7 +196,7 @@ class Games:
         return read_notes(self._database, entry.id)
 
     def load(self, entry: StoredGame) -> Game:
-        return replace(entry.heading, plies=tuple(make_ply(*played) for played in self.moves(entry)))
+        return replace(entry.heading, plies=tuple(make_recorded_ply(*played) for played in self.moves(entry)))
 
     def replayed(self, entry: StoredGame) -> chess.Board:
         """The present position with every move on its stack. Much cheaper than `load`."""
@@ -217,6 +218,10 @@ class Games:
         for ply, uci, clock_ms, *_ in played:
             try:
                 move = board.parse_uci(uci)
+            except chess.IllegalMoveError:
+                move = chess.Move.from_uci(uci)
+                if entry.kind != "record" or not can_be_played(board, move):
+                    move = chess.Move.null()
             except (ValueError, TypeError):
                 move = chess.Move.null()
             if not move or not isinstance(clock_ms, int | None):

@@ -33,6 +33,7 @@ class BoardState:
         self.recent_readings: deque[tuple[float, Reading]] = deque(maxlen=READINGS_KEPT)
         self.is_sensing = False  # `reading` is how the pieces stand now
         self.turned = False
+        self.pace = 1.0  # what move reading has learnt of the hands at this board
         # The pieces not touched since the board last showed a game. Most sensors cannot tell them apart.
         self.known_pieces: chess.BaseBoard | None = None
         self.clock: ClockPressed | None = None  # the last press, until a game has taken it

@@ -11,7 +11,7 @@ import chess
 from pawnbridge.errors import Refused
 from pawnbridge.lights import Light
 from pawnbridge.sensing.guidance import Guidance
-from pawnbridge.sensing.habits import ReaderOptions
+from pawnbridge.sensing.hand_model import ReaderOptions
 from pawnbridge.sensing.reading import EMPTY, Senses
 from pawnbridge.session import GameSession
 from pawnbridge.table.board_state import BoardState

@@ -11,10 +11,8 @@ from pawnbridge.errors import Refused
 from pawnbridge.events import HeldMove, MoveSeen
 from pawnbridge.game import Outcome, Ply, shared_length
 from pawnbridge.opponents.base import MoveFailed
-from pawnbridge.sensing.findings import Finding, Made, ResultShown, Rewound, SetUpAgain
-from pawnbridge.sensing.habits import ReaderOptions
-from pawnbridge.sensing.hold import LONGEST_HOLD_S, Seen, hold_for
-from pawnbridge.sensing.reader import MoveReader
+from pawnbridge.sensing.hand_model import LONGEST_HOLD_S, ReaderOptions, Seen, hold_for
+from pawnbridge.sensing.reader import Finding, Made, MoveReader, ResultShown, Rewound, SetUpAgain
 from pawnbridge.sensing.reading import Reading
 from pawnbridge.session import GameSession
 from pawnbridge.store.settings import Settings
@@ -133,6 +131,7 @@ class MoveTracker:
             known_pieces=board.known_pieces if guides_only else None,
             hold_ms=self._hold_ms,
             clock=game.time_control if game else None,
+            pace=board.pace,
             log=None if guides_only else log,
         )
         self._guides_only, self._set_up_ms = guides_only, round(SET_UP_MS * options.patience)
@@ -199,8 +198,8 @@ class MoveTracker:
         self._update_hold()
         if (reader := self.reader) is None:
             return
-        self._board.turned = reader.turned
         self._pass_on_time()
+        self._board.turned, self._board.pace = reader.turned, reader.pace
         stands = reader.in_sync and not (self._guides_only and reader.guidance.words)
         if stands:
             self._carried_out, self.trusted = len(reader.position.move_stack), self.session.game is not None
@@ -244,6 +243,8 @@ class MoveTracker:
             self._followed = None
             try:
                 match finding:
+                    case Made(move=move, is_legal=False):
+                        session.move_illegally(move)
                     case Made(move=move) if session.can_move:
                         self.trusted = True
                         self._move(move)

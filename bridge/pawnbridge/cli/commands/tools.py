@@ -151,6 +151,7 @@ def _as_json(replayed: "Replayed") -> str:
     moves = [
         {"t": entry.t_ms}
         | ({"undo": True} if entry.undo else {"uci": entry.move.uci()})
+        | ({} if entry.is_legal else {"illegal": True})
         | ({} if entry.seen_ms is None else {"seen": entry.seen_ms})
         for entry in replayed.entries
     ]
@@ -160,14 +161,16 @@ def _as_json(replayed: "Replayed") -> str:
 
 
 def _as_text(replayed: "Replayed") -> str:
-    header, position = replayed.header, replayed.position
+    from pawnbridge.moves import move_list
+
+    header = replayed.header
     lines = [f"{printable(header.name) or 'Trace'} ({header.senses} board, read every {header.scan_ms} ms)"]
     for entry in replayed.entries:
         lines.append(f"  {entry.t_ms / 1000:9.2f} s  {entry.move.uci()}{' taken back' if entry.undo else ''}")
     if not replayed.entries:
         lines.append("  No move was made at this board.")
     notes = {
-        "Game": position.root().variation_san(position.move_stack),
+        "Game": move_list(replayed.position),
         "Result": replayed.result,
         "Stopped": replayed.stopped,
         "Still waiting": replayed.waiting,

@@ -9,6 +9,7 @@ import chess
 import chess.pgn
 
 from pawnbridge.errors import Refused
+from pawnbridge.moves import legal_part
 from pawnbridge.opponents.base import Opponent
 from pawnbridge.opponents.kinds import OpponentKind, Options
 from pawnbridge.opponents.starts import START_OPTIONS, requested_start
@@ -53,7 +54,7 @@ def _analysis(home: Home, options: Options) -> Opponent:
     if not options.text("game"):
         return Analysis(home, requested_start(home, options).board())
     entry = home.games.find(options.text("game"))
-    line = home.games.replayed(entry)
+    line = legal_part(home.games.replayed(entry))
     moves, ply = list(line.move_stack), options.number("ply") or 0
     if ply > len(moves):
         raise Refused(f"That game has only {len(moves)} plies.")

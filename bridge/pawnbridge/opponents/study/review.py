@@ -9,6 +9,7 @@ import chess.pgn
 from chess.engine import PovScore
 
 from pawnbridge.errors import Refused
+from pawnbridge.moves import legal_part
 from pawnbridge.opponents.fair_play import FairPlay
 from pawnbridge.opponents.study.evaluation import Evaluation, Evaluator, with_evaluator
 from pawnbridge.opponents.study.exercises import MAX_PLIES
@@ -38,7 +39,9 @@ class Review:
             raise Refused(f"This game is too long to review. The limit is {MAX_PLIES:,} plies.")
         self.entry, self._home = entry, home
         self.evaluations: list[Evaluation] = []  # of the start, and after each ply, as far as it has come
-        self._line = home.games.replayed(entry)
+        self._line = legal_part(home.games.replayed(entry))
+        if len(self._line.move_stack) < entry.ply_count:
+            raise Refused("This game went on after an illegal move, so an engine cannot review it.")
         self._positions: list[chess.Board] = []
         self.require_fair()
 
