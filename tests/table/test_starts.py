@@ -20,6 +20,7 @@ from pawnbridge.opponents.starts import fen_start, requested_start
 from pawnbridge.pgn import stored_pgn
 from pawnbridge.sensing.reading import Reading, Senses
 from pawnbridge.simulation.board import VirtualBoard
+from pawnbridge.simulation.hands import carry_out
 from pawnbridge.start import Start
 from pawnbridge.table.board_state import BoardState
 from pawnbridge.table.set_up import SetUpSteps, fen_on_board
@@ -162,6 +163,38 @@ async def test_recorded_games_follow_each_other_with_no_second_set_up(home):
         await seat.arrange(first.position(0))
         await seat.until(lambda: seat.table.state is TableState.PLAYING and seat.table.game.id != first.id)
         assert seat.table.game.start == first.start
+
+
+@pytest.mark.parametrize(
+    "rank",
+    ["6KR", "4KR2", "5KR1", "4K1R1", "1K5R", "R1K5", "3RK3", "2RK4", "RK6", "R5K1"],
+)
+async def test_chess960_castling_is_read_and_the_opponents_is_lit(home, rank):
+    """Kings and rooks that stay, that change places, and that land where the other stood."""
+    rook = next(square for square in chess.Board(f"8/8/8/8/8/8/8/{rank} w").pieces(chess.ROOK, chess.WHITE))
+    rights = chess.FILE_NAMES[rook].upper() + chess.FILE_NAMES[rook]
+    start = Start.of(
+        chess.Board(f"{rank.lower()}/pppppppp/8/8/8/8/PPPPPPPP/{rank} w {rights} - 0 1", chess960=True)
+    )
+    puppet = Puppet(home, start_fen=start.fen, chess960=True)
+    async with seated(home, puppet) as seat:
+        await follow_the_lights(seat)
+        position = start.board()
+        ours = next(position.generate_castling_moves())
+        await carry_out(seat.board, position, ours)
+        await seat.until(lambda: seat.plies or seat.table.view().choices)
+        if not seat.plies:
+            assert ours in seat.table.view().choices
+            seat.table.enter(ours)
+        await seat.until(lambda: seat.plies == [ours.uci()])
+        position.push(ours)
+        theirs = next(position.generate_castling_moves())
+        puppet.sheet.push(theirs)
+        await seat.until(lambda: Light.FROM in seat.board.lit.values())
+        await carry_out(seat.board, position, theirs)
+        await seat.until(lambda: Light.FROM not in seat.board.lit.values())
+        await seat.move("a2a4")
+        await seat.until(lambda: seat.plies == [ours.uci(), theirs.uci(), "a2a4"])
 
 
 @pytest.fixture
