@@ -80,6 +80,17 @@ async def test_a_wrong_move_is_shown_and_one_that_is_amended_is_no_miss(home, tm
         assert student.verdicts == ["solved"]
 
 
+async def test_a_piece_that_rests_on_its_way_is_no_miss(home, tmp_path, monkeypatch):
+    monkeypatch.setattr(lesson, "WRONG_S", 600)
+    options = {"file": written(tmp_path, "one.pgn", "1. e4 *"), "mode": "drill"}
+    async with seated(home, new_opponent(home, "study", options)) as seat:
+        await seat.move("e2e3")
+        await seat.until(lambda: seat.plies == ["e2e3"])
+        await seat.move("e3e4")
+        await seat.until(lambda: seat.table.game.outcome)
+        assert seat.table.game.outcome.reason == "solved"
+
+
 async def test_a_replay_shows_the_comments_and_goes_on_where_it_was_left(home, tmp_path):
     async with studying(home, file=written(tmp_path, "game.pgn", GAME)) as student:
         for action in [Action.FORWARD] * 4 + [Action.BACK]:
