@@ -1,5 +1,7 @@
 """Two people at one board, and takebacks against an engine."""
 
+import random
+
 import chess
 import pytest
 
@@ -204,3 +206,17 @@ def test_a_move_sent_to_an_opponent_stays(senses):
     desk = Desk(senses).do("1000 e2e4 e4e2 9000")
     assert kinds(desk) == [Made]
     assert desk.reader.guidance.words == "Put the pawn on e2 back on e4."
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tidying_up_in_any_order_keeps_the_whole_game(senses, seed):
+    game = [move.uci() for move in after("e4 e5 Nf3 Nc6 Bc4 Bc5 d3 d6 Bg5 Nf6 Nc3 Bg4").move_stack]
+    order = random.Random(seed).sample(game, len(game)) if seed else game[::-1]
+    desk = recording(senses, " ".join(game) + " 9000")
+    desk.do(" ".join(f"-{uci[2:]} 400 +{uci[:2]} 700" for uci in order) + " 5000")
+    assert desk.moves == game and kinds(desk)[-1] is SetUpAgain
+
+
+def test_players_who_have_got_out_of_turn_keep_each_sides_moves_in_order(senses):
+    desk = recording(senses, "e2e4 e7e5 b8c6 g1f3 g8f6 b1c3 d7d6 d2d3 9000")
+    assert desk.moves[2:] == ["g1f3", "b8c6", "b1c3", "g8f6", "d2d3", "d7d6"]

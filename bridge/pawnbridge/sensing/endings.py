@@ -27,7 +27,14 @@ class Endings:
 
     def note_revision(self, undo_takeback: Revision | None = None, result: Result | None = None) -> None:
         self._made_ms.clear()
+        if undo_takeback and (earlier := self._recent_takeback()):  # tidying up can look like several
+            kept = undo_takeback.moves[: earlier.keep - undo_takeback.keep]
+            undo_takeback = Revision(undo_takeback.keep, kept + earlier.moves)
         self._takeback, self._result = (self._state.now, undo_takeback) if undo_takeback else None, result
+
+    def _recent_takeback(self) -> Revision | None:
+        then_ms, undo = self._takeback or (0, None)
+        return undo if self._state.wrong_since - then_ms < self._state.hand.tidying_pause else None
 
     def shown(self) -> tuple[Hypothesis, Result] | None:
         """A new set-up is "*". The first steps may have been read as moves, which the revision undoes."""
@@ -40,11 +47,10 @@ class Endings:
         start = START_VIEWS[state.senses]
         if self._result == "*" or not (state.shows(start) or state.shows(start[::-1])):
             return None
-        if not self._result and game.ply_count <= OPENING_PLIES and state.shows(game.views[0]):
+        revision = self._recent_takeback() or Revision(self._plies_before_tidying())
+        is_opening = max(game.ply_count, revision.keep + len(revision.moves)) <= OPENING_PLIES
+        if not self._result and is_opening and state.shows(game.views[0]):
             return None
-        revision = Revision(self._plies_before_tidying())
-        if self._takeback and state.wrong_since - self._takeback[0] < hand.tidying_pause:
-            revision = self._takeback[1]
         return Hypothesis((), revision, since_ms=state.log.still_since, wait_ms=hand.second_hand), "*"
 
     def _kings_result(self) -> Result | None:

@@ -101,8 +101,7 @@ class Evidence:
             return None
         plies = self._match()
         steps = list(map(_best_seen, plies))
-        last = steps[-1]
-        if len(steps) > 1 and not (last.landing and last.lift and self._weigh_order(steps)):
+        if len(steps) > 1 and not (steps[-1].landing and steps[-1].lift and self._weigh_order(steps)):
             return None
         for index, (plan, ply) in enumerate(zip(self._line, plies, strict=True)):
             if not self._weigh_ply(plan, ply, self._line[index + 1 : index + 2]):
@@ -112,7 +111,7 @@ class Evidence:
         self._doubt_unseen_castling()
         if not self._weigh_strays(steps[0].lift, done_ms):
             return None
-        found.done_ms = min(steps[0].t_ms, last.t_ms - 1) if len(steps) > 1 else done_ms
+        found.done_ms = min(steps[0].t_ms, steps[-1].t_ms - 1) if len(steps) > 1 else done_ms
         # Brisk players may never leave the board still, so a proof that is old enough ends the wait.
         proof = [step.t_ms for step in steps[1:] if step.lift and step.landing]
         if proof and not found.doubt and proof[-1] - proof[0] >= found.wait_ms:
@@ -256,12 +255,12 @@ class Evidence:
             is_taken = one.carry.end == reply.carry.end
             if not one.landing and was > (then if is_taken else reply_began):
                 return False  # nothing says that it came first
+            jumped = [step.t_ms - then for step in steps[:count] if step.t_ms > then]
+            found.cost += sum(Cost.OUT_OF_TURN * (1 + (ms >= hand.second_hand)) for ms in jumped)
             if was > then:
                 earlier = state.position.move_stack[-1:]
                 if one is steps[0] and earlier and earlier[0].to_square == reply.carry.start:
                     return False  # rather the last move, taken back or pushed further
-                jumped = [step.t_ms - then for step in steps[:count] if step.t_ms > then]
-                found.cost += sum(Cost.OUT_OF_TURN * (1 + (ms >= hand.second_hand)) for ms in jumped)
                 # Unless a faulty square hid the move between.
                 found.wait(2 * hand.second_hand, Doubt.UNCLEAR if state.ignored or self._strays else None)
             elif reply_began < was:

@@ -81,10 +81,9 @@ class Search:
         found = self._weigh(state.log, nodes := self._children(state.log, root))
         if any(one.doubt is None and one.cost <= Cost.PLY for one in found):
             return self._temper(found)  # the usual case: one move, seen whole, explains everything
-        nodes += (vanished := self._vanished_moves(root))
-        found += self._weigh(state.log, vanished)
+        found += self._weigh(state.log, vanished := self._vanished_moves(root))
         if self._local is None and (state.is_orderly or state.is_resumed) and state.log.any_landing:
-            found += self._longer_lines(nodes)
+            found += self._longer_lines(nodes + vanished)
             is_explained = any(not one.doubt and one.cost <= len(one.line) + Cost.MARGIN for one in found)
             if self._rewinds and state.is_orderly and not is_explained:
                 found += self._lines_after_an_illegal_move(root)
@@ -192,12 +191,12 @@ class Search:
             plies = game.plies_showing(state.squares, state.ignored)
             shown = game.ply_count - len(state.to_carry_out)
             revisions = [Revision(n) for n in plies if n < shown and self._local in (None, game.turn_at(n))]
-        if not revisions:
-            return []
         # Between two players a takeback can itself be undone, and the next move may follow at once.
         wait_ms = hand.brush if self._local is None else hand.slide
-        wait_ms += hand.lost * state.log.saw_a_fall  # a fallen piece may have rolled to where it came from
-        return [Hypothesis((), revisions[0], Cost.TAKEBACK, None, state.log.still_since, wait_ms)]
+        wait_ms += hand.lost * state.log.saw_a_fall  # a fallen piece may have rolled back
+        return [
+            Hypothesis((), it, Cost.TAKEBACK, None, state.log.still_since, wait_ms) for it in revisions[:1]
+        ]
 
     def _amendments(self) -> list[Hypothesis]:
         """An earlier move ended elsewhere: its piece stood off-centre, or had not stopped yet."""

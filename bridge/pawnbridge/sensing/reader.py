@@ -31,10 +31,8 @@ class Made:
 
 @dataclass(frozen=True)
 class Rewound:
-    """Only the first `ply_count` moves of the position's stack still stand."""
-
     t_ms: int
-    ply_count: int
+    ply_count: int  # only so many moves of the position's stack still stand
 
 
 @dataclass(frozen=True)
@@ -355,7 +353,7 @@ class MoveReader:
         assert revision
         findings: list[Finding] = [Rewound(now, revision.keep)] if revision.keep < game.ply_count else []
         undo = Revision(revision.keep, tuple(game.position.move_stack[revision.keep :]))
-        self._drop_what_was_pending()
+        self._prompts.close()
         former = None if result else (undo, game.view)
         game.rewind(revision.keep)
         for move in revision.moves:
@@ -369,6 +367,7 @@ class MoveReader:
         else:
             state.log.forget(now, keep=state.wrong)
         self._search.former = former
+        self._guide.correcting = bool(result)
         if self._endings:
             self._endings.note_revision(None if revision.moves or result else undo, result)
         if result:

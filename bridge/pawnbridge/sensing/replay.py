@@ -19,11 +19,9 @@ KEYS = ("t", "set", "remote", "enter", "answer", "choose", "follow", "hold", "se
 
 @dataclass(frozen=True)
 class Entry:
-    """A move made at this board, or the withdrawal of one."""
-
     t_ms: int
-    move: chess.Move
-    undo: bool = False
+    move: chess.Move  # made at this board
+    undo: bool = False  # or withdrawn
     seen_ms: int | None = None
     is_legal: bool = True
 
