@@ -113,6 +113,22 @@ async def test_each_board_carries_on_after_a_kill_though_the_ports_have_changed(
     assert (await daemon.has("start"))["game"] == live.games[0].headers["GameId"]
 
 
+async def test_an_illegal_move_is_marked_on_its_board_and_disturbs_no_other(start, seat, live):
+    one, two = await seat("dgt", ClubDgt(), "a"), await seat("ichessone", devices.IChessOne(), "b")
+    club = await start("club", *arguments(live, one, two), board=None)
+    await started(club, 2)
+    await live.play(0, one, "e4 e5 Nf3 Nc6")
+    one.device.put(chess.F4, one.device.lift(chess.F1))
+    one.position.push(chess.Move.from_uci("f1f4"))
+    await live.play(1, two, "d4 d5")
+    for san in ("d6", "d4", "Nf6"):
+        await one.move(san)
+        await one.device.wait(1000)
+    await live.until(0, lambda game: "Bf1-f4 (illegal) d6 4. d4" in " ".join(str(game).split()))
+    await live.play(1, two, "c4")
+    assert [*map(sans, live.games)] == ["e4 e5 Nf3 Nc6", "d4 d5 c4"]
+
+
 async def test_it_runs_in_a_daemon_which_lends_its_board_and_goes_on_without_it(start, seat, live):
     one, two = await seat("dgt", ClubDgt(), "a"), await seat("ichessone", devices.IChessOne(), "b")
     daemon = await start("club", "serve", "--listen", "127.0.0.1:0", board=one.name)

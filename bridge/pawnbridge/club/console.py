@@ -97,7 +97,8 @@ class ClubConsole:
 
     def _say_status(self) -> None:
         boards = {board.number: board for board in self._night.boards}
-        for shown in self._night.scores.snapshot().games:
+        self._night.publish()
+        for shown in self._night.out.snapshot.games:
             game, board = shown.game, boards.get(shown.board)
             state = game.outcome.result if game.outcome else f"{len(game.plies)} plies"
             trouble = f"{board.flag.upper()} {board.words}" if board else "No board."

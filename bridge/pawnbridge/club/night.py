@@ -26,6 +26,7 @@ from pawnbridge.support.tasks import race
 
 CLUB_LOCK = "club"
 TICK_S = 0.1
+PUBLISH_S = 0.03  # a slow board leaves little of the second in which a move should be public
 LOOK_S = 0.5
 OTHERS_S = 5  # a board that fits no game waits so long for the others to claim theirs
 
@@ -103,7 +104,7 @@ class ClubNight:
                 table = await self.bridge.add_table(await awaited_board(self.home, name))
                 self.boards.append(ClubBoard(name, table, number, is_settled=not known))
             self._begin_games()
-            self._publish()
+            self.publish()
             stack.push_async_callback(self._publish_last)
             self._stack = stack.pop_all()
         return self
@@ -154,7 +155,7 @@ class ClubNight:
         """The pairings of the present round only correct it."""
         given = Pairings() if pairings is None else parse_pairings(pairings, source)
         scores, target = self.scores, broadcast_id(broadcast)
-        self._publish()
+        self.publish()
         if is_same_round(scores.round, given):
             self.notes = ["These are the present round's pairings, so its names are brought up to date."]
             correct_pairings(scores, given)
@@ -170,7 +171,7 @@ class ClubNight:
                 self.notes.append("It is not broadcast until you give its own round on Lichess.")
             carried = casual_games(scores)
             scores.round.games = [each for each in scores.round.games if each not in carried]
-            self._publish()
+            self.publish()
             with self.home.database.transaction():
                 scores.save()
                 blank = replace(
@@ -183,14 +184,14 @@ class ClubNight:
         self.notes += given.notes
         self._begin_games()
         self._tell_notes()
-        self._publish()
+        self.publish()
 
     def set_broadcast(self, written: str) -> None:
         self.scores.round.broadcast = broadcast_id(written)
         self.scores.round.is_unsent = bool(self.scores.round.broadcast)
         self.out.broadcaster.unsent.pop(self.scores.round.number, None)
         self.out.broadcaster.problem = ""
-        self._publish()
+        self.publish()
         self.scores.save()
 
     def set_result(self, entry: RoundGame, result: Result) -> None:
@@ -203,7 +204,7 @@ class ClubNight:
             self.scores.set_result(entry, result)
         if board:
             board.stirred.set()
-        self._publish()
+        self.publish()
 
     # Boards
 
@@ -299,17 +300,17 @@ class ClubNight:
             if game := board.table.game:
                 self.scores.note(game)
 
-    def _publish(self) -> None:
+    def publish(self) -> None:
         self._note_games()
         self.out.take(self.scores.snapshot())
 
     async def _keep_publishing(self) -> None:
         while True:
-            await asyncio.sleep(TICK_S)
-            self._publish()
+            await asyncio.sleep(PUBLISH_S)
+            self.publish()
 
     async def _publish_last(self) -> None:
-        self._publish()
+        self.publish()
         if not await self.out.finish():
             self._tell("The broadcast lacks the last moves. Start the club night again to send them.")
         elif self.scores.round.is_unsent:
