@@ -6,12 +6,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench.daemon import cpu_seconds, page_of
+from bench.daemon import cpu_seconds
 from tests.rig.brokers import Mosquitto, make_certificate
 from tests.rig.friends import begin_by_turns, home_of, play_by_turns
 from tests.rig.micropython import PtyBoard
 from tests.rig.seat import until
-from tests.web.daemons import daemon_process
+from tests.web.daemons import daemon_process, following
 
 RUNS = 3
 
@@ -22,7 +22,7 @@ async def measure(folder, relay):
         await play_by_turns(ann, ben, ["e2e4"])
     async with PtyBoard(folder / "board") as board:
         start = time.monotonic()
-        async with daemon_process(folder / "ben", str(board.port)) as (process, url), page_of(url) as page:
+        async with daemon_process(folder / "ben", str(board.port)) as (process, url), following(url) as page:
             await until(lambda: page.table["board"]["up"] and {"e2", "e4"} <= page.table["lights"].keys())
             return time.monotonic() - start, cpu_seconds(process)
 

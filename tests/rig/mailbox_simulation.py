@@ -259,5 +259,8 @@ class MailboxWorld:
             # What was on the lost disk alone is gone, and no protocol can bring it back.
             self.owed &= backups[-1].ids | self.computers[not color].disk.ids
             # A restored friend has forgotten which homes to ignore, so those must have stopped by now.
-            self.old_homes = [computer] * self.happens(0.5 * computer.mailbox.may_sign)
+            # One that is still catching up would take the game over again, so it stops too.
+            state = computer.disk.state
+            is_in_play = state.restore_mark == computer.restore_mark and not state.catching_up
+            self.old_homes = [computer] * self.happens(0.5 * is_in_play)
             self.counts["old homes left running"] += len(self.old_homes)

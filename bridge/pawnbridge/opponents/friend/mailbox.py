@@ -271,7 +271,7 @@ class Mailbox:
 
     def _take_over(self, now: float, above: int = 0) -> None:
         state = self.state
-        date = max(int(now), (max(state.takeover, above) >> RANDOM_BITS) + 1)
+        date = max(int(now * 1000), (max(state.takeover, above) >> RANDOM_BITS) + 1)
         state.takeover = (date << RANDOM_BITS | secrets.randbits(RANDOM_BITS)) % 256**TAKEOVER_BYTES
         state.catching_up, state.relayed = True, -1
         self.chat.unnumber_after(state.peer_chat[self._color])
