@@ -13,7 +13,7 @@ from pawnbridge.opponents.base import MoveFailed
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
 from pawnbridge.store.resume_state import IDLE_S
-from pawnbridge.table import table
+from pawnbridge.table import attached
 from pawnbridge.table.states import TableState
 from tests.rig.games import EVERY_KIND, FOOLS_MATE, moves_of
 from tests.table.seating import Puppet, seated
@@ -217,7 +217,7 @@ async def test_a_move_found_standing_after_a_restart_is_sent_only_if_nothing_exp
 
 
 async def test_a_mate_that_nobody_carries_out_stays_lit_beside_the_result(home, monkeypatch):
-    monkeypatch.setattr(table, "LAST_MOVE_S", 1)
+    monkeypatch.setattr(attached, "LAST_MOVE_S", 1)
     opponent = Puppet(home, FOOLS_MATE[:3])
     async with seated(home, opponent) as seat:
         opponent.sheet.push(FOOLS_MATE[3])

@@ -21,6 +21,10 @@ class TableState(StrEnum):
     CHALLENGE = "a challenge is shown"
 
 
+GUIDING = (TableState.WAITING, TableState.SETTING_UP)  # the pieces are led, and no move is read
+READING = (TableState.PLAYING, TableState.RESTING, TableState.LAST_MOVE)
+
+
 class Trigger(StrEnum):
     ATTACH = "a game is put on the table"
     DETACH = "the game is taken off"

@@ -15,7 +15,6 @@ from pawnbridge.events import (
     Attached,
     Changed,
     Event,
-    HeldMove,
     MoveSeen,
     NextStep,
     Notice,
@@ -31,24 +30,18 @@ from pawnbridge.session import GameSession, Subscriber
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.simulation.player import SimulatedPlayer
 from pawnbridge.store.home import Home
-from pawnbridge.store.resume_state import GRAIN_S, ResumeState
 from pawnbridge.support.awake import Wakefulness
 from pawnbridge.support.tasks import race
 from pawnbridge.table import display
+from pawnbridge.table.attached import AttachedGame
 from pawnbridge.table.board_state import BoardState
 from pawnbridge.table.gestures import GestureCommands, GestureMeaning, gesture_positions
 from pawnbridge.table.idle import IdleWatch
-from pawnbridge.table.states import GestureCommand, StateMachine, TableState, Trigger
+from pawnbridge.table.states import GUIDING, GestureCommand, StateMachine, TableState, Trigger
 from pawnbridge.table.tracker import MoveTracker, TraceLog, reader_options
 
-LAST_MOVE_S = 6  # how long the move that ended a game stays lit, if nobody carries it out
-RESULT_S = 3  # how long the result is lit, at least, before a next game or the exit
-LEAVE_S = 7  # for both together, as a command exits within 10 s of the end
 TICK_S = 1
 YES_BUTTONS = ("new game", "clock ok")
-
-_GUIDING = (TableState.WAITING, TableState.SETTING_UP)
-_READING = (TableState.PLAYING, TableState.RESTING, TableState.LAST_MOVE)
 
 
 class Table:
@@ -67,25 +60,32 @@ class Table:
         self.board_state: BoardState
         self._home, self._on_gesture, self._has_hands = home, on_gesture, hands
         self._machine = StateMachine()
-        self._tracker: MoveTracker | None = None
-        self._watch: IdleWatch | None = None
+        self._attached: AttachedGame | None = None
         self._challenge: IncomingChallenge | None = None
         self._subscribers: list[Subscriber] = []
         self._traces: list[TraceLog] = []
         self._running: asyncio.Task[BaseException] | None = None
         self._player: SimulatedPlayer | None = None
         self._wakefulness = Wakefulness()
-        self._pieces_serve = ""  # the game that they were last led to
-        self._due: list[Trigger] = []  # fired as soon as the game is in play
-        self._reader_basis: object = None  # a new reader is needed when this changes
-        self._stored: ResumeState | None = None
+        self._pieces_serve: GameSession | None = None  # the game that they were last led to
         self._display, self._next_step = display.DARK, NextStep("")
-        self._result = display.LitResult()
-        self._ended_at = 0.0
+        self._earlier_result = display.LitResult()
         self._asked_for_ms: int | None = None
         self._step_is_due = False
 
     # What there is to see
+
+    @property
+    def _tracker(self) -> MoveTracker | None:
+        return self._attached.tracker if self._attached else None
+
+    @property
+    def _watch(self) -> IdleWatch | None:
+        return self._attached.watch if self._attached else None
+
+    @property
+    def _result(self) -> display.LitResult:
+        return (self._attached and self._attached.result) or self._earlier_result
 
     @property
     def state(self) -> TableState:
@@ -154,7 +154,7 @@ class Table:
             differences=board.differences(position) if reader else {},
             lights=self._display.picture if board.is_sensing else {},
             words=self._display.words,
-            choices=self._choices(),
+            choices=self._attached.choices if self._attached else (),
             can_move=bool(session and session.can_move),
             checking=bool(tracker and tracker.is_being_checked),
             aside=self._machine.of_game is TableState.ASIDE,
@@ -162,7 +162,7 @@ class Table:
             set_up_by_kinds=bool(tracker and not reader and tracker.set_up_guide.guidance),
             chats=bool(session and session.can_chat),
             prompt=session.prompt if session else Prompt(),
-            held=self._held(),
+            held=self._attached.held if self._attached else None,
         )
 
     def subscribe(self, subscriber: Subscriber) -> None:
@@ -193,12 +193,8 @@ class Table:
         self._player = None
         if self._has_hands and isinstance(board, VirtualBoard):
             self._player = SimulatedPlayer(board, self.view, self._enter, self._end_hold, self.take_up)
-        if self._tracker:
-            must_confirm = self._tracker.must_confirm
-            self._track(self._tracker.session).must_confirm = must_confirm
-        if not board.has_pieces:
-            self._due.clear()
-            self._machine.fire(Trigger.TAKE_UP)
+        if self._attached:
+            self._attached.change_board(self.board_state)
         self._running = asyncio.create_task(self._run())
         self.wake()
 
@@ -248,42 +244,30 @@ class Table:
 
     def attach(self, session: GameSession, *, unattended: bool = False) -> None:
         self.detach()
-        tracker, self._due = self._track(session), []
-        stored = self._home.resume_states.get(session.id) if session.id else ResumeState()
-        if unattended and self.board.has_pieces and (stored.aside or stored.is_idle):
-            self._due.append(Trigger.PUT_ASIDE if stored.aside else Trigger.IDLE_HOUR)
-        if self._pieces_serve not in ("", session.id):
-            self._due.append(Trigger.OTHER_PIECES)
-        else:
-            tracker.trusted, tracker.must_confirm = stored.is_trusted, stored.must_confirm
-        if self.board.has_pieces:
-            self._pieces_serve = session.id or session.invitation
-        self.problem = ""
+        self._attached = AttachedGame(self._home, session, self.board_state, self._machine, self.wake)
+        before = self._pieces_serve
+        is_another = before is not None and not (session.id and before.id == session.id)
+        self._attached.begin(unattended=unattended, after_another=is_another)
+        self._pieces_serve, self.problem = session if self.board.has_pieces else None, ""
         self._machine.fire(Trigger.ATTACH)
         session.add_table(self)
         self._tell(Attached())
-        self._follow_the_game()
+        self._attached.follow_the_game()
         self.wake()
 
-    def _track(self, session: GameSession) -> MoveTracker:
-        self._tracker, self._stored = MoveTracker(session, self.board_state), None
-        self._watch = IdleWatch(self._tracker, self.board_state)
-        return self._tracker
+    def detach(self) -> None:
+        if attached := self._attached:
+            self._step()
+            self._earlier_result, self._attached = self._result, None
+            self._machine.fire(Trigger.DETACH)
+            attached.session.remove_table(self)
+            self.board_state.checked = None
+            self.wake()
 
     def confirm_next_move(self) -> None:
         """The next move that the pieces show is only offered, unless the player has turned that off."""
-        tracker, game = self._tracker, self.game
-        if tracker and self._home.settings.confirm != "never" and not (game and game.color is None):
-            tracker.must_confirm = True
-
-    def detach(self) -> None:
-        if self._tracker:
-            self._step()
-            session, self._tracker, self._watch = self._tracker.session, None, None
-            self._machine.fire(Trigger.DETACH)
-            session.remove_table(self)
-            self.board_state.checked = None
-            self.wake()
+        if self._attached:
+            self._attached.confirm_next_move()
 
     def show_challenge(self, challenge: IncomingChallenge | None) -> None:
         self._challenge = challenge
@@ -307,25 +291,23 @@ class Table:
 
     def _enter(self, move: chess.Move) -> None:
         seen = self.game
-        with self._command() as tracker:
+        with self._command() as attached:
             if seen and self.game and seen.plies != self.game.plies:
                 raise Refused("The position has changed. Look again, and then move.")
-            tracker.enter(move)
+            attached.tracker.enter(move)
 
     def send(self, move: chess.Move | None = None) -> None:
         """Ends the hold of the move that is seen. If `move` is given, it must be that one."""
-        with self._command() as tracker:
-            held = self._held()
+        with self._command() as attached:
+            held = attached.held
             if not held:
                 raise Refused("No move is waiting to be sent.")
             if move not in (None, held.move):
                 raise Refused("Another move stands on the board now. Look again.")
-            tracker.enter(held.move) if self.state is TableState.OFFERED else tracker.end_hold()
-
-    def _held(self) -> HeldMove | None:
-        if self._watch and self._watch.offered:
-            return HeldMove(self._watch.offered, None, None)
-        return self._tracker.held if self._tracker else None
+            if self.state is TableState.OFFERED:
+                attached.tracker.enter(held.move)
+            else:
+                attached.tracker.end_hold()
 
     def _end_hold(self) -> None:
         """For a lever or a button, which may come before the move has been seen."""
@@ -334,50 +316,41 @@ class Table:
             self.wake()
 
     def act(self, action: Action) -> None:
-        with self._command() as tracker:
-            tracker.session.act(action)
+        with self._command() as attached:
+            attached.session.act(action)
 
     def resign_for(self, color: chess.Color) -> None:
         """In a recording, either player may resign, whoever is to move."""
-        with self._command() as tracker:
-            tracker.session.conclude(Outcome.win(not color, "resignation"))
+        with self._command() as attached:
+            attached.session.conclude(Outcome.win(not color, "resignation"))
 
     def say(self, text: str) -> None:
-        with self._command() as tracker:
-            tracker.session.say(text)
+        with self._command() as attached:
+            attached.session.say(text)
 
     def put_aside(self) -> None:
         """Stops reading moves, so that the pieces are free. The opponent's moves still arrive."""
-        with self._command():
-            if not self.board.has_pieces or not (self._fire(Trigger.PUT_ASIDE) or self.view().aside):
+        with self._command() as attached:
+            if not self.board.has_pieces or not (attached.fire(Trigger.PUT_ASIDE) or self.view().aside):
                 raise Refused("Only a game that is under way on a board can be put aside.")
 
     def take_up(self) -> None:
         """Also ends a set-up that the sensors cannot see to be right."""
-        with self._command() as tracker:
-            if self._machine.of_game in _GUIDING:
-                tracker.set_up_guide.skip()
-            if self._machine.of_game is TableState.SETTING_UP:
-                self._due = [each for each in self._due if each is not Trigger.OTHER_PIECES]
-            self._fire(Trigger.TAKE_UP)
+        with self._command() as attached:
+            attached.take_up()
 
     @contextmanager
-    def _command(self) -> Iterator[MoveTracker]:
+    def _command(self) -> Iterator[AttachedGame]:
         if self._has_failed:
             raise Refused(self.problem or "The board has stopped.")
-        if not self._tracker:
+        if not (attached := self._attached):
             raise Refused("No game is under way.")
         try:
-            self._touch()
-            yield self._tracker
+            attached.follow_the_game()
+            attached.watch.touch()
+            yield attached
         finally:
             self._step()
-
-    def _touch(self) -> None:
-        """The player did something. If that comes after an idle hour, it may well be tidying up."""
-        self._follow_the_game()
-        if self._watch:
-            self._watch.touch()
 
     # Readings and gestures
 
@@ -413,9 +386,8 @@ class Table:
         was_gesturing, connection, meaning = self._is_gesturing, self.board_state.connection, None
         if has_moved:
             self._result.with_last_move = False
-            self._follow_the_game()  # an idle hour is over before the touch that ends it
-            if self._home.settings.confirm == "never" and self._machine.of_game is TableState.RESTING:
-                self._fire(Trigger.TAKE_UP)
+            if self._attached:
+                self._attached.notice_a_hand()
         if connection:
             color = self.game.color if self.game else None
             positions = gesture_positions(self.state, self._tracker, self._watch, connection.senses)
@@ -465,123 +437,33 @@ class Table:
         if self._has_failed:
             return
         with self._stopping_on_failure():
-            self._follow_the_game()
-            self._keep_reading()
-            self._show_what_waits()
+            if attached := self._attached:
+                attached.follow_the_game()
+                attached.follow_the_pieces(self._traces, is_gesturing=self._is_gesturing)
+                attached.follow_on_board()
+            else:
+                self.board.follow(None, self.board_state.turned)
+            self._show_challenge()
             self._update_board()
-            if self._tracker and (seen := self._tracker.seen_news()):
-                self._tell(seen)
-            self._store_resume_state()
+            if attached:
+                if seen := attached.tracker.seen_news():
+                    self._tell(seen)
+                attached.store_resume_state()
             game = self.game
             self._wakefulness.want(bool(game and game.time_control and not game.outcome))
             self._tell(Changed())
             if self._player:
                 self._player.nudge()
 
-    def _follow_the_game(self) -> None:
-        """Fires the triggers that come of the game's news, and of time passing."""
-        if self._tracker is None:
-            return
-        self._tracker.catch_up()
-        if (game := self.game) is None:
-            return
-        if self._fire(Trigger.GAME_BEGINS):
-            if self._tracker.set_up_guide.is_needed and not self._tracker.trusted:
-                self._due.append(Trigger.OTHER_PIECES)
-            self._pieces_serve = game.id if self.board.has_pieces else ""
-        self._fire(Trigger.GAME_ENDS if game.outcome else Trigger.GAME_GOES_ON)
-        while self._due and self._machine.of_game is TableState.PLAYING:
-            self._fire(self._due.pop(0))
-        if self._home.settings.confirm == "always" and not self._tracker.session.opponent.rewinds:
-            self.confirm_next_move()
-        if self._watch and self._watch.is_idle and self.board.has_pieces:
-            self._fire(Trigger.IDLE_HOUR)
-
-    def _show_what_waits(self) -> None:
-        """A move, to carry out or to confirm, comes before a challenge."""
-        tracker, watch, machine = self._tracker, self._watch, self._machine
-        if tracker and watch:
-            has_moved = machine.of_game is TableState.RESTING and self._home.settings.confirm != "never"
-            if watch.follow():
-                self._fire(Trigger.CARRIED_OUT)
-            elif has_moved and not tracker.must_confirm:
-                self._fire(Trigger.TAKE_UP)
-        offered = watch and watch.find_offer(is_gesturing=self._is_gesturing)
-        machine.fire(Trigger.MOVE_OFFERED if offered else Trigger.OFFER_GOES)
-        awaits_move = watch and watch.awaits_carrying_out and machine.of_game is not TableState.ENDED
-        machine.fire(
-            Trigger.CHALLENGE_COMES if self._challenge and not awaits_move else Trigger.CHALLENGE_GOES
-        )
-
-    def _fire(self, trigger: Trigger) -> bool:
-        tracker, watch, game, before = self._tracker, self._watch, self.game, self._machine.of_game
-        if trigger is Trigger.IDLE_HOUR and game and (game.time_control or game.color is None):
-            return False
-        if not (tracker and watch and self._machine.fire(trigger)):
-            return False
-        state = self._machine.of_game
-        if state is TableState.PLAYING:
-            watch.touch()
-        if state in (TableState.ASIDE, TableState.RESTING):
-            self.confirm_next_move()
-        if trigger is Trigger.GAME_ENDS:
-            self._ended_at = time.monotonic()
-            asyncio.get_running_loop().call_later(LAST_MOVE_S, self.wake)
-        if state is TableState.ENDED:
-            watch.follow()
-            with_move = watch.awaits_carrying_out and before is not TableState.SETTING_UP
-            until = min(time.monotonic() + RESULT_S, self._ended_at + LEAVE_S)
-            self._result = display.LitResult(self.game, with_move and not tracker.is_being_checked, until)
-        if state is TableState.ASIDE:
-            tracker.trusted = False
-            self._due += [Trigger.OTHER_PIECES] * (before is TableState.SETTING_UP)
-        if not (state in _READING and before in _READING):
-            tracker.stop()
-        return True
-
-    def _keep_reading(self) -> None:
-        """Gives the state its kind of reader, and fires the triggers that come of the pieces."""
-        tracker, state = self._tracker, self._machine.of_game
-        if tracker is None:
-            return
-        session, options = tracker.session, reader_options(self._home.settings)
-        tracker.hold_s = self._home.settings.hold
-        holds_rewinds = session.opponent.rewinds and tracker.must_confirm
-        if self._reader_basis != (basis := (options, session.set_up, holds_rewinds, *self._traces)):
-            self._reader_basis = basis
-            tracker.stop()
-        # A game that is resumed has a position of its own, which is yet to come.
-        knows_position = session.game or session.set_up or not session.id
-        if state is not TableState.ENDED and knows_position and not (tracker.reader or self._is_gesturing):
-            tracker.start(options, self._trace if self._traces else None, guides_only=state not in _READING)
-        tracker.step()
-        tracker.trusted &= state is not TableState.ASIDE
-        stands = not self.board.has_pieces or tracker.is_set_up
-        if state is TableState.WAITING:
-            self._due = [each for each in self._due if each is not Trigger.OTHER_PIECES or not stands]
-            if session.set_up and stands:
-                session.set_up.stands.set()
-        elif state is TableState.SETTING_UP and stands:
-            self._fire(Trigger.PIECES_STAND)
-            self._keep_reading()
-        elif state is TableState.LAST_MOVE:
-            is_shown = not (self._is_gesturing or tracker.is_being_checked or tracker.awaits_carrying_out)
-            if is_shown or time.monotonic() >= self._ended_at + LAST_MOVE_S:
-                self._follow_on_board()  # so that a board with a clock or a beeper hears of the end
-                self._fire(Trigger.LAST_MOVE_SHOWN)
-        elif self.game and self.game.outcome and state is TableState.PLAYING:
-            self.wake()  # the move that was just read has ended it
-
-    def _follow_on_board(self) -> None:
-        tracker, game, board = self._tracker, self.game, self.board_state
-        is_result = self._machine.of_game is TableState.ENDED and game and board.agrees_with(game)
-        if not (tracker and (tracker.reader or is_result) and game and game.color is not None):
-            game = board.checked = None
-        board.board.follow(game, board.turned)
+    def _show_challenge(self) -> None:
+        """A move that is to be carried out comes first."""
+        watch = self._watch
+        awaits_move = watch and watch.awaits_carrying_out and self._machine.of_game is not TableState.ENDED
+        is_shown = self._challenge and not awaits_move
+        self._machine.fire(Trigger.CHALLENGE_COMES if is_shown else Trigger.CHALLENGE_GOES)
 
     def _update_board(self) -> None:
         tracker, detector = self._tracker, self._gestures.detector
-        self._follow_on_board()
         deadlines = (tracker.deadline if tracker and not detector.homes else None, detector.deadline)
         self._asked_for_ms = min((each for each in deadlines if each is not None), default=None)
         if self._asked_for_ms is not None:
@@ -593,37 +475,14 @@ class Table:
             self.state, tracker, self._watch, self._gestures, self._result, self.board_state.turned
         )
         has_news = self.other_game_waits or self.deadline_is_near or self._challenge
-        if has_news and self.state not in (*_GUIDING, TableState.CHALLENGE):
+        if has_news and self.state not in (*GUIDING, TableState.CHALLENGE):
             self._display = display.with_other_game(self._display, self.game, self.deadline_is_near)
         picture = self._display.picture
         self.board.show(turned_round(picture) if self.board_state.turned else picture)
         if self._display.words != self._next_step.words:
-            self._next_step = NextStep(self._display.words, self._choices())
+            self._next_step = NextStep(self._display.words, self._attached.choices if self._attached else ())
             if self._next_step.words:
                 self._tell(self._next_step)
-
-    def _choices(self) -> tuple[chess.Move, ...]:
-        reader = self._tracker.reader if self._tracker else None
-        return tuple(reader.question.moves) if reader and reader.question else ()
-
-    def _store_resume_state(self) -> None:
-        tracker, game, has_pieces = self._tracker, self.game, self.board.has_pieces
-        if not (tracker and game) or game.outcome or (not has_pieces and len(tracker.session.tables) > 1):
-            return
-        # A takeback may be granted while nobody is here to see its move withdrawn.
-        is_trusted = has_pieces and tracker.trusted and game.takeback_offer is None
-        touched = self._watch.touched // GRAIN_S * GRAIN_S if self._watch else 0
-        is_aside = self._machine.of_game is TableState.ASIDE
-        state = ResumeState(is_aside, touched if is_trusted else None, tracker.must_confirm and has_pieces)
-        if game.color is None:
-            state = replace(state, recorded_on=self.board.place)
-        if state != self._stored:
-            self._stored = state
-            self._home.resume_states.put(game.id, state, takes_the_pieces=has_pieces)
-
-    def _trace(self, line: dict[str, object]) -> None:
-        for log in self._traces:
-            log(line)
 
     def _tell(self, event: Event, *, of_game: bool = True) -> None:
         if self._tracker and of_game and isinstance(event, Attached | MoveSeen | NextStep | Notice):
