@@ -1,6 +1,6 @@
 """Wrong and missed moves against the wait, with hands whose pauses have long tails.
 
-    python -m bench.misreads [MOVES_PER_CLOCK [MOVES_PER_SENSOR]]
+    python -m bench.misreads [MOVES_PER_CLOCK [MOVES_PER_SENSOR [CHESS960_MOVES_PER_CLOCK]]]
 
 It judges each clock's hold, and then draws docs/images/misreads.svg: a range of holds beside the plain
 method of other programs. A game is followed to its first fault.
@@ -12,7 +12,7 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 from pathlib import Path
 
 import chess
@@ -115,6 +115,13 @@ def by_clock(seed, clock):
     return judged(made, read_by_us(lines))
 
 
+def in_chess960(seed, clock):
+    start, senses = chess.Board.from_chess960_pos(seed % 960), list(Senses)[seed // 2 % 3]
+    moves = generated_game(seed, PLIES, start)
+    lines, made = people.play(moves, senses, SCAN_MS[senses], seed % 2 == 0, clock, seed, start)
+    return judged(made, read_by_us(lines))
+
+
 def by_wait(seed, senses):
     lines, made = trace(seed, senses, None)
     ours = [judged(made, read_by_us(lines, hold=hold_ms)) for hold_ms in HOLDS_MS]
@@ -137,17 +144,22 @@ def draw(curves):
     figure.savefig(PLOT, metadata={"Date": None, "Creator": None})
 
 
-def main(per_clock=100_000, per_sensor=20_000):
+def main(per_clock=100_000, per_sensor=20_000, per_chess960_clock=30_000):
     is_met, curves = True, {}
     with ProcessPoolExecutor() as pool:
-        for number, (clock, (most_faults, most_ms)) in enumerate(TARGETS.items() if per_clock else ()):
+        rows = product(
+            (("", by_clock, per_clock), ("Chess960, ", in_chess960, per_chess960_clock)), TARGETS.items()
+        )
+        for number, ((label, play, wanted), (clock, (most_faults, most_ms))) in enumerate(rows):
             total, seed = Tally(), number * 10**6
-            while (to_go := per_clock - len(total.waits)) > 0:
+            if not wanted:
+                continue
+            while (to_go := wanted - len(total.waits)) > 0:
                 seeds = range(seed, seed := seed + -(-to_go * 2 // PLIES))
-                total = sum(pool.map(by_clock, seeds, [clock] * len(seeds), chunksize=10), total)
+                total = sum(pool.map(play, seeds, [clock] * len(seeds), chunksize=10), total)
             is_met &= total.rate <= most_faults and total.mean_ms <= most_ms
             print(
-                f"{clock or 'no clock':8}  {total.faults} faults in {len(total.waits):,} moves: "
+                f"{label}{clock or 'no clock':8}  {total.faults} faults in {len(total.waits):,} moves: "
                 f"{total.rate:.1f} per 10,000 (target {most_faults}), "
                 f"mean wait {total.mean_ms:.0f} ms (target {most_ms}), "
                 f"seen in a median of {statistics.median_high(total.seen)} ms (target 120)",

@@ -24,9 +24,9 @@ EVERY_KIND = moves_of(
 )
 
 
-def generated_game(seed, max_plies=80):
+def generated_game(seed, max_plies=80, start=None):
     """Random legal moves, with the rare kinds favoured, up to mate or a forced draw."""
-    chance, board = random.Random(seed), chess.Board()
+    chance, board = random.Random(seed), start.copy() if start else chess.Board()
 
     def weight(move):
         if board.is_en_passant(move) or board.is_castling(move):

@@ -4,6 +4,7 @@ import random
 
 import chess
 
+from pawnbridge.moves import move_effects
 from pawnbridge.sensing.reading import Senses
 
 
@@ -62,7 +63,7 @@ class Hands:
         """Returns as the hand lets go."""
         start = move.from_square if start is None else start
         if before.is_castling(move):
-            self._castle(move)
+            self._castle(before, move)
         elif before.is_en_passant(move):
             victim = move.to_square + (-8 if before.turn else 8)
             first = self.sometimes(0.5)
@@ -159,12 +160,15 @@ class Hands:
             self.pause(120, 600)
         self._land(end, becomes or piece)
 
-    def _castle(self, move):
-        side = 1 if move.to_square > move.from_square else -1
-        king = (move.from_square, move.to_square)
-        rook = (move.to_square + (1 if side > 0 else -2), move.to_square - side)
+    def _castle(self, before, move):
+        """In Chess960 one of the two may stay where it is, or stand in the other's way."""
+        paths = [(one.from_square, one.to_square) for one in move_effects(before, move).carried]
+        if len(paths) == 1:
+            self._carry(*paths[0])
+            return
+        king, rook = paths
         order = self.chance.choice(["king", "rook", "both"])
-        if order == "both":
+        if order == "both" or (king[1] == rook[0] if order == "king" else rook[1] == king[0]):
             lifted = []
             for start, end in self.chance.sample([king, rook], 2):
                 lifted.append((end, self.desk.set(start, None)))

@@ -20,10 +20,10 @@ OPPONENT_MS = 15_000
 class Sensors:
     """Stands in for a Desk, and only writes down what each scan would see."""
 
-    def __init__(self, senses, scan_ms):
+    def __init__(self, senses, scan_ms, start):
         self.senses, self.scan_ms, self.now = senses, scan_ms, 0
         self.pieces, self.faults, self.lines = {}, {}, []
-        for square, piece in chess.Board().piece_map().items():
+        for square, piece in start.piece_map().items():
             self.set(square, piece)
 
     @property
@@ -93,12 +93,17 @@ class Person(Hands):
             self.pause(150, 700)
 
 
-def play(moves, senses, scan_ms, local, clock, seed):
+def play(moves, senses, scan_ms, local, clock, seed, first=None):
     """Returns a trace's lines, and each local move with the time at which the hand finished it."""
-    sensors, position, made, theirs = Sensors(senses, scan_ms), chess.Board(), [], None
+    position = first.copy() if first else chess.Board()
+    sensors, made, theirs = Sensors(senses, scan_ms, position), [], None
     person = Person(sensors, seed, clock)
     sensors.wait(2000)
     for move in moves:
+        after = position.copy(stack=False)
+        after.push(move)
+        if position.turn == local and senses.view(after) == senses.view(position):
+            break  # a king and a rook change places unseen, and the player must enter that move
         if position.turn != local:
             sensors.tell(remote=move.uci())
             person.pause(400, 1500)
@@ -114,6 +119,7 @@ def play(moves, senses, scan_ms, local, clock, seed):
                 person.move(position, move, start)
             if (
                 senses is Senses.OCCUPANCY
+                and position.is_capture(move)
                 and position.piece_at(move.to_square)
                 and person.swaps[move.to_square]
             ):
@@ -125,6 +131,8 @@ def play(moves, senses, scan_ms, local, clock, seed):
             made.append((move, sensors.next_scan))
             sensors.wait(OPPONENT_MS)
         position.push(move)
-    header = {"trace": 1, "senses": senses.value, "scan_ms": scan_ms, "fen": chess.STARTING_FEN}
-    header |= {"local": chess.COLOR_NAMES[local], "clock": clock}
+    header = {"trace": 1, "senses": senses.value, "scan_ms": scan_ms, "fen": position.root().fen()}
+    header |= {"local": chess.COLOR_NAMES[local], "clock": clock} | (
+        {"chess960": True} if position.chess960 else {}
+    )
     return [header, *sensors.lines, {"t": sensors.now}], made
