@@ -19,7 +19,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("hardware/*.md"
 
 
 def commands_in(page, program):
-    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL))
+    blocks = "".join(re.findall(r"```sh\n(.*?)```", page.read_text(), re.DOTALL)).replace("\\\n", "")
     found = re.findall(rf"(?:^|\| ){program} ([^|>\n]*)", blocks, re.MULTILINE)
     return [shlex.split(line, comments=True) for line in found]
 

@@ -113,7 +113,8 @@ async def test_offers_and_challenges_move_nothing(tmp_path, visit):
         assert [await middle_of(each) for each in parts] == places
         await expect(page.get_by_role("button", name="Decline")).to_be_in_viewport(ratio=1)
         challenge, first = (await until(lambda: ann.state["challenges"]))[0]["id"], ann.game["id"]
-        await page.get_by_role("button", name="Accept").dblclick()
+        await press(page, "See terms")
+        await page.locator("#tiles").get_by_role("button", name="Accept").dblclick()
         await until(lambda: ann.game and ann.game["id"] != first)
         await ann.post("challenge", id=challenge, accept=True)
         await expect(page.locator("#toast")).to_be_hidden()

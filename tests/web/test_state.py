@@ -57,7 +57,7 @@ async def test_a_stale_or_refused_command_changes_nothing(tmp_path):
             assert status == 409 and why in text
         settings = (await ann.get("settings"))["settings"]
         assert (settings["name"], settings["public_relays"]) == ("Ann", None)
-        assert (ann.game["id"], ann.game["moves"]) == (seen["game"], ["e4"])
+        await until(lambda: (ann.game["id"], ann.game["moves"]) == (seen["game"], ["e4"]))
         await ann.post("stop-recording")
     async with daemon(tmp_path) as url, following(url) as ann:
         assert not ann.state["busy"]

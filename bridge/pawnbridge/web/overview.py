@@ -6,6 +6,7 @@ from aiohttp import web
 
 from pawnbridge import wording
 from pawnbridge.errors import PawnbridgeError
+from pawnbridge.moves import move_text
 from pawnbridge.opponents.kinds import kind_title
 from pawnbridge.shapes import Json, entry_shape
 from pawnbridge.store.games import StoredGame
@@ -43,9 +44,7 @@ class Overview:
         if board.move_stack:
             move = board.pop()
             last = move.uci()
-            last_move = (
-                board.variation_san([move]) if board.is_legal(move) else last
-            )  # as a recording may have
+            last_move = f"{board.fullmove_number}{'.' if board.turn else '...'} {move_text(board, move)}"
         return shape | {"last": last, "last_move": last_move}
 
 

@@ -25,10 +25,16 @@ export function showNews(state) {
   const [challenge] = state.challenges;
   const deadline = state.deadlines.find(({ id }) => id !== state.on_table);
   const words = (/** @type {string} */ text) => make("a", { href: "#games", title: text }, text);
-  redraw(byId("news"), challenge ?? deadline ?? null, () => {
+  const bar = byId("news");
+  const isNew = redraw(bar, challenge ?? deadline ?? null, () => {
     if (challenge) return [words(challenge.text), ...challengeButtons(challenge.id)];
     return deadline ? [words(deadline.text), button("Play", () => commandAndPlay("play", { id: deadline.id }), "primary")] : [];
   });
+  // Nobody should accept terms that the bar has no room for.
+  const [text, accept] = bar.children;
+  if (isNew && challenge && text.scrollHeight > text.clientHeight + 4) {
+    accept.replaceWith(button("See terms", () => { location.hash = "games"; }, "primary"));
+  }
 }
 
 /** @param {string} why */
