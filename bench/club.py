@@ -89,7 +89,7 @@ class Room:
             before = text
             for index, movetext in enumerate(text.split("\n\n")[1::2][: len(self.sans)]):
                 if self.landed[index]:
-                    written = re.findall(r"[a-hKQRBNO]\S+", movetext)
+                    written = re.findall(r"[a-hKQRBNO]\S+", movetext.partition("{")[0])
                     self.wrong |= {
                         (index, ply, san)
                         for ply, san in enumerate(written)
