@@ -6,7 +6,7 @@ BIN := .venv/bin
 demo: .venv/.run
 	$(BIN)/pawnbridge demo
 
-test: .venv/.dev rigs node_modules
+test: .venv/.dev rigs
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 lint: .venv/.dev .venv/.hardware node_modules
@@ -25,10 +25,11 @@ bench: .venv/.dev rigs
 hardware: .venv/.hardware
 	$(BIN)/python -m hardware.build
 
-# Built from Debian's packages. Where that cannot be done, the tests that need them say so and skip.
+# From Debian's and npm's packages. Where they cannot be had, the tests that need them say so and skip.
 rigs:
 	-tools/get-micropython
 	-tools/get-pico
+	-$(MAKE) --no-print-directory --silent node_modules
 
 node_modules: package.json
 	npm install --silent --no-audit --no-fund
