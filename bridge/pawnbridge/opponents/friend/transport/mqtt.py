@@ -146,23 +146,26 @@ class RelayConnection(Transport):
         def on_message(_client: Client, _data: object, message: MQTTMessage) -> None:
             asyncio.get_running_loop().call_soon(self._take, message)  # in here, paho would write no answer
 
+        async def answer(longest_s: float = ANSWER_S) -> None:
+            async with asyncio.timeout(longest_s):
+                await answers.get()
+
         client.on_connect, client.on_message = on_connect, lambda *_: answers.put_nowait(None)
         client.on_subscribe = lambda *_: answers.put_nowait(None)
-        await asyncio.wait_for(answers.get(), ANSWER_S)
+        await answer()
         # A broker whose rules bar our topics lets us connect all the same, and then says nothing.
         client.subscribe(echo := _name(secrets.token_bytes(TOPIC_BYTES)))
-        await asyncio.wait_for(answers.get(), ANSWER_S)
+        await answer()
         client.publish(echo, b"\0")
         try:
-            await asyncio.wait_for(answers.get(), ECHO_S)
+            await answer(ECHO_S)
         except TimeoutError:
             raise OSError(f"it does not pass on messages under {TOPIC_ROOT}") from None
         client.on_message, self.is_ready, self.trouble = on_message, True, ""
 
         async def subscribe(topics: list[bytes]) -> None:
             client.subscribe([(_name(topic), 0) for topic in topics])
-            async with asyncio.timeout(ANSWER_S):
-                await answers.get()
+            await answer()
 
         async def read(readers: list[RetainedTopics]) -> None:
             """A broker serves what it has retained before anything later, so our echo marks the end of it."""
