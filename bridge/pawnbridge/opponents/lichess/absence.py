@@ -10,7 +10,7 @@ from pawnbridge.game import Game
 FLAG_GRACE_S = 3  # Lichess allows for lag
 
 
-class Absence:
+class GoneWatch:
     def __init__(self, on_claimable: Callable[[], None]) -> None:
         self.is_gone = self.is_claimable = False
         self._on_claimable = on_claimable

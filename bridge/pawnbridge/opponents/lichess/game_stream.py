@@ -15,7 +15,7 @@ from pawnbridge.errors import PawnbridgeError, Refused
 from pawnbridge.events import Chat, Notice, Presence
 from pawnbridge.game import Action, Game, Outcome
 from pawnbridge.opponents.base import OpponentEvent, OpponentListener, Transports
-from pawnbridge.opponents.lichess.absence import Absence, FlagWatch
+from pawnbridge.opponents.lichess.absence import FlagWatch, GoneWatch
 from pawnbridge.opponents.lichess.api import GAME_STREAM, Json, LichessApi, Rejected, Unreachable
 from pawnbridge.opponents.lichess.messages import (
     ReportedState,
@@ -65,7 +65,7 @@ class GameStream:
         self._days: int | None = None
         self._reopen = asyncio.Event()
         self._offers = Offers()
-        self._absence, self._flag = Absence(self._on_claimable), FlagWatch(self._on_flag_fall)
+        self._absence, self._flag = GoneWatch(self._on_claimable), FlagWatch(self._on_flag_fall)
 
     @property
     def sheet(self) -> Scoresheet:
