@@ -26,10 +26,12 @@ from pawnbridge.pawnshake.state import GameState, Played, Position, changes
 from pawnbridge.store.home import Home
 from pawnbridge.store.identity import device_key
 from pawnbridge.store.signed import SignedGames
+from pawnbridge.support import uptime
 
 REST_AFTER_STRIKES_S = 4
 CONFIRM_S = 3  # how long a result waits for the friend's acknowledgement, as a crossing record may change it
 END_WAIT_S = 6
+QUIET_S = 60  # how often a quiet game still looks at what time alone changes
 
 
 class GameHandler(ChannelHandler):
@@ -66,6 +68,8 @@ class GameHandler(ChannelHandler):
         self._has_relay = bool(Endpoints.from_json(self.details.endpoints).relays)
         self._has_warned = self._is_over = False
         self._shown: object = None
+        self._last_heard: tuple[int, bytes] | None = None
+        self._quiet_until = 0.0
         self._presence: Presence | None = None
         self._end_timer: asyncio.TimerHandle | None = None
         self.has_met, self.is_delivered = asyncio.Event(), asyncio.Event()
@@ -104,6 +108,7 @@ class GameHandler(ChannelHandler):
             self._commit()
 
     def opened(self) -> None:
+        self._last_heard = None
         self.sync.reset_channel()
         self.mail.mailbox.reset_channel()
 
@@ -117,7 +122,7 @@ class GameHandler(ChannelHandler):
         self.mail.beat()
         self.timeline.beat()
         self.sync.beat()
-        self._commit()
+        self._commit_unless_quiet()
 
     def hear(self, kind: int, payload: bytes) -> None:
         if kind == MessageType.CHAT:
@@ -127,7 +132,11 @@ class GameHandler(ChannelHandler):
             self.sync.peer_on_table = not self.connection.channel.peer_is_idle
             self.timeline.hear(kind, payload)
             self.sync.hear(kind, payload, self.at())
-        self._commit()
+        if kind == MessageType.HEADS and (kind, payload) == self._last_heard:
+            self._commit_unless_quiet()
+        else:
+            self._last_heard = kind, payload
+            self._commit()
         if self.sync.strikes >= MAX_STRIKES:
             self._hang_up()
 
@@ -143,7 +152,17 @@ class GameHandler(ChannelHandler):
         self.sync.tick(self.at())
         self._commit()
 
+    def _commit_unless_quiet(self) -> None:
+        """After a heartbeat with no news. Off its table, a slow game has nothing to store or show."""
+        sync = self.sync
+        is_busy = sync.on_table or sync.needs_tables or sync.unsaved or sync.waiting or sync.log.outcome
+        if is_busy or not sync.here or uptime.awake_s() >= self._quiet_until:
+            self._commit()
+        else:
+            self.mail.send_outbox()
+
     def _commit(self) -> None:
+        self._quiet_until = uptime.awake_s() + QUIET_S
         self._times.update(
             has_relay=self._has_relay or self.mail.can_deliver, is_relay_current=self.mail.is_current
         )

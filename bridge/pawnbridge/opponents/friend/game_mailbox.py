@@ -202,15 +202,18 @@ class GameMailbox:
         if mailbox.trusts_channel and not self._trusted:
             self._send_mail()  # without it, the friend would not trust what follows
             sync.beat()
-        outbox, sync.outbox = sync.outbox, []
-        for message in outbox if mailbox.trusts_channel else ():
-            self._connection.channel.send(message)
+        self.send_outbox()
         if self._connection.channel.is_open and self._news() != self._said:
             self._reminders = REMINDERS
             self._send_mail()
         self._trusted = mailbox.trusts_channel
         if mailbox.has_news or not sync.here:
             self._write_in(WRITE_IF_HERE_S if sync.here else WRITE_S)
+
+    def send_outbox(self) -> None:
+        outbox, self._sync.outbox = self._sync.outbox, []
+        for message in outbox if self.mailbox.trusts_channel else ():
+            self._connection.channel.send(message)
 
     def _news(self) -> object:
         """It changes when the channel needs mail. New records need none, as they go by themselves."""
