@@ -343,3 +343,17 @@ async def test_a_mailbox_that_nobody_collects_is_cleared_after_60_days(ann, ben,
     async with resumed(ben, on_table=False) as black:
         await black.until(lambda: not friend.KIND.finished_games(ben))
     assert len(await retained_at(relay)) == held - 1
+
+
+@pytest.mark.parametrize("is_lost", [False, True])
+async def test_the_last_word_of_a_live_game_is_left_at_the_relay_if_it_is_lost(ann, ben, relay, is_lost):
+    async with playing(ann, ben, relays=[relay], share_password=True) as (white, black):
+        await play_moves(white, black, FOOLS_MATE[:2])
+        game = white.opponent._game
+        send = game.connection.channel.send
+        game.connection.channel.send = lambda sent: (is_lost and game.sync.closed) or send(sent)
+        black.act(Action.RESIGN)
+        await white.until(white.task.done)
+        await black.until(black.task.done)
+    assert not friend.KIND.connected_games(ann) and not friend.KIND.connected_games(ben)
+    assert not Mailboxes(ben.database).get(white.game.id).is_at_relay

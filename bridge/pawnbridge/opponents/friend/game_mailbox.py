@@ -60,6 +60,7 @@ class GameMailbox:
         self._beats_without_mail = 0
         self._reminders = REMINDERS  # how many more heartbeats carry mail
         self._refusals: set[str] = set()
+        self._peer_was_done = asyncio.Event()
         self._require_current_home()
 
     def connect(self) -> None:
@@ -77,6 +78,10 @@ class GameMailbox:
     async def flush(self) -> None:
         """Gives the relays a moment to take the last word."""
         if topics := self._topics:
+            if self.mailbox.is_done and self._expects_mail:
+                with suppress(TimeoutError):  # if the friend says the same, nothing need be left for them
+                    async with asyncio.timeout(FLUSH_S):
+                        await self._peer_was_done.wait()
             await topics.until(lambda: topics.was_read or topics.is_settled, FLUSH_S)
             self._write()
             await topics.settle(FLUSH_S)
@@ -96,6 +101,11 @@ class GameMailbox:
     def can_deliver(self) -> bool:
         """Whether the friend can get a move without both being online."""
         return bool(self._topics and not all(relay.keeps_nothing for relay in self._topics.copies))
+
+    @property
+    def _expects_mail(self) -> bool:
+        """Whether the friend is on the channel, with a program that says there when it is done."""
+        return self._sync.here and self._has_heard_mail
 
     # The player and the channel
 
@@ -207,6 +217,8 @@ class GameMailbox:
             self._reminders = REMINDERS
             self._send_mail()
         self._trusted = mailbox.trusts_channel
+        if self.state.peer_is_done:
+            self._peer_was_done.set()
         if mailbox.has_news or not sync.here:
             self._write_in(WRITE_IF_HERE_S if sync.here else WRITE_S)
 
@@ -300,7 +312,7 @@ class GameMailbox:
             topics.put(theirs, b"")  # they will not look again
         else:
             topics.wanted.pop(theirs, None)
-        is_awaited = topics.held(theirs) and not self.state.peer_is_done and not self._sync.here
+        is_awaited = (topics.held(theirs) or self._expects_mail) and not self.state.peer_is_done
         if (mailbox.is_done and not is_awaited) or self._is_given_up(now):
             topics.put(ours, b"")
             self.state.is_at_relay &= bool(topics.held(ours))
