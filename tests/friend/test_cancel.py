@@ -10,7 +10,7 @@ from pawnbridge.game import Action, Outcome, TimeControl
 from pawnbridge.opponents.friend.absence import FIND_FRIEND_S
 from pawnbridge.pawnshake.records import Op
 from tests.rig.duel import Duel
-from tests.rig.friends import begin_by_turns, play_by_turns, play_moves, playing, resumed, visit
+from tests.rig.friends import begin_by_turns, met, play_by_turns, play_moves, playing, resumed, visit
 from tests.rig.games import FOOLS_MATE
 
 RAPID, HOUR = TimeControl(900_000, 0), TimeControl(3_600_000, 0)
@@ -172,3 +172,12 @@ def test_a_step_of_the_calendar_is_no_wait(step_s):
     duel.beat()
     duel.white.start()
     assert may_cancel_after(duel, duel.white, 14 * DAY_S)
+
+
+async def test_the_14_days_pass_in_a_connected_game_that_is_off_its_table(ann, ben, let_pass):
+    async with playing(ann, ben) as (white, black):
+        await play_moves(white, black, FOOLS_MATE[:3])
+    async with resumed(ann, on_table=False) as white, resumed(ben) as black:
+        await met(white, black)
+        let_pass(15 * DAY_S)
+        await white.until(lambda: Action.CANCEL in white.game.actions)
