@@ -137,6 +137,20 @@ async def test_a_move_shows_on_a_game_that_is_aside_and_carrying_it_out_takes_th
         assert not seat.table.view().aside
 
 
+async def test_a_move_typed_while_the_game_is_aside_does_not_let_an_idea_through(home):
+    async with seated(home, opponent := Puppet(home)) as seat:
+        seat.table.put_aside()
+        await seat.move("e2e4")
+        seat.table.enter(uci("e2e4"))
+        opponent.sheet.push(uci("e7e5"))
+        await seat.until(lambda: seat.board.lit.get(chess.E5) is Light.TO)
+        await seat.move("e7e5")
+        seat.table.wake()  # as the next tick would, but that comes in real time
+        await seat.board.wait(3000)
+        await seat.move("d1h5", 10_000)
+        assert (opponent.asked, seat.table.state) == ([uci("e2e4")], TableState.OFFERED)
+
+
 async def test_an_offered_move_is_still_only_offered_after_a_restart(running, tmp_path, people):
     ann, ben, _ = people
     await begin(ann, ben, "e4 e5")

@@ -111,7 +111,8 @@ class AttachedGame:
         state = self._state
         if state is TableState.PLAYING:
             watch.touch()
-        if state in (TableState.ASIDE, TableState.RESTING):
+        # Also on the way back, as a move typed meanwhile says nothing of what the pieces are doing.
+        if state in (TableState.ASIDE, TableState.RESTING) or before is TableState.ASIDE:
             self.confirm_next_move()
         if trigger is Trigger.GAME_ENDS:
             self._ended_at = time.monotonic()
