@@ -15,6 +15,7 @@ from pawnbridge.lights import Light
 from pawnbridge.store.resume_state import IDLE_S
 from pawnbridge.table.display import SIDE_EDGES
 from pawnbridge.table.states import TableState
+from tests.rig.friends import LOOPBACK
 from tests.rig.games import moves_of
 from tests.table.seating import Puppet, begin, seated, standing
 
@@ -99,6 +100,17 @@ async def test_dusting_and_tidying_change_nothing(home, later, rewinds):
             await seat.board.wait(10_000)
         assert (opponent.asked, seat.table.state) == ([], TableState.RESTING)
         assert opponent.sheet.board.move_stack == moves
+
+
+async def test_a_game_that_begins_long_after_its_invitation_is_idle(people, later):
+    ann, ben, _ = people
+    await ann.start("friend", color="white", listen=LOOPBACK)
+    await ann.until(lambda: ann.table.view().invite)
+    later(IDLE_S)
+    await ben.start("friend", mode="join", invite=ann.table.view().invite)
+    await ann.until(lambda: ann.plies == [])
+    await ann.move("a2a3", 10_000)
+    assert (ann.plies, ann.table.state) == ([], TableState.OFFERED)
 
 
 async def test_a_flickering_square_does_not_keep_a_game_awake(home, later):

@@ -109,7 +109,7 @@ class AttachedGame:
         if not self._machine.fire(trigger):
             return False
         state = self._state
-        if state is TableState.PLAYING:
+        if state is TableState.PLAYING and trigger is not Trigger.GAME_BEGINS:  # a friend may join at night
             watch.touch()
         # Also on the way back, as a move typed meanwhile says nothing of what the pieces are doing.
         if state in (TableState.ASIDE, TableState.RESTING) or before is TableState.ASIDE:
