@@ -179,6 +179,18 @@ async def test_an_offered_move_is_still_only_offered_after_a_restart(running, tm
         await ann.until(lambda: ben.plies == ["e2e4", "e7e5", "g1f3"])
 
 
+async def test_a_restart_does_not_begin_the_idle_hour_again(running, tmp_path, people, later):
+    ann, ben, _ = people
+    await begin(ann, ben, "e4 e5")
+    await ann.stop()
+    later(IDLE_S * 0.6)
+    async with running(tmp_path / "Ann") as ann:
+        await ann.until(lambda: ann.table.state is TableState.PLAYING)
+        later(IDLE_S * 0.6)
+        await ann.move("a2a3", 10_000)
+        assert (ann.plies, ann.table.state) == (["e2e4", "e7e5"], TableState.OFFERED)
+
+
 async def test_the_leds_say_that_another_game_waits_and_holding_the_kings_goes_to_it(people):
     ann, ben, cy = people
     with_ben = await begin(ann, ben, "e4")

@@ -65,6 +65,8 @@ class AttachedGame:
         """With `after_another`, the pieces have served another game, and are led here first."""
         session = self.session
         stored = self._home.resume_states.get(session.id) if session.id else ResumeState()
+        if unattended:
+            self.watch.touched = stored.trusted_at or stored.updated
         if unattended and self._has_pieces and (stored.aside or stored.is_idle):
             self._due.append(Trigger.PUT_ASIDE if stored.aside else Trigger.IDLE_HOUR)
         if after_another:
