@@ -83,6 +83,17 @@ async def test_a_client_plays_on_when_the_daemon_stops_and_repeats_nothing(start
     assert told == ["start", 1, 2, 3, 4, "end"]
 
 
+async def test_a_recording_with_no_move_yet_goes_on_when_the_daemon_stops(start):
+    daemon = await serve(start)
+    recording = await start("ann", "record", board=None)
+    await recording.next("start")
+    daemon.process.terminate()
+    await daemon.process.wait()
+    await recording.next("start")
+    recording.type("e4")
+    assert (await recording.next("move"))["uci"] == "e2e4"
+
+
 async def test_the_daemon_keeps_the_game_when_its_client_is_killed(start, tmp_path):
     daemon = await serve(start)
     ann, ben = await meet(start, "ben")

@@ -51,7 +51,8 @@ class Screen:
         the board leaves the board to the game that took its place."""
         self._in_play.clear()
         request = replace(request, board=(request.board or daemons_board) if self._on_board else "screen")
-        is_stored = self.game_id and request.kind != "study"
+        is_empty_recording = request.kind == "record" and not self._shown[1]
+        is_stored = self.game_id and request.kind != "study" and not is_empty_recording
         return replace(request, kind="", game=self.game_id, shown=self._shown) if is_stored else request
 
     async def typed_lines(self, *, wait_for_game: bool = True) -> AsyncIterator[str]:
