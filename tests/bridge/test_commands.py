@@ -6,11 +6,14 @@ import aiohttp
 import chess
 import pytest
 
+from pawnbridge.cli.terminal.screens import Screen
+from pawnbridge.console.command import check
+from pawnbridge.console.request import Request
 from pawnbridge.lights import Light
 from pawnbridge.simulation.hands import carry_out
 from tests.rig.bridges import run
 from tests.rig.friends import LOOPBACK
-from tests.rig.games import FOOLS_MATE, moves_of
+from tests.rig.games import FOOLS_MATE, game_of, moves_of
 from tests.rig.micropython import PtyBoard
 from tests.rig.seat import until
 from tests.rig.tools import need
@@ -92,6 +95,13 @@ async def test_a_recording_with_no_move_yet_goes_on_when_the_daemon_stops(start)
     await recording.next("start")
     recording.type("e4")
     assert (await recording.next("move"))["uci"] == "e2e4"
+
+
+def test_a_game_from_the_position_on_the_board_is_resumed_when_the_daemon_stops(home):
+    home.games.add(game := game_of(moves_of("e4"), chess.WHITE), "engine")
+    screen, request = Screen("text"), Request("engine", {"from_board": "white"})
+    screen.game_id = game.id
+    assert check(home, screen.request_to_go_on(request, "screen")) == game.id
 
 
 async def test_the_daemon_keeps_the_game_when_its_client_is_killed(start, tmp_path):

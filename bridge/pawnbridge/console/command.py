@@ -34,7 +34,7 @@ def check(home: Home, request: Request) -> Opponent | str:
 
     A game from the position on the board must wait for the board, so for that it is the opponent's kind.
     """
-    if request.options.get("from_board"):
+    if request.kind and request.options.get("from_board"):
         new_opponent(home, request.kind, request.options | {"from_board": None})
         return request.kind
     return (
