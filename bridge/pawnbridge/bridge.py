@@ -196,7 +196,7 @@ class Bridge:
         present = self.home.games.get(table.session.id) if table.session else None
         after = present.started if present else 0
         ours = {session.id for session in self._sessions}  # one that is on its way out still has its lock
-        games = (game for game in self.home.games.entries(open_only=True) if game.kind in kind_names())
+        games = (game for game in self.home.games.open_entries() if game.kind in kind_names())
         waiting = [game for game in games if game.turn == "yours" and game.id not in taken]
         connected = self.games
         waiting = [game for game in waiting if game.id in connected or not with_a_person]

@@ -66,9 +66,8 @@ class Daemon:
 
     async def open(self) -> None:
         """Resumes the unfinished game that was last on a table."""
-        games = list(
-            self.home.games.last_on_a_table(unfinished=True)
-        )  # a store that fails is a reason not to start
+        # A store that fails is a reason not to start. One damaged game is not.
+        games = list(self.home.games.last_on_a_table(unfinished=True, on_damage=lambda _: None))
         allow_many_files()
         self.bridge.keeps_all_games = True
         self.table = await self.bridge.add_table(await self._open_board())
@@ -89,8 +88,12 @@ class Daemon:
         """Several boards may have been recording, so the board must first show which one it is."""
         while self._awaits_board and not self.table.is_read:
             await asyncio.sleep(READ_POLL_S)
-        if self._awaits_board and not self.table.session and (game_id := last_game_of(self.home, self.table)):
-            await self._resume(game_id)
+        try:
+            is_free = self._awaits_board and not self.table.session
+            if is_free and (game_id := last_game_of(self.home, self.table)):
+                await self._resume(game_id)
+        except PawnbridgeError as error:
+            self.table.report(str(error))
         await asyncio.Event().wait()
 
     async def run(self) -> None:

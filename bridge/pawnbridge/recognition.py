@@ -84,7 +84,7 @@ def _only_match(bridge: Bridge, squares: str, senses: Senses) -> Game | None:
     if shows(chess.Board()):
         return None
     connected, matches = bridge.games, []
-    for stored in bridge.home.games.entries(open_only=True):
+    for stored in bridge.home.games.open_entries():
         session = connected.get(stored.id)
         if stored.heading.outcome or (session and session.tables):
             continue

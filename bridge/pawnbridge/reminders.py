@@ -71,7 +71,7 @@ class Reminders:
 
     def _games_waiting(self) -> dict[tuple[str, int, bool], StoredGame]:
         """A turn counts anew when its deadline comes near."""
-        games = (game for game in self._home.games.entries(open_only=True) if game.turn == "yours")
+        games = (game for game in self._home.games.open_entries() if game.turn == "yours")
         return {(game.id, game.ply_count, game.heading.is_due_soon(time.time())): game for game in games}
 
     def _is_worth_a_message(self, game: StoredGame) -> bool:

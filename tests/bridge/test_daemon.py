@@ -7,7 +7,7 @@ from pawnbridge import daemon as daemons
 from pawnbridge.bridge import Bridge
 from pawnbridge.daemon import Daemon
 from pawnbridge.errors import PawnbridgeError, Refused
-from pawnbridge.events import Challenged
+from pawnbridge.events import Challenged, Notice
 from pawnbridge.lights import Light
 from pawnbridge.simulation.board import VirtualBoard
 from pawnbridge.store.database import StoreError
@@ -15,6 +15,7 @@ from pawnbridge.store.home import Home
 from tests.rig.friends import LOOPBACK
 from tests.rig.games import FOOLS_MATE
 from tests.rig.seat import until
+from tests.table.seating import begin
 
 
 @pytest.mark.parametrize("challenger", [0, 1])
@@ -113,6 +114,34 @@ async def test_a_store_that_fails_is_a_problem_to_show(running, tmp_path, monkey
         monkeypatch.setattr(seat.home.database, "query", damaged)
         await seat.until(lambda: seat.table.problem)
         assert seat.table.problem == "The database is damaged."
+
+
+async def test_a_damaged_game_does_not_keep_the_daemon_from_the_others(running, tmp_path, people):
+    ann, ben, cy = people
+    sound, damaged = await begin(ann, ben, "e4 e5"), await begin(ann, cy, "d4 d5")
+    await ann.stop()
+    with Home(tmp_path / "Ann") as home, home.database.transaction() as sql:
+        sql.execute("UPDATE games SET ply_count = 'many' WHERE id = ?", (damaged,))
+    async with running(tmp_path / "Ann") as ann:
+        await ann.until(lambda: sound in ann.bridge.games)
+        await ann.until(lambda: any(notice.game_id == damaged for notice in ann.of(Notice)))
+        await ann.bridge.clear(ann.table)
+        assert (await ann.bridge.next(ann.table)).id == sound
+
+
+async def test_a_damaged_recording_does_not_stop_the_daemon(running, tmp_path):
+    async with running(tmp_path) as seat:
+        await seat.start("record")
+        await seat.until(lambda: seat.plies == [])
+        await seat.move("e2e4")
+        await seat.until(lambda: seat.plies)
+    with Home(tmp_path) as home, home.database.transaction() as sql:
+        sql.execute("UPDATE moves SET uci = 'none'")
+        sql.execute("UPDATE resume_states SET recorded_on = 'a port'")
+    async with running(tmp_path) as seat:
+        await seat.until(lambda: "damaged" in seat.table.problem)
+        await asyncio.sleep(daemons.POLL_S)
+        assert not seat.playing.done()
 
 
 async def test_one_of_several_boards_can_be_chosen(home, monkeypatch):

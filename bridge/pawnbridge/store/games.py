@@ -136,6 +136,10 @@ class Games:
         )
         return self._entries(rows, on_damage)
 
+    def open_entries(self) -> Iterator[StoredGame]:
+        """Without the damaged ones, so that the others can be played. The lists of games report those."""
+        return self.entries(open_only=True, on_damage=lambda _: None)
+
     def finished(
         self, name: str, *, limit: int, offset: int, on_damage: Callable[[StoreError], None]
     ) -> Iterator[StoredGame]:
@@ -151,7 +155,13 @@ class Games:
         )
         return self._entries(rows, on_damage)
 
-    def last_on_a_table(self, *, unfinished: bool = False, limit: int = -1) -> Iterator[StoredGame]:
+    def last_on_a_table(
+        self,
+        *,
+        unfinished: bool = False,
+        limit: int = -1,
+        on_damage: Callable[[StoreError], None] | None = None,
+    ) -> Iterator[StoredGame]:
         """The latest first. A friend's move in another game does not change this order."""
         rows = self._database.query(
             f"{_SELECT} LEFT JOIN resume_states ON resume_states.game = id WHERE on_table_at IS NOT 0"
@@ -159,7 +169,7 @@ class Games:
             " ORDER BY coalesce(on_table_at, updated) DESC LIMIT ?",
             (limit,),
         )
-        return map(self._entry, rows)
+        return self._entries(rows, on_damage)
 
     def kinds(self) -> set[str]:
         return {row[0] for row in self._database.query("SELECT DISTINCT kind FROM games")}

@@ -118,7 +118,7 @@ class DaemonSite:
         }
 
     def _deadlines(self) -> list[Json]:
-        games = (each for each in self._daemon.home.games.entries(open_only=True) if each.turn == "yours")
+        games = (each for each in self._daemon.home.games.open_entries() if each.turn == "yours")
         due = (each.heading for each in games if each.heading.is_due_soon(time.time()))
         return [
             {"id": game.id, "text": wording.deadline_warning(game)}

@@ -16,7 +16,7 @@ def is_of_account(entry: StoredGame, account: Account) -> bool:
 
 
 def open_games(home: Home, account: Account) -> list[StoredGame]:
-    games = home.games.entries(open_only=True, on_damage=lambda _: None)  # the daemon reports damage
+    games = home.games.open_entries()
     return [entry for entry in games if entry.kind == KIND and is_of_account(entry, account)]
 
 
