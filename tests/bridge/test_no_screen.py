@@ -214,6 +214,7 @@ async def test_setting_up_a_position_on_a_free_board_takes_its_game_up(people, t
     if twice:
         await begin(ann, ben, "e4 e5 Nf3")
     await begin(ann, cy)
+    await asyncio.sleep(2 * recognition.POLL_S)  # or these quick hands could play it all between two looks
     cy.table.act(Action.RESIGN)
     await ann.until(lambda: ann.table.state is TableState.ENDED)
     await ann.arrange(position)
