@@ -55,6 +55,8 @@ class Reminders:
             for turn, game in list(self._waiting.items()):
                 if turn in self._told or not self._is_worth_a_message(game):
                     self._told.add(turn)
+                elif any(table.untouched_s < AT_THE_BOARD_S for table in self._tables_with(game)):
+                    pass  # the player is told later, if they walk away without moving
                 elif why := await _post(self._home.settings.notify, _message(game)):
                     if why != trouble:
                         self._bridge.tell(
@@ -75,12 +77,14 @@ class Reminders:
         return {(game.id, game.ply_count, game.heading.is_due_soon(time.time())): game for game in games}
 
     def _is_worth_a_message(self, game: StoredGame) -> bool:
-        """Not for an engine's move, nor for one that the player is sitting in front of."""
+        """Not for an engine's move, nor for a timed game that is on a board."""
         session = self._bridge.games.get(game.id)
         if not (self._home.settings.notify and session and session.opponent.stays_connected):
             return False
-        tables = [table for table in self._bridge.tables if table.session is session]
-        return not any(game.heading.time_control or table.untouched_s < AT_THE_BOARD_S for table in tables)
+        return not (game.heading.time_control and self._tables_with(game))
+
+    def _tables_with(self, game: StoredGame) -> list[Table]:
+        return [table for table in self._bridge.tables if table.session and table.session.id == game.id]
 
 
 def _message(game: StoredGame) -> str:

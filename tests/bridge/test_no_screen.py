@@ -226,7 +226,7 @@ async def test_setting_up_a_position_on_a_free_board_takes_its_game_up(people, t
         await ann.until(lambda: ann.table.game.id == with_ben and ann.table.state is TableState.PLAYING)
 
 
-async def test_a_phone_is_told_once_and_again_after_a_failure(people):
+async def test_a_phone_is_told_once_again_after_a_failure_and_later_if_the_player_was_there(people, later):
     ann, ben, cy = people
     posts, statuses = [], iter([503])
 
@@ -247,8 +247,14 @@ async def test_a_phone_is_told_once_and_again_after_a_failure(people):
         ben.table.act(Action.OFFER_DRAW)
         await ann.move("c2c4")
         await ann.until(lambda: len(cy.plies) == 3)
+        cy.table.enter(uci("e7e6"))
+        await ann.until(lambda: len(ann.plies) == 4)
+        await asyncio.sleep(4 * reminders.POLL_S)
+        assert posts == [("POST", "/secret-topic", "It is your move against Ben.")] * 2
+        later(2 * reminders.AT_THE_BOARD_S)
+        await ann.until(lambda: len(posts) > 2)
     finally:
         await runner.cleanup()
-    assert posts == [("POST", "/secret-topic", "It is your move against Ben.")] * 2
+    assert [text for *_, text in posts[2:]] == ["It is your move against Cy."]
     [notice] = [event.text for event in ann.of(Notice) if "phone" in event.text]
     assert "503" in notice and "secret" not in notice
