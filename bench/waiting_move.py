@@ -22,7 +22,11 @@ async def measure(folder, relay):
         await play_by_turns(ann, ben, ["e2e4"])
     async with PtyBoard(folder / "board") as board:
         start = time.monotonic()
-        async with daemon_process(folder / "ben", str(board.port)) as (process, url), following(url) as page:
+        # A real Pico is known by its USB id. A bare pty is first probed for other kinds, for 2 s.
+        async with (
+            daemon_process(folder / "ben", f"pawnboard:{board.port}") as (process, url),
+            following(url) as page,
+        ):
             await until(lambda: page.table["board"]["up"] and {"e2", "e4"} <= page.table["lights"].keys())
             return time.monotonic() - start, cpu_seconds(process)
 

@@ -148,7 +148,7 @@ class Bridge:
         if key and (older := self.connected.get(key)):
             self._sessions[older].cancel()
         await self._until_stopped(key)
-        if len(self.tables) <= FEW_TABLES:
+        if self.keeps_all_games and len(self.tables) <= FEW_TABLES:
             gc.collect()  # the last game is full of cycles, and Python would let dozens pile up
         lock = lock_game(self.home, key) if key else None
         return self._attach(table, GameSession(opponent, self.transports, lock))

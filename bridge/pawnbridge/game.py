@@ -4,6 +4,7 @@ import re
 from collections.abc import Container, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import lru_cache
 from typing import Literal, Self
 
 import chess
@@ -200,9 +201,8 @@ class Game:
     def position(self, ply_count: int | None = None) -> chess.Board:
         """The position after so many plies (by default all), without its history."""
         count = len(self.plies) if ply_count is None else ply_count
-        return chess.Board(
-            self.plies[count - 1].fen_after if count else self.start_fen, chess960=self.chess960
-        )
+        fen = self.plies[count - 1].fen_after if count else self.start_fen
+        return _parsed(fen, self.chess960).copy()
 
     def replayed(self) -> chess.Board:
         """The present position with every move on its stack."""
@@ -221,6 +221,12 @@ class Game:
     def is_due_soon(self, now: float) -> bool:
         """Whether the next move's deadline is near, whoever's move it is."""
         return self.deadline is not None and self.deadline - now <= DUE_SOON_S
+
+
+@lru_cache(maxsize=256)
+def _parsed(fen: str, chess960: bool) -> chess.Board:
+    """The same position is asked for at every reading, and copying is much quicker than parsing."""
+    return chess.Board(fen, chess960=chess960)
 
 
 def shared_length(ours: Sequence[object], theirs: Sequence[object]) -> int:

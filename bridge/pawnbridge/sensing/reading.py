@@ -12,6 +12,7 @@ import chess
 from pawnbridge.sensing.hand_model import HandModel
 
 EMPTY = "."
+_PIECES = [chess.Piece(kind, color) for kind in chess.PIECE_TYPES for color in chess.COLORS]
 MAX_CHANGES = 256
 FLICKERS = 3  # a square that goes and comes back this often is not being handled
 
@@ -32,7 +33,12 @@ class Senses(StrEnum):
 
     def view(self, board: chess.BaseBoard) -> str:
         """The squares that such sensors would report for this position."""
-        return "".join(self.symbol(board.piece_at(square)) for square in chess.SQUARES)
+        squares = [EMPTY] * 64
+        for piece in _PIECES:
+            symbol = self.symbol(piece)
+            for square in chess.scan_forward(board.pieces_mask(piece.piece_type, piece.color)):
+                squares[square] = symbol
+        return "".join(squares)
 
 
 @dataclass(frozen=True)

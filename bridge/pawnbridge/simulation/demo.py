@@ -125,7 +125,7 @@ class Demo:
         """Whether both bridges have so many moves, and both boards show them."""
         for side in self.sides:
             game = side.table.game
-            if not game or len(game.plies) != ply_count or side.board.pieces != _pieces(game):
+            if not game or len(game.plies) != ply_count or not _shows(side.board.pieces, game.position()):
                 return False
         return True
 
@@ -159,5 +159,5 @@ def _may(side: DemoSide, action: Action) -> bool:
     return game is not None and action in game.actions
 
 
-def _pieces(game: Game) -> chess.BaseBoard:
-    return chess.BaseBoard(game.position().board_fen())
+def _shows(pieces: chess.BaseBoard, position: chess.Board) -> bool:
+    return chess.BaseBoard.__eq__(pieces, position)

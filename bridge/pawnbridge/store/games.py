@@ -16,7 +16,7 @@ from pawnbridge.moves import can_be_played
 from pawnbridge.pawnshake.movecode import make_recorded_ply
 from pawnbridge.store.database import Database, StoreError
 from pawnbridge.store.imported import read_notes
-from pawnbridge.store.schema import moves_checksum
+from pawnbridge.store.schema import extend_checksum, moves_checksum
 from pawnbridge.store.values import read_detail
 from pawnbridge.support.text import folded
 
@@ -93,8 +93,14 @@ class Games:
         result, reason = (game.outcome.result, game.outcome.reason) if game.outcome else (None, None)
         cancelled_by = game.outcome.cancelled_by if game.outcome else None
         closed = game.outcome is not None if closed is None else closed
-        checksum = moves_checksum(game.start_fen, (ply.move.uci() for ply in game.plies))
         with self._database.transaction() as sql:
+            # Carried on from the stored one, so that a move costs no more late in a game than early.
+            known = sql.execute(
+                "SELECT checksum FROM games WHERE id = ? AND ply_count = ? AND ply_count > 0",
+                (game.id, unchanged),
+            ).fetchone()
+            ucis = (ply.move.uci() for ply in game.plies[unchanged if known else 0 :])
+            checksum = extend_checksum(known[0], ucis) if known else moves_checksum(game.start_fen, ucis)
             sql.execute("DELETE FROM moves WHERE game = ? AND ply > ?", (game.id, unchanged))
             sql.executemany(
                 "INSERT INTO moves VALUES (?, ?, ?, ?)",

@@ -32,7 +32,11 @@ def _resume_states_from_keys(sql: sqlite3.Connection, folder: Path) -> list[Path
 
 def moves_checksum(start_fen: str, ucis: Iterable[str]) -> int:
     """SQLite has no checksums, and a damaged move may well be another legal one."""
-    return zlib.crc32(" ".join(map(str, (start_fen, *ucis))).encode())
+    return extend_checksum(zlib.crc32(str(start_fen).encode()), ucis)
+
+
+def extend_checksum(checksum: int, ucis: Iterable[str]) -> int:
+    return zlib.crc32("".join(f" {uci}" for uci in ucis).encode(), checksum)
 
 
 def _add_checksums(sql: sqlite3.Connection, _: Path) -> list[Path]:
