@@ -77,9 +77,8 @@ class ChangeLog:
         self.flickering: dict[chess.Square, int] = {}  # a change there that is undone this soon is flicker
         self._hand = hand
         self._watched_since = 0
-        self._undone: dict[
-            chess.Square, deque[tuple[int, int]]
-        ] = {}  # when each change came, and how long it lasted
+        # When each change that was undone came, and how long it lasted.
+        self._undone: dict[chess.Square, deque[tuple[int, int]]] = {}
         self._bounced: dict[chess.Square, int] = {}
 
     def see(self, t_ms: int, squares: str, sight: Sight) -> list[chess.Square]:
