@@ -55,6 +55,9 @@ async def test_a_board_can_check_each_opponents_move_from_the_snapshot(ann, ben)
 
 async def test_a_move_is_stored_before_it_is_shown_and_costs_the_receiver_one_commit(ann, ben):
     async with playing(ann, ben) as (white, black):
+        # Joining makes its last commit after the players have met.
+        joined = "SELECT 1 FROM invitations WHERE is_word_left"
+        await black.until(lambda: ben.database._connection.execute(joined).fetchall())
         commits, stored = [], []
         ben.database._connection.set_trace_callback(lambda sql: sql == "COMMIT" and commits.append(sql))
         emit = black.emit
