@@ -252,7 +252,7 @@ def serve(
     trace: TraceOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Hold the board and play one game after another, from a web page or from the board alone.
+    """Keep all your games connected, and play them from a web page or from the board alone.
 
     Example: pawnbridge serve --listen 0.0.0.0:8464
     """
