@@ -218,6 +218,15 @@ class Game:
     def is_local(self, number: int) -> bool:
         return self.color is None or self.color == self.mover(number)
 
+    @property
+    def opponent_moved_last(self) -> bool:
+        return bool(self.plies) and not self.is_local(len(self.plies))
+
+    @property
+    def ply_count_after_takeback(self) -> int:
+        """The player's last move goes, with any reply to it."""
+        return len(self.plies) - (1 if self.is_local(len(self.plies)) else 2)
+
     def is_due_soon(self, now: float) -> bool:
         """Whether the next move's deadline is near, whoever's move it is."""
         return self.deadline is not None and self.deadline - now <= DUE_SOON_S

@@ -16,6 +16,7 @@ from pawnbridge.events import Ended, Event, Listening, Moved, Started
 from pawnbridge.game import Game
 from pawnbridge.shapes import event_shape
 from pawnbridge.simulation.demo import Demo, Script
+from pawnbridge.support.tasks import in_background
 
 FRAME_S = 0.05
 RECENT_BYTES = 4
@@ -40,8 +41,7 @@ async def show_demo(script: Script, fast: bool, web: bool, as_json: bool) -> Non
             else:
                 print(f"Open {url} to start the game.", flush=True)
             await visited.wait()
-        playing = asyncio.create_task(demo.play())
-        stack.push_async_callback(_stop, playing)
+        playing = await stack.enter_async_context(in_background(demo.play()))
         if is_live:
             with Live(console=console, auto_refresh=False) as live:
                 while not playing.done():
@@ -53,11 +53,6 @@ async def show_demo(script: Script, fast: bool, web: bool, as_json: bool) -> Non
         if web and not as_json:
             print("The page stays until you press Ctrl-C.", file=sys.stderr)
             await asyncio.Event().wait()
-
-
-async def _stop(task: asyncio.Task[Game]) -> None:
-    task.cancel()
-    await asyncio.wait([task])
 
 
 def _line(event: Event) -> str | None:

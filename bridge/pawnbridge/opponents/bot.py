@@ -74,7 +74,7 @@ class Bot(Opponent):
         if action is Action.RESIGN:
             self._sheet.finish(Outcome.win(not game.color, "resignation"))
         else:
-            self.rewind(len(game.plies) - (1 if game.is_local(len(game.plies)) else 2))
+            self.rewind(game.ply_count_after_takeback)
 
     def rewind(self, ply_count: int) -> None:
         self._sheet.rewind(ply_count)

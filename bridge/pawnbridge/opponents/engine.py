@@ -156,7 +156,7 @@ class EngineOpponent(Opponent):
         elif action is Action.ABORT:
             self._sheet.finish(Outcome("*", "aborted"))
         elif action is Action.OFFER_TAKEBACK:
-            self.rewind(len(game.plies) - (1 if game.is_local(len(game.plies)) else 2))
+            self.rewind(game.ply_count_after_takeback)
         elif action is Action.HINT:
             self._fair_play.require(self._sheet.board)
             self._hints_asked.release()

@@ -39,7 +39,7 @@ class IdleWatch:
     @property
     def awaits_carrying_out(self) -> bool:
         game = self._tracker.session.game
-        is_theirs = bool(game and game.plies and not game.is_local(len(game.plies)))
+        is_theirs = bool(game and game.opponent_moved_last)
         return is_theirs and self._carried_out != self._ply_count
 
     def touch(self) -> None:

@@ -102,7 +102,7 @@ class MoveTracker:
     def awaits_carrying_out(self) -> bool:
         """Whether the opponent's move is yet to be made on the board."""
         game = self.session.game
-        is_theirs = bool(game and game.plies and not game.is_local(len(game.plies)))
+        is_theirs = bool(game and game.opponent_moved_last)
         return is_theirs and self.reader is not None and not self.is_carried_out
 
     @property

@@ -80,7 +80,7 @@ def caption(target: BoardTarget) -> str:
     first: dict[Light, str] = {}
     for square in by_urgency(picture):
         first.setdefault(picture[square], chess.square_name(square))
-    if game and game.plies and not game.is_local(len(game.plies)):
+    if game and game.opponent_moved_last:
         move = game.plies[-1].move
         lands = picture.get(move.to_square) in (Light.TO, Light.REMOVE)
         if lands and (picture.get(move.from_square) is Light.FROM or Light.FROM not in first):
